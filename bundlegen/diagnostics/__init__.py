@@ -1,0 +1,1 @@
+"""Spans, codes and renderers."""

@@ -1,0 +1,1 @@
+"""Plan to text, through templates and sgx_edger8r."""

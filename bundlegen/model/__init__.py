@@ -1,0 +1,1 @@
+"""Syntax tree to checked interface: imports, ids, rules, lints and bundle typing."""

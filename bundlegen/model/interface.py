@@ -1,0 +1,154 @@
+"""The checked interface: what the front end hands to every later step."""
+
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
+from typing import TYPE_CHECKING
+
+from bundlegen.diagnostics.span import Span
+from bundlegen.model.types import Constant, CType, Extent, Sibling
+
+if TYPE_CHECKING:
+    from bundlegen.model.body import Block
+
+
+class Side(Enum):
+    """Where a function runs."""
+
+    TRUSTED = "trusted"
+    UNTRUSTED = "untrusted"
+
+
+class Direction(Flag):
+    IN = auto()
+    OUT = auto()
+
+
+class Content(Enum):
+    BYTES = auto()
+    STRING = auto()
+    WSTRING = auto()
+
+
+class Special(Enum):
+    """Words that stand where a parameter's name could."""
+
+    RETURN = "return"
+    ANY = "_"
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """How the memory behind a pointer crosses."""
+
+    direction: Direction  # IN | OUT for a struct member, which follows its struct
+    content: Content = Content.BYTES
+    size: Extent | None = None
+    count: Extent | None = None
+    length: Sibling | Special | None = None  # an [out] parameter or RETURN: elements filled
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A parameter, or a member of a struct or union."""
+
+    name: str
+    type: CType  # of one element, for an array
+    span: Span  # of the name
+    dimensions: tuple[Constant, ...] = ()
+    copy: Copy | None = None  # None for values, user_check pointers and plain members
+    isptr: bool = False
+    isary: bool = False
+    readonly: bool = False
+
+    @property
+    def is_pointer(self) -> bool:
+        """Whether, as a parameter, it is passed by address."""
+        return bool(self.type.pointers or self.dimensions or self.isptr or self.isary)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A struct or union that the EDL defines."""
+
+    keyword: str
+    name: str
+    members: tuple[Variable, ...]
+    span: Span
+
+    @property
+    def is_deep(self) -> bool:
+        return any(member.copy for member in self.members)
+
+
+@dataclass(frozen=True, slots=True)
+class Enumerator:
+    name: str
+    value: Constant | None
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Enumeration:
+    name: str | None
+    enumerators: tuple[Enumerator, ...]
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Memoize:
+    capacity: int = 1024
+    policy: str = "lru"
+
+
+@dataclass(frozen=True, slots=True)
+class Invalidation:
+    """One item of `invalidates`. With neither `key` nor `result` it drops the whole cache."""
+
+    target: str
+    span: Span
+    key: tuple[Sibling | Constant | Special, ...] | None = None  # one for each input of target
+    result: Sibling | Constant | Special | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """An ecall, an ocall or a bundle."""
+
+    name: str
+    side: Side
+    result: CType
+    parameters: tuple[Variable, ...]
+    span: Span  # of the name
+    id: int = -1  # in the SDK's table of its side; a bundle has none
+    public: bool = False
+    marked: bool = False  # by bundle, memoize or invalidates; every bundle is
+    direct: bool = False  # as written, implied by allow(), or inherited from a callee
+    memoize: Memoize | None = None
+    invalidates: tuple[Invalidation, ...] = ()
+    allow: tuple[str, ...] = ()
+    propagate_errno: bool = False
+    transition_using_threads: bool = False
+    convention: str | None = None
+    dllimport: bool = False
+    body: "Block | None" = None  # only a bundle has one
+    comment: str = ""  # the comment that stands directly above it, without its delimiters
+
+
+@dataclass(frozen=True, slots=True)
+class Interface:
+    """One EDL file with its imports flattened in sgx_edger8r's order."""
+
+    name: str  # the file's base name without its extension
+    path: str
+    includes: tuple[str, ...]
+    trusted_includes: tuple[str, ...]
+    untrusted_includes: tuple[str, ...]
+    types: tuple[Record | Enumeration, ...]
+    ecalls: tuple[Function, ...]
+    ocalls: tuple[Function, ...]
+    bundles: tuple[Function, ...]  # a bundle stands after those that it calls
+    sources: tuple[str, ...]  # every file read, imports and preprocessor includes too
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        return self.ecalls + self.ocalls + self.bundles

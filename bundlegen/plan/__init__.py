@@ -1,0 +1,1 @@
+"""Interface to wire layouts, copy steps and C names."""

@@ -1,0 +1,1 @@
+"""Preprocess and parse. Lark's types stop here."""

@@ -1,0 +1,43 @@
+/* How the host runtime tells `bundlegen trace` of calls that never pass sgx_ecall. */
+#ifndef BUNDLEGEN_TRACE_HOOKS_H
+#define BUNDLEGEN_TRACE_HOOKS_H
+
+#include <stdint.h>
+
+#include "sgx_edger8r.h"
+
+/*
+ * Where this variable is set, the runtime calls sgx_ecall(0, BUNDLEGEN_TRACE_PROBE, NULL, &hooks)
+ * once. A preloaded tracer fills the hooks in; the SDK alone refuses a negative index.
+ */
+#define BUNDLEGEN_TRACE_VARIABLE "BUNDLEGEN_TRACE"
+#define BUNDLEGEN_TRACE_PROBE (-0x6267)
+
+typedef enum {
+    BUNDLEGEN_TRACE_CALL,
+    BUNDLEGEN_TRACE_BUNDLE,
+    BUNDLEGEN_TRACE_BATCH,
+    BUNDLEGEN_TRACE_GRAPH,
+    BUNDLEGEN_TRACE_ASYNC, /* the submission alone */
+    BUNDLEGEN_TRACE_OCALL  /* a marked ocall or an ocall bundle, as the host runs it */
+} bundlegen_trace_kind;
+
+typedef enum {
+    BUNDLEGEN_TRACE_SWITCHLESS,
+    BUNDLEGEN_TRACE_FALLBACK,
+    BUNDLEGEN_TRACE_DIRECT,
+    BUNDLEGEN_TRACE_CACHE_HIT
+} bundlegen_trace_path;
+
+typedef struct {
+    /*
+     * Before the enclave's first call: these ids and all above them are the runtime's own entry
+     * points. A call nested in an ocall takes its own id and gets no begin or end.
+     */
+    void (*hide)(sgx_enclave_id_t eid, int first_ecall, int first_ocall);
+    /* Each begin has one end on the same thread; they nest. `name` is a string literal. */
+    void (*begin)(sgx_enclave_id_t eid, bundlegen_trace_kind kind, const char *name);
+    void (*end)(bundlegen_trace_path path, uint64_t calls, sgx_status_t status);
+} bundlegen_trace_hooks;
+
+#endif
