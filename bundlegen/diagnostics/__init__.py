@@ -1,1 +1,29 @@
 """Spans, codes and renderers."""
+
+from bundlegen.diagnostics.codes import Code
+from bundlegen.diagnostics.diagnostic import (
+    Diagnostic,
+    Note,
+    Problem,
+    Severity,
+    error,
+    has_errors,
+    in_order,
+    suggestion,
+    warning,
+)
+from bundlegen.diagnostics.span import Span
+
+__all__ = [
+    "Code",
+    "Diagnostic",
+    "Note",
+    "Problem",
+    "Severity",
+    "Span",
+    "error",
+    "has_errors",
+    "in_order",
+    "suggestion",
+    "warning",
+]

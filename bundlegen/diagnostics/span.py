@@ -11,3 +11,9 @@ class Span(NamedTuple):
     column: int
     end_line: int
     end_column: int
+
+    def to(self, last: "Span") -> "Span":
+        """From the start of this span to the end of `last`, if that lies in the same file."""
+        if last.file != self.file or last[3:] < self[3:]:
+            return self
+        return Span(self.file, self.line, self.column, last.end_line, last.end_column)

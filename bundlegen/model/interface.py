@@ -45,6 +45,7 @@ class Copy:
     size: Extent | None = None
     count: Extent | None = None
     length: Sibling | Special | None = None  # an [out] parameter or RETURN: elements filled
+    unchecked: bool = False  # `user_check` too, which sgx_edger8r lets pass on `isary` and members
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,11 @@ class Variable:
     def is_pointer(self) -> bool:
         """Whether, as a parameter, it is passed by address."""
         return bool(self.type.pointers or self.dimensions or self.isptr or self.isary)
+
+    @property
+    def is_input(self) -> bool:
+        """Whether, as a parameter, it carries anything to the callee."""
+        return self.copy is None or Direction.IN in self.copy.direction
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +138,7 @@ class Function:
     dllimport: bool = False
     body: "Block | None" = None  # only a bundle has one
     comment: str = ""  # the comment that stands directly above it, without its delimiters
+    callees: tuple[str, ...] = ()  # what a bundle calls itself, each once, in order of first use
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +155,7 @@ class Interface:
     ocalls: tuple[Function, ...]
     bundles: tuple[Function, ...]  # a bundle stands after those that it calls
     sources: tuple[str, ...]  # every file read, imports and preprocessor includes too
+    complete: bool = True  # False in an editor's partial interface, which may lack anything
 
     @property
     def functions(self) -> tuple[Function, ...]:

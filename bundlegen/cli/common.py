@@ -1,0 +1,68 @@
+"""Options and output that the commands share."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterable
+
+from bundlegen.diagnostics import Diagnostic
+from bundlegen.model.options import Options
+
+
+def add_edl_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--search-path",
+        action="append",
+        default=[],
+        metavar="DIR[:DIR...]",
+        help="where to look for EDL files; a later flag is searched before an earlier one",
+    )
+    parser.add_argument(
+        "-D",
+        action="append",
+        default=[],
+        dest="defines",
+        type=_definition,
+        metavar="NAME[=VALUE]",
+        help="define a preprocessor macro",
+    )
+    parser.add_argument(
+        "-I",
+        action="append",
+        default=[],
+        dest="include_dirs",
+        metavar="DIR",
+        help="where to look for C headers",
+    )
+
+
+def add_format_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=("text", "json"), default="text", help="how to report (default: text)"
+    )
+
+
+def edl_options(args: argparse.Namespace) -> Options:
+    folders = (folder for flag in reversed(args.search_path) for folder in flag.split(":"))
+    return Options(tuple(filter(None, folders)), tuple(args.defines), tuple(args.include_dirs))
+
+
+def report(diagnostics: Iterable[Diagnostic], format: str = "text") -> None:
+    """Prints text to standard error, or one JSON object to standard output."""
+    found = list(diagnostics)
+    if format == "json":
+        import json
+
+        from bundlegen.diagnostics.render import as_json
+
+        print(json.dumps({"diagnostics": [as_json(item) for item in found]}, indent=2))
+    elif found:
+        from bundlegen.diagnostics.render import render_text
+
+        sys.stderr.write(render_text(found))
+
+
+def _definition(text: str) -> str:
+    if not re.match(r"[A-Za-z_]\w*($|[=(])", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} does not start with a macro's name")
+    return text

@@ -1,0 +1,91 @@
+"""One finding, as data that the terminal, JSON and an editor can each present."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from bundlegen.diagnostics.codes import Code
+from bundlegen.diagnostics.span import Span
+
+
+class Severity(Enum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Note(NamedTuple):
+    """A second place that bears on a finding."""
+
+    span: Span
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """What is wrong, where, and the way out."""
+
+    severity: Severity
+    code: Code
+    message: str
+    span: Span | None
+    label: str = ""
+    help: str = ""
+    notes: tuple[Note, ...] = ()
+
+
+def error(
+    code: Code,
+    message: str,
+    span: Span | None,
+    label: str = "",
+    help: str = "",
+    notes: tuple[Note, ...] = (),
+) -> Diagnostic:
+    return Diagnostic(Severity.ERROR, code, message, span, label, help, notes)
+
+
+def warning(
+    code: Code,
+    message: str,
+    span: Span | None,
+    label: str = "",
+    help: str = "",
+    notes: tuple[Note, ...] = (),
+) -> Diagnostic:
+    return Diagnostic(Severity.WARNING, code, message, span, label, help, notes)
+
+
+class Problem(Exception):
+    """An error that ends the work on one item. Whoever loops over the items records it."""
+
+    def __init__(
+        self,
+        code: Code,
+        message: str,
+        span: Span | None,
+        label: str = "",
+        help: str = "",
+        notes: tuple[Note, ...] = (),
+    ) -> None:
+        super().__init__(message)
+        self.diagnostic = error(code, message, span, label, help, notes)
+
+
+def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
+    return any(diagnostic.severity is Severity.ERROR for diagnostic in diagnostics)
+
+
+def in_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Without repeats, file by file and from top to bottom."""
+    return tuple(sorted(dict.fromkeys(diagnostics), key=lambda found: found.span or ()))
+
+
+def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """Help that offers the known word most like `word`."""
+    from difflib import get_close_matches
+    from itertools import islice
+
+    # Bounded, so that many errors in a huge file do not take quadratic time.
+    close = get_close_matches(word[:80], list(islice(known, 500)), n=1, cutoff=0.7)
+    return f"did you mean `{close[0]}`?" if close else otherwise

@@ -1,0 +1,108 @@
+"""From a path to a checked interface."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from bundlegen.diagnostics import Diagnostic, Span, has_errors, in_order
+from bundlegen.model import caches, rules
+from bundlegen.model.constants import Enumerators
+from bundlegen.model.definitions import Definitions, resolve_definitions
+from bundlegen.model.functions import Comments, resolve_function
+from bundlegen.model.imports import Flattener, base_name, functions_of
+from bundlegen.model.interface import Function, Interface, Side
+from bundlegen.model.options import Options
+from bundlegen.syntax import tree
+
+__all__ = ["Loaded", "Options", "load"]
+
+
+class Loaded(NamedTuple):
+    interface: Interface | None  # None if there is any error
+    diagnostics: tuple[Diagnostic, ...]
+    partial: Interface | None = None  # what could be made out in spite of errors
+    files: tuple[tree.File, ...] = ()  # the file itself, then its imports
+    imports: Mapping[Span, str] = {}  # the file that each import's path led to
+
+
+def load(path: str, options: Options | None = None) -> Loaded:
+    """Reads `path`, which like an import is first sought on the search path."""
+    diagnostics: list[Diagnostic] = []
+    flat = Flattener(options or Options(), diagnostics)
+    root = flat.run(str(path))
+    if root is None:
+        return Loaded(None, in_order(diagnostics))
+    interface = _Resolver(flat, diagnostics).resolve(root)
+    if has_errors(diagnostics):
+        partial = replace(interface, complete=False)
+        return Loaded(None, in_order(diagnostics), partial, flat.files, flat.targets)
+    return Loaded(interface, in_order(diagnostics), interface, flat.files, flat.targets)
+
+
+class _Resolver:
+    def __init__(self, flat: Flattener, diagnostics: list[Diagnostic]) -> None:
+        self.flat = flat
+        self.diagnostics = diagnostics
+        self.faulty: set[str] = set()  # functions whose declarations have errors
+
+    def resolve(self, root: tree.File) -> Interface:
+        flat = self.flat
+        types, enumerators = resolve_definitions(flat.types, self.diagnostics)
+        resolved = self._functions(enumerators)
+        functions = [resolved[node] for node in flat.functions]
+        sources = (path for file in flat.files for path in (file.path, *file.included))
+        interface = Interface(
+            name=base_name(root.path),
+            path=root.path,
+            includes=tuple(flat.includes),
+            trusted_includes=tuple(h for side, h in flat.side_includes if side == "trusted"),
+            untrusted_includes=tuple(h for side, h in flat.side_includes if side == "untrusted"),
+            types=types,
+            ecalls=tuple(function for function in functions if function.side is Side.TRUSTED),
+            ocalls=tuple(function for function in functions if function.side is Side.UNTRUSTED),
+            bundles=tuple(resolved[node] for node in flat.bundles),
+            sources=tuple(dict.fromkeys(sources)),
+        )
+        self.diagnostics += self._check(interface)
+        return interface
+
+    def _functions(self, enumerators: Enumerators) -> dict[tree.Function, Function]:
+        """Every function of every file: like sgx_edger8r, it checks those not imported too."""
+        words = {node: word for file in self.flat.files for word, node in functions_of(file)}
+        ids = {
+            node: position
+            for side in ("trusted", "untrusted")
+            for position, node in enumerate(n for n in self.flat.functions if words[n] == side)
+        }
+        resolved = {}
+        for file in self.flat.files:
+            self.diagnostics += rules.check_layout(file)
+            comments = Comments(file)
+            for word, node in functions_of(file):
+                before = len(self.diagnostics)
+                comment = comments.above(node.span)
+                resolved[node] = resolve_function(
+                    node, word, ids.get(node, -1), comment, enumerators, self.diagnostics
+                )
+                if len(self.diagnostics) > before:
+                    self.faulty.add(node.name.text)
+        return resolved
+
+    def _check(self, interface: Interface) -> Iterator[Diagnostic]:
+        definitions = Definitions(interface.types)
+        by_name = {function.name: function for function in reversed(interface.functions)}
+
+        def excused(name: str) -> bool:
+            """Whether a complaint about `name` would only echo an earlier error."""
+            return name in self.faulty or (name not in by_name and self.flat.may_have_lost(name))
+
+        yield from rules.check_unique_names(interface)
+        yield from rules.check_allow_lists(self.flat.functions, interface, excused)
+        for function in interface.functions:
+            yield from rules.check_deep_copies(function, definitions)
+            if function.name in self.faulty:
+                continue
+            yield from rules.check_lengths(function, definitions)
+            if function.memoize:
+                yield from caches.check_memoize(function, definitions)
+            yield from caches.check_invalidations(function, by_name, definitions, excused)
