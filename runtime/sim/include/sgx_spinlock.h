@@ -1,0 +1,24 @@
+/* A lock that never leaves the enclave. */
+#ifndef BUNDLEGEN_SIM_SGX_SPINLOCK_H
+#define BUNDLEGEN_SIM_SGX_SPINLOCK_H
+
+#include <stdint.h>
+
+#include "sgx_defs.h"
+
+typedef volatile uint32_t sgx_spinlock_t;
+
+#define SGX_SPINLOCK_INITIALIZER 0
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+uint32_t sgx_spin_lock(sgx_spinlock_t *lock);
+uint32_t sgx_spin_unlock(sgx_spinlock_t *lock);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,91 @@
+"""How to compile and link for the simulator, and for Intel's SDK in simulation mode."""
+
+import functools
+
+from harness.tools import ROOT, SDK, cached, run_tool
+
+SIM = ROOT / "runtime/sim"
+
+
+@functools.cache
+def _built_simulator(cc, sanitize):
+    flags = ["-O2", "-g", "-fPIC", "-Wall", "-Wextra", "-Wconversion", "-Werror", *sanitize]
+    flags.append(f"-I{SIM}/include")
+
+    def make(folder):
+        host, enclave = sorted(SIM.glob("host/*.c")), sorted(SIM.glob("enclave/*.c"))
+        run_tool(cc, *flags, "-shared", *host, "-o", "libbundlegen_sim.so", cwd=folder)
+        run_tool(cc, *flags, f"-I{SIM}/include/tlibc", "-c", *enclave, cwd=folder)
+
+    sources = [path.read_bytes() for path in sorted(SIM.rglob("*.[ch]"))]
+    return cached([run_tool(cc, "--version"), flags, sources], make)
+
+
+class Simulator:
+    include = SIM / "include"
+
+    def __init__(self, cc, sanitizer):
+        self.sanitize = []
+        if sanitizer:
+            self.sanitize = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all"]
+            self.sanitize.append("-fno-omit-frame-pointer")
+        self.built = _built_simulator(cc, tuple(self.sanitize))
+        self.host_cflags = [*self.sanitize, f"-I{self.include}", "-DON_SIMULATOR=1"]
+        self.enclave_cflags = [*self.host_cflags, f"-I{self.include}/tlibc", "-fPIC"]
+        self.host_ldflags = [
+            *self.sanitize,
+            f"-L{self.built}",
+            f"-Wl,-rpath,{self.built}",
+            "-lbundlegen_sim",
+            "-lpthread",
+        ]
+
+    def link_enclave(self, linker, inputs, config, output):
+        unsigned = output.with_suffix(".unsigned")
+        run_tool(
+            *[linker, "-shared", "-static-libstdc++", *sorted(self.built.glob("*.o")), *inputs],
+            *(self.sanitize or ["-Wl,--no-undefined"]),
+            *[f"-Wl,--version-script={SIM}/enclave.lds", "-lm", "-o", unsigned],
+        )
+        run_tool("objcopy", "--add-section", f".enclave_config={config}", unsigned, output)
+
+
+class Sdk:
+    def __init__(self, cc, sanitizer):
+        assert SDK, "SGX_SDK is not set"
+        assert not sanitizer, "sanitizers work on the simulator only"
+        self.include = SDK / "include"
+        self.host_cflags = [f"-I{self.include}", "-DON_SIMULATOR=0"]
+        self.enclave_cflags = [
+            *self.host_cflags,
+            *["-nostdinc", "-isystem", self.include / "tlibc"],
+            *["-fvisibility=hidden", "-fpie", "-fstack-protector-strong"],
+        ]
+        self.host_ldflags = [
+            f"-L{SDK}/lib64",
+            f"-Wl,--disable-new-dtags,-rpath,{SDK}/lib64",
+            "-lsgx_urts_sim",
+            "-lpthread",
+        ]
+
+    def link_enclave(self, linker, inputs, config, output):
+        unsigned = output.with_suffix(".unsigned")
+        if not run_tool("ar", "t", SDK / "lib64/libsgx_tcrypto.a"):
+            inputs = [*inputs, *self.enclave_cflags, "-xc", ROOT / "integration/no_crypto.c"]
+        run_tool(
+            *[linker, *inputs, "-o", unsigned, "-nostdlib", f"-L{SDK}/lib64"],
+            "-Wl,--whole-archive,-lsgx_trts_sim,--no-whole-archive",
+            "-Wl,--start-group,-lsgx_tstdc,-lsgx_tcxx,-lsgx_tcrypto,-lsgx_tservice_sim,--end-group",
+            "-Wl,-Bstatic,-Bsymbolic,--no-undefined,-pie,-eenclave_entry,--export-dynamic",
+            "-Wl,--defsym,__ImageBase=0,--gc-sections,-z,relro,-z,now,-z,noexecstack",
+            f"-Wl,--version-script={ROOT}/integration/sdk-enclave.lds",
+        )
+        keys = cached("signing key", _make_key)
+        run_tool(
+            *[SDK / "bin/x64/sgx_sign", "sign", "-key", keys / "key.pem"],
+            *["-enclave", unsigned, "-config", config, "-out", output],
+        )
+
+
+def _make_key(folder):
+    run_tool("openssl", "genrsa", "-3", "-out", folder / "key.pem", "3072")
