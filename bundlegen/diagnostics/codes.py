@@ -62,6 +62,16 @@ class Code(Enum):
     SUSPICIOUS_SIZE = "W002"
     LOWERING_CHANGES_VALUE = "W003"
 
+    # Lints, which docs/lints.md explains
+    UNSIZED_CHAR_POINTER = "W101"
+    POINTER_TO_POINTER = "W102"
+    SHALLOW_STRUCT = "W103"
+    PADDED_STRUCT = "W104"
+    SIGNED_SIZE = "W105"
+    SHADOWED_IMPORT = "W106"
+    USER_CHECK = "W107"
+    UNKNOWN_WARNING = "W108"
+
     @property
     def slug(self) -> str:
         return self.name.lower().replace("_", "-")

@@ -1,0 +1,74 @@
+"""Lints on what a pointer's attributes copy."""
+
+from collections.abc import Iterator
+
+from bundlegen.diagnostics import Code, Diagnostic, Note, warning
+from bundlegen.model.interface import Content, Interface, Record, Variable
+from bundlegen.model.spelling import INTEGERS
+from bundlegen.model.types import Sibling
+
+_SIGNED = {name for name, (_, is_signed) in INTEGERS.items() if is_signed}
+_SIGNED |= {"ssize_t", "off_t", "ptrdiff_t", "intptr_t"}
+
+
+def check_pointers(interface: Interface) -> Iterator[Diagnostic]:
+    for function in interface.functions:
+        yield from _signed_sizes(function.parameters)
+        for parameter in function.parameters:
+            if parameter.is_pointer:
+                yield from _pointer(parameter)
+    for definition in interface.types:
+        if isinstance(definition, Record):
+            yield from _signed_sizes(definition.members)
+
+
+def _pointer(parameter: Variable) -> Iterator[Diagnostic]:
+    name, ctype, copy = parameter.name, parameter.type, parameter.copy
+    if copy is None:
+        yield warning(
+            Code.USER_CHECK,
+            f"`{name}` crosses as a bare address",
+            parameter.span,
+            "neither checked nor copied",
+            "the enclave must check its range before each use, and read each value only once",
+        )
+    elif ctype.pointers > 1:
+        yield warning(
+            Code.POINTER_TO_POINTER,
+            f"only the outer level of `{name}` is copied",
+            parameter.span,
+            "the inner pointers cross unchecked",
+            "pass one flat buffer with its size, or a handle in place of an address",
+        )
+    elif ctype.base in ("char", "wchar_t") and copy.content is Content.BYTES:
+        if not (copy.size or copy.count or parameter.dimensions):
+            word = "string" if ctype.base == "char" else "wstring"
+            text = f"add `{word}` for terminated text, or " if parameter.is_input else "add "
+            yield warning(
+                Code.UNSIZED_CHAR_POINTER,
+                f"only one character of `{name}` is copied",
+                parameter.span,
+                f"has neither a size nor `{word}`",
+                f"{text}`count=n` for a buffer; `count=1` says that one is meant",
+            )
+
+
+def _signed_sizes(variables: tuple[Variable, ...]) -> Iterator[Diagnostic]:
+    buffers = {
+        extent.name: variable
+        for variable in reversed(variables)
+        if variable.copy
+        for extent in (variable.copy.size, variable.copy.count)
+        if isinstance(extent, Sibling)
+    }
+    for size in variables:
+        if size.name in buffers and size.type.base in _SIGNED and not size.is_pointer:
+            buffer = buffers[size.name]
+            yield warning(
+                Code.SIGNED_SIZE,
+                f"`{size.name}` gives the size of `{buffer.name}`, but is signed",
+                size.span,
+                f"a negative `{size.type.base}` becomes a huge size",
+                "make it a `size_t`, here and in the C definition",
+                (Note(buffer.span, f"sized by `{size.name}`"),),
+            )
