@@ -5,8 +5,8 @@ from functools import cache
 
 from bundlegen.diagnostics import Diagnostic, in_order
 from bundlegen.model.lints.imports import shadowed_imports
-from bundlegen.model.lints.policy import Policy
 from bundlegen.model.lints.pointers import check_pointers
+from bundlegen.model.lints.policy import Policy
 from bundlegen.model.lints.silence import Silences
 from bundlegen.model.lints.structs import check_structs
 from bundlegen.model.load import Loaded, Options

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, warning
-from bundlegen.model.interface import Content, Interface, Record, Variable
+from bundlegen.model.interface import Content, Copy, Interface, Record, Variable
 from bundlegen.model.spelling import INTEGERS
 from bundlegen.model.types import Sibling
 
@@ -40,17 +40,20 @@ def _pointer(parameter: Variable) -> Iterator[Diagnostic]:
             "the inner pointers cross unchecked",
             "pass one flat buffer with its size, or a handle in place of an address",
         )
-    elif ctype.base in ("char", "wchar_t") and copy.content is Content.BYTES:
-        if not (copy.size or copy.count or parameter.dimensions):
-            word = "string" if ctype.base == "char" else "wstring"
-            text = f"add `{word}` for terminated text, or " if parameter.is_input else "add "
-            yield warning(
-                Code.UNSIZED_CHAR_POINTER,
-                f"only one character of `{name}` is copied",
-                parameter.span,
-                f"has neither a size nor `{word}`",
-                f"{text}`count=n` for a buffer; `count=1` says that one is meant",
-            )
+    elif ctype.base in ("char", "wchar_t") and _copies_one(parameter, copy):
+        word = "string" if ctype.base == "char" else "wstring"
+        text = f"add `{word}` for terminated text, or " if parameter.is_input else "add "
+        yield warning(
+            Code.UNSIZED_CHAR_POINTER,
+            f"only one character of `{name}` is copied",
+            parameter.span,
+            f"has neither a size nor `{word}`",
+            f"{text}`count=n` for a buffer; `count=1` says that one is meant",
+        )
+
+
+def _copies_one(parameter: Variable, copy: Copy) -> bool:
+    return copy.content is Content.BYTES and not (copy.size or copy.count or parameter.dimensions)
 
 
 def _signed_sizes(variables: tuple[Variable, ...]) -> Iterator[Diagnostic]:
