@@ -13,9 +13,6 @@ PLATFORM := sdk-simulation
 bundlegen_suffix := _sim
 bundlegen_app_ldflags := -L$(SGX_SDK)/lib64 -lsgx_urts_sim \
     -Wl,--disable-new-dtags,-rpath,$(abspath $(SGX_SDK))/lib64
-ifeq ($(shell $(AR) t $(SGX_SDK)/lib64/libsgx_tcrypto.a),)
-bundlegen_trusted_sources := $(bundlegen_root)/integration/no_crypto.c
-endif
 else ifeq ($(SGX_MODE),HW)
 PLATFORM := sdk-hardware
 bundlegen_app_ldflags := -L$(SGX_SDK)/lib64 -lsgx_urts

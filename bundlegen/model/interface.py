@@ -139,6 +139,7 @@ class Function:
     body: "Block | None" = None  # only a bundle has one
     comment: str = ""  # the comment that stands directly above it, without its delimiters
     callees: tuple[str, ...] = ()  # what a bundle calls itself, each once, in order of first use
+    has_awkward_record: bool = False  # it passes a record that sgx_edger8r's bridges cannot handle
 
 
 @dataclass(frozen=True, slots=True)

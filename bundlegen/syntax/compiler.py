@@ -1,11 +1,14 @@
 """Runs the C compiler on text from an EDL file, within bounds of time and space."""
 
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from bundlegen.diagnostics import Code, Problem, Span
 from bundlegen.diagnostics.source import MAX_FILE_BYTES
 
 _SECONDS = 20
@@ -19,6 +22,23 @@ class Outcome(NamedTuple):
     exhausted: bool  # it ran out of time or space
     output: str
     errors: str
+
+
+def compiler_command(defines: Iterable[str], include_dirs: Iterable[str], cause: Span) -> list[str]:
+    # gcc first, because files written for sgx_edger8r rely on its macros.
+    program = next(filter(None, map(shutil.which, ("gcc", "cc", "clang", "clang-19"))), None)
+    if program is None:
+        raise Problem(
+            Code.PREPROCESSOR_FAILED,
+            "this needs a C compiler, and none was found",
+            cause,
+            help="install gcc, or put it on PATH",
+        )
+    return [
+        *(os.path.abspath(program), "-x", "c", "-w"),
+        *(f"-D{define}" for define in defines),
+        *(f"-I{os.path.abspath(directory)}" for directory in include_dirs),
+    ]
 
 
 def run_compiler(command: list[str], text: str, folder: str = "") -> Outcome:

@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error
 from bundlegen.diagnostics.source import MAX_FILE_BYTES, read_source
-from bundlegen.syntax.compiler import run_compiler
+from bundlegen.syntax.compiler import compiler_command, run_compiler
 from bundlegen.syntax.lexer import Token, tokenize
 
 _STDIN = "<stdin>"
@@ -23,18 +22,7 @@ def preprocess(
 ) -> tuple[list[Token] | None, list[str], list[Diagnostic]]:
     """The tokens after preprocessing (None on failure), the files included, and any errors."""
     start = next((token.span for token in tokens if token.text == "#"), Span(path, 1, 1, 1, 1))
-    # gcc first, because files written for sgx_edger8r rely on its macros.
-    program = next(filter(None, map(shutil.which, ("gcc", "cc", "clang", "clang-19"))), None)
-    if program is None:
-        raise Problem(
-            Code.PREPROCESSOR_FAILED,
-            "this file needs the C preprocessor, and none was found",
-            start,
-            help="install gcc, or put it on PATH",
-        )
-    command = [os.path.abspath(program), "-x", "c", "-E", "-w"]
-    command += [f"-D{define}" for define in defines]
-    command += [f"-I{os.path.abspath(directory)}" for directory in include_dirs]
+    command = [*compiler_command(defines, include_dirs, start), "-E"]
     folder = os.path.dirname(path)
     done = run_compiler(command, text.replace("\xa0", " "), folder)
 

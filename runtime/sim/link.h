@@ -68,7 +68,19 @@ typedef struct {
     _Alignas(64) uint64_t verw_bytes; /* apart from `fate`, which spinning threads read */
     uint64_t heap_used;
     uint64_t heap_peak;
+    uint64_t allocations_left;
 } sim_link;
+
+/* A lost enclave stays lost, whatever its threads still do. */
+static inline void sim_seal_fate(sim_link *link, sgx_status_t fate)
+{
+    sgx_status_t alive = SGX_SUCCESS;
+    if (fate == SGX_ERROR_ENCLAVE_LOST)
+        SIM_STORE(link->fate, fate);
+    else
+        __atomic_compare_exchange_n(&link->fate, &alive, fate, 0, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+}
 
 /* The link of the enclave that this thread is loading. */
 SIM_EXPORT sim_link *bundlegen_sim_attach(void);

@@ -38,7 +38,8 @@ generated files, and their objects as NAME_t.o and NAME_u.o), `enclaves` (name t
 
 In C, "check.h" has CHECK, CHECK_EQ and CHECK_OK for both sides. "host.h" adds
 `create_enclave(ENCLAVE_PATH)` and `RUN_CASE`; each enclave is also ENCLAVE_PATH_name. ON_SIMULATOR
-is 1 or 0, and where it is 1, host.h includes bundlegen_sim.h.
+is 1 or 0, and where it is 1, host.h includes bundlegen_sim.h, which has statistics and
+injects faults (a lost or crashed enclave, a heap that runs out).
 
 Fixtures (tests/conftest.py), all of session scope, so that a module's fixture can build once:
 `backend` (each available one), `cc` (gcc, clang), and `variant` (keywords for `build`: each

@@ -32,6 +32,7 @@ class Simulator:
         self.built = _built_simulator(cc, tuple(self.sanitize))
         self.host_cflags = [*self.sanitize, f"-I{self.include}", "-DON_SIMULATOR=1"]
         self.enclave_cflags = [*self.host_cflags, f"-I{self.include}/tlibc", "-fPIC"]
+        self.enclave_cxxflags = []
         self.host_ldflags = [
             *self.sanitize,
             f"-L{self.built}",
@@ -61,6 +62,7 @@ class Sdk:
             *["-nostdinc", "-isystem", self.include / "tlibc"],
             *["-fvisibility=hidden", "-fpie", "-fstack-protector-strong"],
         ]
+        self.enclave_cxxflags = ["-nostdinc++", "-isystem", self.include / "libcxx"]
         self.host_ldflags = [
             f"-L{SDK}/lib64",
             f"-Wl,--disable-new-dtags,-rpath,{SDK}/lib64",
@@ -70,8 +72,6 @@ class Sdk:
 
     def link_enclave(self, linker, inputs, config, output):
         unsigned = output.with_suffix(".unsigned")
-        if not run_tool("ar", "t", SDK / "lib64/libsgx_tcrypto.a"):
-            inputs = [*inputs, *self.enclave_cflags, "-xc", ROOT / "integration/no_crypto.c"]
         run_tool(
             *[linker, *inputs, "-o", unsigned, "-nostdlib", f"-L{SDK}/lib64"],
             "-Wl,--whole-archive,-lsgx_trts_sim,--no-whole-archive",

@@ -112,7 +112,9 @@ def build(
         flags = [*common, *folders, "-DHARNESS_ENCLAVE", *platform.enclave_cflags]
         flags += [*cflags, *enclave_cflags]
         objects = [_compile(cc, directory / f"{name}_t.c", directory, [*STRICT, *flags])]
-        objects += [_compile(cc, path, directory / name, ["-Wall", *flags]) for path in sources]
+        for path in sources:
+            library = platform.enclave_cxxflags if path.suffix == ".cpp" else []
+            objects.append(_compile(cc, path, directory / name, ["-Wall", *library, *flags]))
         config = directory / f"{name}.config.xml"
         config.write_text(each.config())
         signed[name] = directory / f"{name}.signed.so"

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
@@ -250,6 +251,43 @@ static void destroy_waits(void)
     CHECK_OK(pthread_join(releaser, NULL));
 }
 
+static void *destroy(void *argument)
+{
+    ((visitor *)argument)->status = sgx_destroy_enclave(eid);
+    return NULL;
+}
+
+static sgx_enclave_id_t bystander;
+
+/* Counts its calls in `flag`, until the first enclave is gone. */
+static void *call_bystander(void *argument)
+{
+    visitor *v = argument;
+    sgx_target_info_t info;
+    for (int calls = 1; sgx_get_target_info(eid, &info) == SGX_SUCCESS; calls++) {
+        v->status = count_up(bystander, NULL);
+        set(&v->flag, calls);
+    }
+    return NULL;
+}
+
+static void destroy_holds_up_other_calls(void)
+{
+    visitor inside, destroyer, other = {.status = SGX_SUCCESS};
+    bystander = create_enclave(ENCLAVE_PATH);
+    start(&inside, stay_inside);
+    await(&inside.flag, 1);
+    start(&other, call_bystander);
+    start(&destroyer, destroy);
+    for (int before = -1; before != peek(&other.flag); usleep(50000))
+        before = peek(&other.flag);
+    CHECK_EQ(pthread_tryjoin_np(other.thread, NULL), EBUSY);
+    set(&inside.flag, 2);
+    CHECK_OK(finish(&inside));
+    CHECK_OK(finish(&destroyer));
+    CHECK_OK(finish(&other));
+}
+
 static visitor caller;
 
 static void linger(void)
@@ -333,6 +371,7 @@ int main(int argc, char **argv)
     RUN_CASE(unbound_tcs_is_shared);
     RUN_CASE(bound_tcs_is_kept);
     RUN_CASE(destroy_waits);
+    RUN_CASE(destroy_holds_up_other_calls);
     RUN_CASE(destroy_cuts_off_ocalls);
     RUN_CASE(lost_after_fork);
     RUN_CASE(unexpected_crashes);
@@ -340,6 +379,8 @@ int main(int argc, char **argv)
 #if ON_SIMULATOR
     RUN_CASE(abort_crashes);
     RUN_CASE(losing);
+    RUN_CASE(crashing);
+    RUN_CASE(starving);
     RUN_CASE(statistics);
     RUN_CASE(delay);
     RUN_CASE(thread_locals);

@@ -31,6 +31,30 @@ static void losing(void)
     CHECK_OK(sgx_destroy_enclave(eid));
 }
 
+static void crashing(void)
+{
+    visitor v;
+    start(&v, stay_inside);
+    await(&v.flag, 1);
+    CHECK_OK(bundlegen_sim_crash_enclave(eid));
+    finish(&v);
+    CHECK_EQ(peek(&v.flag), 3);
+    CHECK_EQ(count_up(eid, NULL), SGX_ERROR_ENCLAVE_CRASHED);
+    CHECK_OK(sgx_destroy_enclave(eid));
+    CHECK_EQ(bundlegen_sim_crash_enclave(eid), SGX_ERROR_INVALID_ENCLAVE_ID);
+}
+
+static void starving(void)
+{
+    size_t granted = 0;
+    CHECK_OK(bundlegen_sim_limit_allocations(eid, 5));
+    CHECK_OK(allocate_all(eid, &granted, 16));
+    CHECK_EQ(granted, 5);
+    CHECK_EQ(take_string(eid, "text"), SGX_ERROR_OUT_OF_MEMORY);
+    CHECK_OK(bundlegen_sim_limit_allocations(eid, BUNDLEGEN_SIM_NO_LIMIT));
+    CHECK_OK(take_string(eid, "text"));
+}
+
 static void statistics(void)
 {
     bundlegen_sim_stats stats;

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ASAN, CLANG, GCC, SDK, TSAN, build
+from harness import ASAN, CLANG, GCC, SDK, TSAN, build, run_tool
 
 HERE = Path(__file__).parent
 SIMULATORS = {
@@ -30,6 +30,7 @@ RULES = [
     "tcs_count",
     "unbound_tcs_is_shared",
     "destroy_waits",
+    "destroy_holds_up_other_calls",
     "destroy_cuts_off_ocalls",
     "lost_after_fork",
     "unexpected_crashes",
@@ -66,7 +67,7 @@ def test_bound_tcs_comes_back_when_its_thread_ends(rules, platform):
     rules(platform, "bound").run("bound_tcs_is_kept")
 
 
-@pytest.mark.parametrize("case", ["abort_crashes", "losing", "statistics"])
+@pytest.mark.parametrize("case", ["abort_crashes", "losing", "crashing", "starving", "statistics"])
 @pytest.mark.parametrize("platform", SIMULATORS)
 def test_simulator_alone(rules, platform, case):
     assert rules(platform).run(case).stderr == ""
@@ -96,6 +97,37 @@ def test_asan_sees_an_overrun_of_the_enclave_heap(rules, platform):
     report = rules(platform).run("overrun", check=False).stderr
     assert "Sanitizer" in report or "runtime error" in report
     assert "overrun_heap" in report
+
+
+@pytest.mark.parametrize("platform", ["gcc", *(["sdk"] if SDK else [])])
+def test_ld_preload_can_replace_sgx_ecall(rules, platform, tmp_path):
+    spy = tmp_path / "spy.so"
+    run_tool(GCC, "-shared", "-fPIC", HERE / "spy.c", "-o", spy)
+    assert rules(platform).run("own_errno", env={"LD_PRELOAD": str(spy)}).stdout == "7 7 "
+
+
+def test_a_cpp_enclave_has_constructors_exceptions_and_its_own_heap(tmp_path, backend):
+    program = build(
+        tmp_path,
+        edl="""enclave {
+            from "sgx_tstdc.edl" import *;
+            trusted { public int length_of([in, string] const char *word); };
+        };""",
+        enclave=HERE / "words.cpp",
+        host="""
+            #include "host.h"
+            #include "test_u.h"
+            int main(void) {
+                sgx_enclave_id_t eid = create_enclave(ENCLAVE_PATH);
+                int known, unknown;
+                CHECK_OK(length_of(eid, &known, "three"));
+                CHECK_OK(length_of(eid, &unknown, "four"));
+                printf("%d %d", known, unknown);
+                return sgx_destroy_enclave(eid);
+            }""",
+        backend=backend,
+    )
+    assert program.run().stdout == "5 -1"
 
 
 def test_an_enclave_cannot_link_to_the_host(tmp_path):

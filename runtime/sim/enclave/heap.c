@@ -109,11 +109,22 @@ static void account(uint64_t used)
         SIM_STORE(bundlegen_sim_link->heap_peak, used);
 }
 
+/* The host may set a new limit at any moment, and that must not be overwritten. */
+static bool spend_allocation(void)
+{
+    uint64_t *left = &bundlegen_sim_link->allocations_left;
+    uint64_t seen = SIM_LOAD(*left);
+    while (seen && !__atomic_compare_exchange_n(left, &seen, seen - 1, true, __ATOMIC_RELAXED,
+                                                __ATOMIC_RELAXED))
+        continue;
+    return seen;
+}
+
 TOUCHES_POISON static void *allocate(size_t asked, size_t alignment)
 {
     size_t limit = bundlegen_sim_link ? bundlegen_sim_link->heap.size : 0;
     void *bytes = NULL;
-    if (asked < limit && alignment < limit) {
+    if (asked < limit && alignment < limit && spend_allocation()) {
         size_t size = HEADER + (asked ? (asked + GRAIN - 1) / GRAIN * GRAIN : GRAIN);
         pthread_mutex_lock(&lock);
         chunk *c = find_free(size, alignment);

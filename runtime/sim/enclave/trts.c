@@ -58,7 +58,7 @@ static sgx_status_t run(unsigned index, void *ms)
 {
     sgx_status_t status = g_ecall_table.rows[index].bridge(ms);
     if (status == SGX_ERROR_UNEXPECTED)
-        SIM_STORE(bundlegen_sim_link->fate, SGX_ERROR_ENCLAVE_CRASHED);
+        sim_seal_fate(bundlegen_sim_link, SGX_ERROR_ENCLAVE_CRASHED);
     return status;
 }
 
@@ -118,7 +118,7 @@ int sgx_is_enclave_crashed(void)
 
 void bundlegen_sim_crash(const char *why)
 {
-    SIM_STORE(bundlegen_sim_link->fate, SGX_ERROR_ENCLAVE_CRASHED);
+    sim_seal_fate(bundlegen_sim_link, SGX_ERROR_ENCLAVE_CRASHED);
     bundlegen_sim_link->exits->throw_out(why);
 }
 

@@ -64,6 +64,7 @@ typedef struct sim_enclave {
 extern pthread_mutex_t sim_lock;
 void sim_register(sim_enclave *enclave);
 sim_enclave *sim_find(sgx_enclave_id_t eid);
+sim_enclave *sim_find_in_turn(sgx_enclave_id_t eid);
 void sim_unregister_and_drain(sim_enclave *enclave);
 void sim_step_out(sim_enclave *enclave);
 sim_tcs *sim_take_tcs(sim_enclave *enclave, bool *fresh);

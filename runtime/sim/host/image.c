@@ -53,8 +53,11 @@ sgx_status_t sim_read_image(const char *path, sim_range *file, sim_config *confi
     if (descriptor < 0)
         return SGX_ERROR_ENCLAVE_FILE_ACCESS;
     struct stat about;
-    file->size = fstat(descriptor, &about) == 0 ? (size_t)about.st_size : 0;
-    file->start = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    *file = (sim_range){.start = MAP_FAILED};
+    if (fstat(descriptor, &about) == 0 && about.st_size > 0) {
+        file->size = (size_t)about.st_size;
+        file->start = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    }
     close(descriptor);
     if (file->start == MAP_FAILED)
         return SGX_ERROR_INVALID_ENCLAVE;

@@ -84,6 +84,7 @@ sgx_status_t sgx_create_enclave_ex(const char *path, int debug, sgx_launch_token
         return SGX_ERROR_OUT_OF_MEMORY;
     *enclave = (sim_enclave){
         .link.exits = &sim_thread_exits,
+        .link.allocations_left = BUNDLEGEN_SIM_NO_LIMIT,
         .attributes.flags = SGX_FLAGS_INITTED | SGX_FLAGS_MODE64BIT | (debug ? SGX_FLAGS_DEBUG : 0),
         .references = 1,
     };
@@ -116,7 +117,7 @@ sgx_status_t sgx_create_enclave(const char *path, int debug, sgx_launch_token_t 
 sgx_status_t sgx_destroy_enclave(sgx_enclave_id_t eid)
 {
     pthread_mutex_lock(&sim_lock);
-    sim_enclave *enclave = sim_find(eid);
+    sim_enclave *enclave = sim_find_in_turn(eid);
     if (enclave)
         sim_unregister_and_drain(enclave);
     pthread_mutex_unlock(&sim_lock);

@@ -6,6 +6,8 @@
 pthread_mutex_t sim_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static pthread_cond_t emptied = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t drained = PTHREAD_COND_INITIALIZER;
+static bool draining;
 static sim_enclave *enclaves;
 static sgx_enclave_id_t last_id = 1;
 static pthread_key_t thread_end;
@@ -36,7 +38,9 @@ static void in_child(void)
 {
     for (sim_enclave *enclave = enclaves; enclave; enclave = enclave->next)
         SIM_STORE(enclave->link.fate, SGX_ERROR_ENCLAVE_LOST);
+    draining = false;
     pthread_cond_init(&emptied, NULL);
+    pthread_cond_init(&drained, NULL);
     pthread_mutex_unlock(&sim_lock);
 }
 
@@ -63,6 +67,14 @@ sim_enclave *sim_find(sgx_enclave_id_t eid)
     return enclave;
 }
 
+/* As on the SDK, a destroy that waits holds up the calls to every enclave. */
+sim_enclave *sim_find_in_turn(sgx_enclave_id_t eid)
+{
+    while (draining)
+        pthread_cond_wait(&drained, &sim_lock);
+    return sim_find(eid);
+}
+
 void sim_unregister_and_drain(sim_enclave *enclave)
 {
     sim_enclave **place = &enclaves;
@@ -70,8 +82,11 @@ void sim_unregister_and_drain(sim_enclave *enclave)
         place = &(*place)->next;
     *place = enclave->next;
     enclave->destroyed = true;
+    draining = true;
     while (enclave->inside)
         pthread_cond_wait(&emptied, &sim_lock);
+    draining = false;
+    pthread_cond_broadcast(&drained);
     for (size_t i = 0; i < enclave->config.tcs_count; i++)
         sem_post(&enclave->tcs[i].event); /* nobody is left to wake a sleeper */
 }
@@ -116,38 +131,9 @@ sgx_status_t sgx_get_target_info(sgx_enclave_id_t eid, sgx_target_info_t *info)
     if (!info)
         return SGX_ERROR_INVALID_PARAMETER;
     pthread_mutex_lock(&sim_lock);
-    const sim_enclave *enclave = sim_find(eid);
+    const sim_enclave *enclave = sim_find_in_turn(eid);
     if (enclave)
         *info = (sgx_target_info_t){.attributes = enclave->attributes};
-    pthread_mutex_unlock(&sim_lock);
-    return enclave ? SGX_SUCCESS : SGX_ERROR_INVALID_ENCLAVE_ID;
-}
-
-sgx_status_t bundlegen_sim_get_stats(sgx_enclave_id_t eid, bundlegen_sim_stats *stats)
-{
-    if (!stats)
-        return SGX_ERROR_INVALID_PARAMETER;
-    pthread_mutex_lock(&sim_lock);
-    const sim_enclave *enclave = sim_find(eid);
-    if (enclave)
-        *stats = (bundlegen_sim_stats){
-            .ecalls = enclave->ecalls,
-            .ocalls = enclave->ocalls,
-            .verw_bytes = SIM_LOAD(enclave->link.verw_bytes),
-            .heap_used = SIM_LOAD(enclave->link.heap_used),
-            .heap_peak = SIM_LOAD(enclave->link.heap_peak),
-            .threads_inside = enclave->inside,
-        };
-    pthread_mutex_unlock(&sim_lock);
-    return enclave ? SGX_SUCCESS : SGX_ERROR_INVALID_ENCLAVE_ID;
-}
-
-sgx_status_t bundlegen_sim_lose_enclave(sgx_enclave_id_t eid)
-{
-    pthread_mutex_lock(&sim_lock);
-    sim_enclave *enclave = sim_find(eid);
-    if (enclave)
-        SIM_STORE(enclave->link.fate, SGX_ERROR_ENCLAVE_LOST);
     pthread_mutex_unlock(&sim_lock);
     return enclave ? SGX_SUCCESS : SGX_ERROR_INVALID_ENCLAVE_ID;
 }

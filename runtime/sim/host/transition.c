@@ -107,7 +107,7 @@ static sgx_status_t make_ecall(sgx_enclave_id_t eid, int index, const void *ocal
     bool fresh_tcs = false;
 
     pthread_mutex_lock(&sim_lock);
-    sim_enclave *enclave = call.enclave = sim_find(eid);
+    sim_enclave *enclave = call.enclave = sim_find_in_turn(eid);
     sgx_status_t refusal =
         enclave ? admit(&call, ocall_table, &fresh_tcs) : SGX_ERROR_INVALID_ENCLAVE_ID;
     if (refusal) {
