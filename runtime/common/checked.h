@@ -1,0 +1,113 @@
+/*
+ * What the bodies of bundles are written in. The caller picks their arguments, so indexes, divisions
+ * and shifts are checked, and signed arithmetic wraps. Each macro evaluates its operands once, from
+ * left to right, and may return from the body. Needs a side's boundary.h.
+ */
+#ifndef BUNDLEGEN_CHECKED_H
+#define BUNDLEGEN_CHECKED_H
+
+#include "common/invoke.h"
+#include "common/watch.h"
+
+#define BUNDLEGEN_CHECK(condition)                                                                 \
+    if (!BUNDLEGEN_LIKELY(condition))                                                              \
+    return BUNDLEGEN_ERROR_CHECK_FAILED
+
+#define BUNDLEGEN_LOOP_ROUND()                                                                     \
+    if (bundlegen_should_stop(&bundlegen_loops))                                                   \
+    return BUNDLEGEN_ERROR_STOPPED
+
+/* `inner` is a call of a generated helper that writes to `bundlegen_value`. */
+#define BUNDLEGEN_VALUE_OF(type, inner)                                                            \
+    __extension__({                                                                                \
+        type bundlegen_value;                                                                      \
+        BUNDLEGEN_TRY(inner);                                                                      \
+        bundlegen_value;                                                                           \
+    })
+#define BUNDLEGEN_EFFECT_OF(inner) __extension__({ BUNDLEGEN_TRY(inner); })
+
+#define BUNDLEGEN_IS_FLOAT(value) (__builtin_classify_type(value) == 8)
+
+/* Only the C compiler knows a header's types, so it has to tell arrays from pointers. */
+#define BUNDLEGEN_IS_ARRAY(place)                                                                  \
+    (__builtin_classify_type(place) == 5 &&                                                        \
+     !__builtin_types_compatible_p(__typeof__(place), __typeof__((void)0, (place))))
+#define BUNDLEGEN_INSIST(condition, complaint)                                                     \
+    (void)sizeof(struct {                                                                          \
+        _Static_assert(condition, complaint);                                                      \
+        char unused;                                                                               \
+    })
+#define BUNDLEGEN_ARRAY(shape)                                                                     \
+    BUNDLEGEN_INSIST(BUNDLEGEN_IS_ARRAY(shape), "a bundle cannot follow this pointer")
+#define BUNDLEGEN_NO_ARRAY(shape)                                                                  \
+    BUNDLEGEN_INSIST(!BUNDLEGEN_IS_ARRAY(shape), "the address of this array must not escape")
+
+/* `index`, which is below `count`. The fence keeps speculation inside too. */
+#define BUNDLEGEN_INDEX(index, count)                                                              \
+    __extension__({                                                                                \
+        __int128_t bundlegen_index = (index) | 0;                                                  \
+        BUNDLEGEN_CHECK(bundlegen_index >= 0 && bundlegen_index < (__int128_t)(count));            \
+        bundlegen_fence();                                                                         \
+        (size_t) bundlegen_index;                                                                  \
+    })
+
+#define BUNDLEGEN_OPERANDS(left, right)                                                            \
+    __auto_type bundlegen_left = +(left);                                                          \
+    __auto_type bundlegen_right = +(right);                                                        \
+    typedef __typeof__(bundlegen_left + bundlegen_right) bundlegen_common
+
+/* Integers are computed without a sign, where overflow is defined. */
+#define BUNDLEGEN_WRAP(left, operator, right)                                                      \
+    __extension__({                                                                                \
+        BUNDLEGEN_OPERANDS(left, right);                                                           \
+        (bundlegen_common) __builtin_choose_expr(                                                  \
+            BUNDLEGEN_IS_FLOAT((bundlegen_common)0), bundlegen_left operator bundlegen_right,      \
+            (__uint128_t)bundlegen_left operator(__uint128_t) bundlegen_right);                    \
+    })
+
+#define BUNDLEGEN_NEGATE(operand) BUNDLEGEN_WRAP(-1, *, operand)
+
+/* `operator` is / or %. Dividing by -1 is done by negation, since the least integer would trap. */
+#define BUNDLEGEN_DIVIDE(left, operator, right)                                                    \
+    __extension__({                                                                                \
+        BUNDLEGEN_OPERANDS(left, right);                                                           \
+        const int bundlegen_is_integer = !BUNDLEGEN_IS_FLOAT((bundlegen_common)0);                 \
+        BUNDLEGEN_CHECK(!bundlegen_is_integer || bundlegen_right);                                 \
+        bundlegen_is_integer && (bundlegen_common)-1 < 0 && (bundlegen_common)bundlegen_right == -1                \
+            ? (bundlegen_common)(-(__uint128_t)(bundlegen_left operator 1))                        \
+            : bundlegen_left operator bundlegen_right;                                             \
+    })
+
+#define BUNDLEGEN_SHIFT(left, operator, right)                                                     \
+    __extension__({                                                                                \
+        __auto_type bundlegen_left = (left) | 0;                                                   \
+        __uint128_t bundlegen_bits = (__uint128_t)((right) | 0);                                   \
+        BUNDLEGEN_CHECK(bundlegen_bits < 8 * sizeof bundlegen_left);                               \
+        (__typeof__(bundlegen_left))((1 operator 1) ? (__uint128_t)bundlegen_left << bundlegen_bits \
+                                                    : (__uint128_t)(bundlegen_left >> bundlegen_bits)); \
+    })
+
+/* A buffer handed to a callee, with the bytes that it may use. */
+typedef struct {
+    void *start;
+    size_t room;
+} bundlegen_slice;
+
+BUNDLEGEN_HOT bundlegen_slice bundlegen_slice_of(const void *start, size_t room, size_t offset)
+{
+    return (bundlegen_slice){bundlegen_at(start, offset), room - offset};
+}
+
+/* The bytes behind a member of a deep struct. They were checked as it came in, and only shrink. */
+#define BUNDLEGEN_MEMBER_ROOM(pointer, count, size) ((pointer) ? (size_t)(count) * (size_t)(size) : 0)
+
+/* Something has run already, so a bad buffer is a failed check. */
+BUNDLEGEN_HOT sgx_status_t bundlegen_invoke_inner(bundlegen_call *call,
+                                                  const bundlegen_function *function, void *frame,
+                                                  const size_t *rooms)
+{
+    sgx_status_t status = bundlegen_invoke(call, function, frame, rooms);
+    return status == SGX_ERROR_INVALID_PARAMETER ? BUNDLEGEN_ERROR_CHECK_FAILED : status;
+}
+
+#endif

@@ -1,0 +1,222 @@
+/* Memoized ecalls: a hit reads the cache without a lock, and a miss asks the enclave to fill it. */
+#ifndef BUNDLEGEN_HOST_CACHE_H
+#define BUNDLEGEN_HOST_CACHE_H
+
+#include "common/parcel.h"
+#include "host/ecall.h"
+
+/* In the checking mode, how long a writer that is under way gets to invalidate. */
+#define BUNDLEGEN_VERIFY_GRACE (100 * BUNDLEGEN_MILLISECOND)
+
+typedef struct {
+    bundlegen_entry *entry;
+    uint64_t version;
+} bundlegen_hit;
+
+/* Copies the first `count` words of the record whose first `key_count` words match `key`. */
+BUNDLEGEN_HOT bundlegen_hit bundlegen_search(const bundlegen_function *function,
+                                             const bundlegen_cache *cache, const bundlegen_word *key,
+                                             size_t key_count, bundlegen_word *record, size_t count)
+{
+    uint32_t hash = bundlegen_hash_key(function, key, function->frame_size / 8);
+    for (size_t step = 0; step < BUNDLEGEN_BUCKET_CELLS; step++) {
+        uint64_t cell = BUNDLEGEN_LOAD(cache->cells[bundlegen_cell_for(function, hash, step)]);
+        uint32_t number = (uint32_t)cell;
+        if (!BUNDLEGEN_LIKELY(cell >> 32 == hash && number - 1 < function->cache.capacity)) {
+            if (!cell)
+                break;
+            continue;
+        }
+        /* Each load acquires, so the version is read again only after all of the record. */
+        bundlegen_entry *entry = bundlegen_entry_at(function, cache, number);
+        uint64_t version = BUNDLEGEN_ACQUIRE(entry->version);
+        uint64_t differs = ~version & 1;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            record[i] = BUNDLEGEN_ACQUIRE(entry->record[i]);
+            if (i < key_count)
+                differs |= (record[i] ^ key[i]) & bundlegen_key_bits(function, i);
+        }
+        if (BUNDLEGEN_LIKELY(!differs && BUNDLEGEN_LOAD(entry->version) == version)) {
+            if (function->cache.keeps_used && !BUNDLEGEN_LOAD(entry->used))
+                BUNDLEGEN_STORE(entry->used, 1);
+            return (bundlegen_hit){entry, version};
+        }
+    }
+    return (bundlegen_hit){NULL, 0};
+}
+
+/* The words of a record if every [out] buffer were filled, or the limit. */
+BUNDLEGEN_STATIC size_t bundlegen_record_bound(const bundlegen_parcel *call, size_t key_count)
+{
+    size_t count = key_count;
+    for (size_t i = 0; i < call->function->buffer_count; i++)
+        if (call->buffers[i].flags & BUNDLEGEN_OUT)
+            count += 1 + bundlegen_words_in(call->buffers[i].bytes);
+    return bundlegen_min(count, BUNDLEGEN_RECORD_WORDS);
+}
+
+/* Visits the outputs in a record: delivers them, or with `compares` gives whether they are there. */
+BUNDLEGEN_STATIC bundlegen_bool bundlegen_unfold(const bundlegen_parcel *call,
+                                                 const bundlegen_cache_record *record, size_t at,
+                                                 bundlegen_bool compares)
+{
+    for (size_t i = 0; i < call->function->buffer_count; i++) {
+        const bundlegen_buffer *buffer = &call->buffers[i];
+        if (!(buffer->flags & BUNDLEGEN_OUT))
+            continue;
+        if (at == record->count)
+            return 0;
+        size_t filled = record->words[at++];
+        if (filled > buffer->bytes || filled > 8 * (record->count - at))
+            return 0;
+        if (!compares)
+            bundlegen_move(buffer->origin, &record->words[at], filled);
+        else if (filled && memcmp(buffer->origin, &record->words[at], filled) != 0)
+            return 0;
+        at += bundlegen_words_in(filled);
+    }
+    if (!compares)
+        bundlegen_move(call->frame, record->words, call->function->result_size);
+    return memcmp(call->frame, record->words, call->function->result_size) == 0;
+}
+
+/* Runs a hit again. If the entry was stale, says so, and has the enclave replace it. */
+BUNDLEGEN_COLD sgx_status_t bundlegen_verify_hit(bundlegen_caller *caller, const bundlegen_parcel *call,
+                                                 bundlegen_arena *arena, bundlegen_hit hit,
+                                                 const bundlegen_cache_record *record, size_t key_count)
+{
+    const bundlegen_function *function = call->function;
+    void *arguments = bundlegen_take_frame(arena, function);
+    if (!arguments)
+        return SGX_ERROR_OUT_OF_MEMORY;
+    memcpy(arguments, call->frame, function->frame_size);
+    BUNDLEGEN_TRY(bundlegen_send_frame(caller, BUNDLEGEN_CALL, function, call->frame));
+    if (bundlegen_unfold(call, record, key_count, 1))
+        return SGX_SUCCESS;
+    for (uint64_t since = bundlegen_now(); bundlegen_now() - since < BUNDLEGEN_VERIFY_GRACE;) {
+        if (BUNDLEGEN_LOAD(hit.entry->version) != hit.version)
+            return SGX_SUCCESS;
+        bundlegen_sleep(100 * BUNDLEGEN_MICROSECOND);
+    }
+    BUNDLEGEN_COUNT(caller->caches[function->cache.index].stale);
+    bundlegen_warn("the cache of `", function->name,
+                   "` held a stale entry: a function that changes its result lacks `invalidates`");
+    return bundlegen_send_frame(caller, BUNDLEGEN_REMEMBER, function,
+                                memcpy(call->frame, arguments, function->frame_size));
+}
+
+BUNDLEGEN_STATIC sgx_status_t bundlegen_consult(bundlegen_caller *caller,
+                                                const bundlegen_function *function, void *frame,
+                                                bundlegen_arena *arena)
+{
+    const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
+    bundlegen_cache_use *use = &caller->caches[function->cache.index];
+    bundlegen_cache_record key, record;
+    bundlegen_parcel call;
+    bundlegen_hit hit = {NULL, 0};
+    if (bundlegen_parcel_start(&call, function, frame, arena) == SGX_SUCCESS &&
+        bundlegen_record_key(&key, function, frame, call.buffers)) {
+        record.count = bundlegen_record_bound(&call, key.count);
+        hit = bundlegen_search(function, use->cache, key.words, key.count, record.words, record.count);
+    }
+    if (hit.entry && bundlegen_process.verifies_caches) {
+        BUNDLEGEN_COUNT(use->hits);
+        return bundlegen_verify_hit(caller, &call, arena, hit, &record, key.count);
+    }
+    if (!hit.entry || !bundlegen_unfold(&call, &record, key.count, 0)) {
+        BUNDLEGEN_COUNT(use->misses);
+        return bundlegen_send_frame(caller, BUNDLEGEN_REMEMBER, function, frame);
+    }
+    BUNDLEGEN_COUNT(use->hits);
+    if (tracer->begin) {
+        tracer->begin(caller->eid, BUNDLEGEN_TRACE_CALL, function->name);
+        tracer->end(BUNDLEGEN_TRACE_CACHE_HIT, 1, SGX_SUCCESS);
+    }
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_STATIC __attribute__((noinline)) sgx_status_t
+bundlegen_look_up(sgx_enclave_id_t eid, const bundlegen_interface *interface,
+                  const bundlegen_function *function, void *frame)
+{
+    bundlegen_caller *caller = NULL;
+    BUNDLEGEN_TRY(bundlegen_caller_for(eid, interface, &caller));
+    if (bundlegen_visit_to(caller->session) || BUNDLEGEN_LOAD(caller->session->fate))
+        return bundlegen_send_frame(caller, BUNDLEGEN_CALL, function, frame);
+    bundlegen_arena arena;
+    bundlegen_arena_start(&arena);
+    sgx_status_t status = bundlegen_consult(caller, function, frame, &arena);
+    bundlegen_arena_end(&arena);
+    return status;
+}
+
+/* Inlined into each stub, where the function's sizes are constants. A small frame is its own key. */
+BUNDLEGEN_HOT sgx_status_t bundlegen_memoized_ecall(sgx_enclave_id_t eid,
+                                                    const bundlegen_interface *interface,
+                                                    const bundlegen_function *function, void *frame)
+{
+    if (function->buffer_count || function->frame_size > BUNDLEGEN_PAYLOAD)
+        return bundlegen_look_up(eid, interface, function, frame);
+    /* Only a copy escapes, so that the frame can stay in registers. */
+    bundlegen_word record[BUNDLEGEN_PAYLOAD_WORDS], copy[BUNDLEGEN_PAYLOAD_WORDS];
+    bundlegen_caller *caller = bundlegen_self.callers;
+    size_t count = function->frame_size / 8;
+    sgx_status_t status;
+    if (bundlegen_is_handle(caller, eid, interface) && !bundlegen_self.visit &&
+        BUNDLEGEN_LOAD(caller->session->may_hit)) {
+        bundlegen_cache_use *use = &caller->caches[function->cache.index];
+        if (BUNDLEGEN_LIKELY(bundlegen_search(function, use->cache, frame, count, record, count).entry)) {
+            BUNDLEGEN_COUNT(use->hits);
+            __builtin_memcpy(frame, record, function->result_size);
+            return SGX_SUCCESS;
+        }
+        BUNDLEGEN_COUNT(use->misses);
+        status = bundlegen_send_frame(caller, BUNDLEGEN_REMEMBER, function,
+                                      __builtin_memcpy(copy, frame, function->frame_size));
+    } else {
+        status = bundlegen_look_up(eid, interface, function,
+                                   __builtin_memcpy(copy, frame, function->frame_size));
+    }
+    __builtin_memcpy(frame, copy, function->result_size);
+    return status;
+}
+
+BUNDLEGEN_STATIC bundlegen_cache_counters bundlegen_count_cache(sgx_enclave_id_t eid,
+                                                                const bundlegen_interface *interface,
+                                                                const bundlegen_function *function)
+{
+    bundlegen_cache_counters sum = {0, 0, 0, 0, 0, 0};
+    size_t index = function->cache.index;
+    bundlegen_lock_all();
+    const bundlegen_session *session = bundlegen_find_session(eid);
+    if (session && session->interface->hash == interface->hash) {
+        const bundlegen_cache *cache = bundlegen_at(session->caches, bundlegen_cache_offset(interface, index));
+        const bundlegen_cache_use *departed = &session->departed[index];
+        sum = (bundlegen_cache_counters){departed->hits,
+                                         departed->misses,
+                                         BUNDLEGEN_LOAD(cache->evictions),
+                                         BUNDLEGEN_LOAD(cache->invalidations),
+                                         BUNDLEGEN_LOAD(cache->failed_audits),
+                                         departed->stale};
+        for (const bundlegen_caller *caller = session->callers; caller; caller = caller->next_of_session) {
+            sum.hits += BUNDLEGEN_LOAD(caller->caches[index].hits);
+            sum.misses += BUNDLEGEN_LOAD(caller->caches[index].misses);
+            sum.stale += BUNDLEGEN_LOAD(caller->caches[index].stale);
+        }
+    }
+    bundlegen_unlock_all();
+    return sum;
+}
+
+BUNDLEGEN_PUBLIC sgx_status_t bundlegen_request_audit(sgx_enclave_id_t eid)
+{
+    sgx_status_t status = bundlegen_turn_to(eid, NULL);
+    if (status == SGX_ERROR_INVALID_STATE || (!status && !bundlegen_self.callers->session->caches))
+        return SGX_SUCCESS; /* there is no cache, or none yet */
+    BUNDLEGEN_TRY(status);
+    bundlegen_slot slot = {bundlegen_header(0, BUNDLEGEN_AUDIT, 0), {0}};
+    return bundlegen_dispatch(bundlegen_self.callers->session, &slot);
+}
+
+#endif
