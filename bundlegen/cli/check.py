@@ -7,6 +7,7 @@ from bundlegen.cli.warnings import add_warning_options, diagnostics_with_lints
 from bundlegen.diagnostics import Diagnostic, has_errors, in_order
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.load import load
+from bundlegen.plan.names import check_names
 
 
 def main(argv: list[str]) -> int:
@@ -26,5 +27,6 @@ def main(argv: list[str]) -> int:
 
 def _check(path: str, args: argparse.Namespace) -> tuple[Diagnostic, ...]:
     loaded = load(path, edl_options(args))
-    more = check_compilable(loaded.partial) if loaded.partial else []
+    partial = loaded.partial
+    more = [*check_compilable(partial), *check_names(partial)] if partial else []
     return diagnostics_with_lints(args, loaded, more)

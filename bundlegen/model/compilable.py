@@ -39,10 +39,7 @@ class _Checker:
             for item in definition.enumerators
         }
         self.defined: set[str] = set()  # the types and enumerators that C has seen so far
-        includes = interface.includes + interface.trusted_includes + interface.untrusted_includes
-        # A library may count on the headers of whoever imports it.
-        is_enclave = any(ecall.public for ecall in interface.ecalls)
-        self.has_no_headers = interface.complete and is_enclave and not includes
+        self.has_no_headers = interface.has_no_headers
 
     def file_scope(self) -> Iterator[Diagnostic]:
         """Types, enumerators and functions share one namespace, since each type has a typedef."""

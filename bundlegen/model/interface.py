@@ -161,3 +161,10 @@ class Interface:
     @property
     def functions(self) -> tuple[Function, ...]:
         return self.ecalls + self.ocalls + self.bundles
+
+    @property
+    def has_no_headers(self) -> bool:
+        """Whether a name that the EDL does not define is sure to be unknown to C."""
+        includes = self.includes + self.trusted_includes + self.untrusted_includes
+        # A library may count on the headers of whoever imports it.
+        return self.complete and not includes and any(ecall.public for ecall in self.ecalls)

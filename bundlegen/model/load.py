@@ -71,7 +71,17 @@ class _Resolver:
             sources=tuple(dict.fromkeys(sources)),
         )
         self.diagnostics += self._check(interface)
-        return interface
+        return self._with_bodies(interface, enumerators) if flat.bundles else interface
+
+    def _with_bodies(self, interface: Interface, enumerators: Enumerators) -> Interface:
+        from bundlegen.model.bundles import check_bundles
+
+        def excused(name: str) -> bool:
+            return name in self.faulty or self.flat.may_have_lost(name)
+
+        nodes = self.flat.bundles
+        bundles = check_bundles(nodes, interface, enumerators, excused, self.diagnostics)
+        return replace(interface, bundles=bundles)
 
     def _functions(self, enumerators: Enumerators) -> dict[tree.Function, Function]:
         """Every function of every file: like sgx_edger8r, it checks those not imported too."""

@@ -9,6 +9,28 @@
 #include "common/invoke.h"
 #include "common/watch.h"
 
+/* A body means what C says, whatever the user's flags would warn of; but no pointer is a number. */
+#define BUNDLEGEN_PRAGMA(words) _Pragma(#words)
+#define BUNDLEGEN_IGNORE(warning) BUNDLEGEN_PRAGMA(GCC diagnostic ignored warning)
+// clang-format off
+#define BUNDLEGEN_BEGIN_BODY \
+    BUNDLEGEN_PRAGMA(GCC diagnostic push) \
+    BUNDLEGEN_IGNORE("-Wpragmas") BUNDLEGEN_IGNORE("-Wunknown-warning-option") \
+    BUNDLEGEN_IGNORE("-Wconversion") BUNDLEGEN_IGNORE("-Wsign-conversion") \
+    BUNDLEGEN_IGNORE("-Wfloat-conversion") BUNDLEGEN_IGNORE("-Woverflow") \
+    BUNDLEGEN_IGNORE("-Wsign-compare") BUNDLEGEN_IGNORE("-Wtype-limits") \
+    BUNDLEGEN_IGNORE("-Wtautological-compare") BUNDLEGEN_IGNORE("-Wbool-compare") \
+    BUNDLEGEN_IGNORE("-Wbool-operation") BUNDLEGEN_IGNORE("-Wint-in-bool-context") \
+    BUNDLEGEN_IGNORE("-Wconstant-logical-operand") BUNDLEGEN_IGNORE("-Wparentheses") \
+    BUNDLEGEN_IGNORE("-Waddress") BUNDLEGEN_IGNORE("-Wself-assign") BUNDLEGEN_IGNORE("-Wshadow") \
+    BUNDLEGEN_IGNORE("-Wsizeof-array-argument") BUNDLEGEN_IGNORE("-Wsizeof-array-div") \
+    BUNDLEGEN_IGNORE("-Wunused-value") BUNDLEGEN_IGNORE("-Wunused-variable") \
+    BUNDLEGEN_IGNORE("-Wunused-parameter") BUNDLEGEN_IGNORE("-Wunused-but-set-variable") \
+    BUNDLEGEN_IGNORE("-Wunused-but-set-parameter") \
+    BUNDLEGEN_PRAGMA(GCC diagnostic error "-Wint-conversion")
+// clang-format on
+#define BUNDLEGEN_END_BODY BUNDLEGEN_PRAGMA(GCC diagnostic pop)
+
 #define BUNDLEGEN_CHECK(condition)                                                                 \
     if (!BUNDLEGEN_LIKELY(condition))                                                              \
     return BUNDLEGEN_ERROR_CHECK_FAILED
@@ -16,6 +38,16 @@
 #define BUNDLEGEN_LOOP_ROUND()                                                                     \
     if (bundlegen_should_stop(&bundlegen_loops))                                                   \
     return BUNDLEGEN_ERROR_STOPPED
+
+#define BUNDLEGEN_CLEAR(local) __builtin_memset(&(local), 0, sizeof(local))
+#define BUNDLEGEN_YIELD(value) return (*bundlegen_result = (value), SGX_SUCCESS)
+/* For a result with const members, which cannot be assigned. */
+#define BUNDLEGEN_YIELD_COPY(value)                                                                \
+    do {                                                                                           \
+        __typeof__(*bundlegen_result) bundlegen_copy = (value);                                    \
+        __builtin_memcpy(bundlegen_result, &bundlegen_copy, sizeof bundlegen_copy);                \
+        return SGX_SUCCESS;                                                                        \
+    } while (0)
 
 /* `inner` is a call of a generated helper that writes to `bundlegen_value`. */
 #define BUNDLEGEN_VALUE_OF(type, inner)                                                            \
@@ -106,8 +138,26 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_invoke_inner(bundlegen_call *call,
                                                   const bundlegen_function *function, void *frame,
                                                   const size_t *rooms)
 {
+    /* On the host, a bundle sees the errno that the enclave would have seen. */
+    int number = BUNDLEGEN_IN_ENCLAVE ? 0 : errno;
+    bundlegen_bool had_errno = call->has_errno;
     sgx_status_t status = bundlegen_invoke(call, function, frame, rooms);
+    if (!BUNDLEGEN_IN_ENCLAVE) {
+        errno = number;
+        bundlegen_adopt_errno(bundlegen_errno_in(function, frame));
+        call->has_errno = had_errno || bundlegen_errno_in(function, frame) != BUNDLEGEN_NO_ERRNO;
+    }
     return status == SGX_ERROR_INVALID_PARAMETER ? BUNDLEGEN_ERROR_CHECK_FAILED : status;
+}
+
+BUNDLEGEN_HOT void bundlegen_clear_errno(bundlegen_call *call)
+{
+    errno = call->has_errno = 0;
+}
+
+BUNDLEGEN_HOT int bundlegen_bundle_errno(const bundlegen_call *call)
+{
+    return call->has_errno || errno ? errno : BUNDLEGEN_NO_ERRNO;
 }
 
 #endif

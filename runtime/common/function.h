@@ -116,13 +116,6 @@ typedef struct {
     __builtin_memset(bundlegen_at(&(value), 10), 0,                                                \
                      __builtin_types_compatible_p(__typeof__(value), long double) ? 6 : 0)
 
-/* Assignment, for a struct with const members. */
-#define BUNDLEGEN_ASSIGN(place, value)                                                             \
-    do {                                                                                           \
-        __typeof__(place) bundlegen_value = (value);                                               \
-        __builtin_memcpy(bundlegen_at(&(place), 0), &bundlegen_value, sizeof bundlegen_value);     \
-    } while (0)
-
 BUNDLEGEN_HOT void bundlegen_describe(bundlegen_buffer *buffer, const void *slot, unsigned flags,
                                       size_t count, size_t size, size_t element,
                                       const bundlegen_record *record)

@@ -32,7 +32,7 @@ struct bundlegen_stream {
     bundlegen_submission submissions[BUNDLEGEN_RING_SLOTS];
 };
 
-/* Each side supplies these. */
+/* Each side supplies these, and ahead of this file bundlegen_allocate_staging and its free. */
 static sgx_status_t bundlegen_stream_may_run(const bundlegen_stream *stream);
 static void bundlegen_stream_ask_for_worker(bundlegen_stream *stream);
 /* Runs what no worker has taken, and may block until call `number` is done. Failure is final. */
@@ -41,8 +41,6 @@ static sgx_status_t bundlegen_stream_push(bundlegen_stream *stream, uint64_t num
 static sgx_status_t bundlegen_stream_call_now(bundlegen_stream *stream,
                                               const bundlegen_function *function, void *frame);
 static void bundlegen_stream_release(bundlegen_stream *stream);
-static void *bundlegen_allocate_staging(size_t size);
-static void bundlegen_free_staging(void *staging);
 
 BUNDLEGEN_STATIC void bundlegen_stream_start(bundlegen_stream *stream, bundlegen_exchange *exchange,
                                              size_t channel, uint64_t last_number)

@@ -27,8 +27,7 @@ BUNDLEGEN_HOT const bundlegen_attachment *bundlegen_attached(void)
 }
 
 /* A later greeting is answered, and attaches nothing. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_attach(const bundlegen_greeting *greeting,
-                                               bundlegen_bool *is_first)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_attach(const bundlegen_greeting *greeting)
 {
     static bundlegen_attachment kept;
     static int is_taken;
@@ -49,8 +48,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_attach(const bundlegen_greeting *greetin
         return SGX_ERROR_INVALID_PARAMETER;
     if (offer.caches && sgx_read_rand((unsigned char *)offer.secret, sizeof offer.secret))
         offer.caches = NULL;
-    *is_first = !__atomic_exchange_n(&is_taken, 1, __ATOMIC_RELAXED);
-    if (*is_first) {
+    if (!__atomic_exchange_n(&is_taken, 1, __ATOMIC_RELAXED)) {
         kept = offer;
         BUNDLEGEN_RELEASE(bundlegen_current, &kept);
     }

@@ -113,12 +113,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_manage(bundlegen_server *server, unsigne
 {
     void *target = (void *)(uintptr_t)words[0];
     bundlegen_greeting greeting = {words[0], words[1], words[2], words[3], words[4]};
-    bundlegen_bool is_first = 0;
     switch (kind) {
     case BUNDLEGEN_HELLO:
-        BUNDLEGEN_TRY(bundlegen_attach(&greeting, &is_first));
-        words[0] = is_first;
-        return SGX_SUCCESS;
+        return bundlegen_attach(&greeting);
     case BUNDLEGEN_PING:
         return words[0] ? bundlegen_ask_host(BUNDLEGEN_PING, BUNDLEGEN_CHANNELS, words) : SGX_SUCCESS;
     case BUNDLEGEN_SERVE:
@@ -140,7 +137,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_manage(bundlegen_server *server, unsigne
 }
 
 /* Its own status says only whether it took the slot: SGX_ERROR_UNEXPECTED would end the enclave. */
-static sgx_status_t SGX_CDECL bundlegen_enter(void *pointer)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_enter(void *pointer)
 {
     static unsigned until_audit;
     BUNDLEGEN_REQUIRE(bundlegen_peer_holds_words(pointer, sizeof(bundlegen_slot)));

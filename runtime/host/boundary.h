@@ -16,6 +16,8 @@
 #define bundlegen_peer_write bundlegen_move
 #define bundlegen_peer_write_padded bundlegen_move
 #define bundlegen_peer_zero_padded(to, size) memset(to, 0, size)
+#define bundlegen_allocate_staging malloc
+#define bundlegen_free_staging free
 #define bundlegen_peer_string_size(text, width) bundlegen_string_size(text, width, SIZE_MAX)
 
 BUNDLEGEN_HOT bundlegen_bool bundlegen_peer_swap(bundlegen_word *word, uint64_t expected,

@@ -53,16 +53,6 @@ static void bundlegen_stream_release(bundlegen_stream *stream)
     bundlegen_unlock_all();
 }
 
-static void *bundlegen_allocate_staging(size_t size)
-{
-    return malloc(size);
-}
-
-static void bundlegen_free_staging(void *staging)
-{
-    free(staging);
-}
-
 BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(sgx_enclave_id_t eid, bundlegen_stream **opened)
 {
     if (!opened)
@@ -100,8 +90,8 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_stream_join(bundlegen_stream *stream,
 }
 
 BUNDLEGEN_STATIC sgx_status_t bundlegen_submit_ecall(bundlegen_stream *stream,
-                                                     const bundlegen_interface *interface,
                                                      bundlegen_future *future, void *result,
+                                                     const bundlegen_interface *interface,
                                                      const bundlegen_function *function, void *frame)
 {
     const bundlegen_session *session = stream ? bundlegen_session_of(stream) : NULL;

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.platforms import Sdk, Simulator
-from harness.tools import BUNDLEGEN, GCC, ROOT, SDK, require, run_tool
+from harness.tools import BUNDLEGEN, GCC, require, run_tool
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Werror"]
 TCS_POLICIES = {"bound": 0, "unbound": 1}
@@ -147,10 +147,6 @@ def _as_files(sources, stem, suffix=".c"):
 
 
 def _generate(edl, directory, platform, bridges, flags):
-    if not (ROOT / "bundlegen/cli/generate.py").exists():
-        path = f"{edl.parent}:{directory}:{platform.include}"
-        run_tool(SDK / "bin/x64/sgx_edger8r", edl, "--search-path", path, *flags, cwd=directory)
-        return
     run_tool(
         *[BUNDLEGEN, "generate", edl, "--bridges", bridges],
         *["--search-path", f"{edl.parent}:{directory}:{platform.include}", *flags],

@@ -1,0 +1,51 @@
+"""The names that generated code gives to the user, and their collisions with the user's own."""
+
+from collections.abc import Iterator
+
+from bundlegen.diagnostics import Code, Diagnostic, Note, Span, error
+from bundlegen.model.interface import Enumeration, Function, Interface, Side
+from bundlegen.plan.text import identifier
+
+
+def stub_name(function: Function, interface: Interface, use_prefix: bool) -> str:
+    """The name by which the other side calls it."""
+    has_prefix = use_prefix and function.side is Side.TRUSTED
+    return f"{identifier(interface.name)}_{function.name}" if has_prefix else function.name
+
+
+def _extra_names(function: Function, stub: str, graphs: bool) -> Iterator[tuple[Side, str]]:
+    """Each with the side on which it is declared."""
+    if function.side is Side.UNTRUSTED:
+        yield from ((Side.TRUSTED, f"{stub}_{suffix}") for suffix in ("batch", "async"))
+        return
+    suffixes = ["batch", "async", *(["node", "map"] if graphs else [])]
+    if function.memoize:
+        suffixes.append("cache_counters")
+        yield Side.TRUSTED, f"{function.name}_invalidate"
+        yield Side.TRUSTED, f"{function.name}_invalidate_all"
+    yield from ((Side.UNTRUSTED, f"{stub}_{suffix}") for suffix in suffixes)
+
+
+def check_names(
+    interface: Interface, use_prefix: bool = False, graphs: bool = True
+) -> Iterator[Diagnostic]:
+    taken: dict[tuple[Side, str], Span] = {}
+    for definition in interface.types:
+        items = definition.enumerators if isinstance(definition, Enumeration) else ()
+        for name, span in [(definition.name, definition.span), *((i.name, i.span) for i in items)]:
+            taken.update(((side, name or ""), span) for side in Side)
+    for function in interface.functions:
+        taken[Side.TRUSTED, function.name] = function.span
+        taken[Side.UNTRUSTED, stub_name(function, interface, use_prefix)] = function.span
+    for function in interface.functions:
+        stub = stub_name(function, interface, use_prefix)
+        for key in _extra_names(function, stub, graphs) if function.marked else ():
+            if key in taken:
+                yield error(
+                    Code.NAME_COLLISION,
+                    f"marking `{function.name}` generates `{key[1]}`, which is taken",
+                    function.span,
+                    help="rename one of them, or remove the mark",
+                    notes=(Note(taken[key], "by this"),),
+                )
+            taken.setdefault(key, function.span)
