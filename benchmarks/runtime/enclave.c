@@ -1,0 +1,37 @@
+#include "bench_t.h"
+
+#define IN_FLIGHT 64
+
+int xs[4096], ys[4096];
+
+void add_in_loop(size_t rounds, size_t length)
+{
+    while (rounds--)
+        for (size_t i = 0; i < length; i++)
+            ys[i] = add(xs[i], 1);
+}
+
+static int stream_ocalls(size_t count)
+{
+    bundlegen_stream *stream;
+    int sums[IN_FLIGHT];
+    sgx_status_t status = bundlegen_stream_open(&stream);
+    while (count-- && !status) {
+        for (int i = 0; i < IN_FLIGHT; i++)
+            host_add_async(stream, NULL, &sums[i], i, 1);
+        status = bundlegen_stream_drain(stream);
+    }
+    return status || bundlegen_stream_close(stream) || sums[IN_FLIGHT - 1] != IN_FLIGHT;
+}
+
+/* Gives 0 if every call gave the right sum. */
+int make_ocalls(enum way way, size_t count)
+{
+    sgx_status_t (*const calls[])(int *, int, int) = {host_add_ordinary, host_add, host_add_intels};
+    if (way == STREAMED)
+        return stream_ocalls(count);
+    int sum = 0;
+    for (size_t i = 0; i < count; i++)
+        calls[way](&sum, sum, 1);
+    return sum != (int)count;
+}

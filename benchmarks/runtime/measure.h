@@ -1,0 +1,33 @@
+/* Timing. Each figure is one line of JSON on standard output. */
+#ifndef MEASURE_H
+#define MEASURE_H
+
+#include "bench_u.h"
+
+#define OK(status) insist((status) == SGX_SUCCESS, #status)
+
+/* Does its thing `count` times. */
+typedef void operation(size_t count, size_t size);
+
+extern sgx_enclave_id_t eid;
+extern int rounds;
+
+void insist(int holds, const char *what);
+double now_ns(void);
+double median_of(double *values, size_t count);
+void print_figure(const char *name, const char *unit, double value);
+
+/* Prints nanoseconds for each of the `items` in one operation, and their ratio to the floor. */
+void measure(const char *name, operation *run, size_t size, size_t items);
+void measure_floor(void);
+
+/* Runs `suite` with `eid` set to an enclave that has Intel's workers, if the SDK is there. */
+void with_intels_workers(int trusted, void (*suite)(void));
+
+void bench_calls(void);
+void bench_merging(void);
+void bench_caches(void);
+void bench_ocalls(void);
+void bench_tuning(void);
+
+#endif
