@@ -55,7 +55,6 @@ static void all_sizes(void)
 
 void bench_calls(void)
 {
-    measure_floor();
     for (chosen = ORDINARY; chosen <= MARKED; chosen++)
         all_sizes();
     with_intels_workers(1, all_sizes);

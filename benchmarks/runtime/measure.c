@@ -6,9 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#define MAX_ROUNDS 101
-#define ROUND_NS 3e6
-#define FLOOR_TRIPS 4000
+#define ROUND_NS 2e6
+#define FLOOR_TRIPS 1000
 #define SINGLES 2000
 
 int rounds = 21;
@@ -77,19 +76,12 @@ static double floor_ns(void)
 {
     pthread_t threads[2];
     line.turn = 0;
+    nanosleep(&(struct timespec){0, 300000}, NULL); /* until any worker has gone to sleep */
     for (uintptr_t side = 0; side < 2; side++)
         insist(pthread_create(&threads[side], NULL, bounce, (void *)side) == 0, "pthread_create");
     for (int side = 0; side < 2; side++)
         pthread_join(threads[side], NULL);
     return line.ns;
-}
-
-void measure_floor(void)
-{
-    double times[MAX_ROUNDS];
-    for (int round = 0; round < rounds; round++)
-        times[round] = floor_ns();
-    print_figure("floor", "ns", median_of(times, (size_t)rounds));
 }
 
 static double time_of(operation *run, size_t count, size_t size)
@@ -105,34 +97,35 @@ static void nothing(size_t count, size_t size)
 }
 
 /* Of single operations, less the time that reading the clock takes. */
-static double slowest_percent(operation *run, size_t size)
+static double slowest_percent(operation *run, size_t size, size_t per_round)
 {
     static double times[SINGLES];
+    size_t singles = per_round < 10 ? SINGLES / 10 : SINGLES;
     for (size_t i = 0; i < SINGLES; i++)
         times[i] = time_of(nothing, 1, size);
     double overhead = median_of(times, SINGLES);
-    for (size_t i = 0; i < SINGLES; i++)
+    time_of(run, 2 * per_round, size);
+    for (size_t i = 0; i < singles; i++)
         times[i] = time_of(run, 1, size) - overhead;
-    median_of(times, SINGLES);
-    return times[SINGLES * 99 / 100];
+    median_of(times, singles);
+    return times[singles * 99 / 100];
 }
 
-/* The floor is measured again in each round, since a virtual machine's CPUs move about. */
+/* The floor is measured around each round, since a virtual machine's CPUs move about. */
 void measure(const char *name, operation *run, size_t size, size_t items)
 {
-    double times[MAX_ROUNDS], ratios[MAX_ROUNDS];
     size_t count = 1;
     time_of(run, 1, size);
     while (time_of(run, count, size) < ROUND_NS / 2 || time_of(run, count, size) < ROUND_NS / 2)
         count *= 2;
+    printf("{\"name\": \"%s\", \"unit\": \"ns\", \"rounds\": [", name);
+    double before = floor_ns();
     for (int round = 0; round < rounds; round++) {
-        double floor = floor_ns();
         time_of(run, 2 * count, size);
-        times[round] = time_of(run, count, size) / (double)(count * items);
-        ratios[round] = times[round] / floor;
+        double time = time_of(run, count, size) / (double)(count * items), after = floor_ns();
+        printf("%s[%.3f, %.1f, %.1f]", round ? ", " : "", time, before, after);
+        before = after;
     }
-    double p99 = slowest_percent(run, size) / (double)items;
-    printf("{\"name\": \"%s\", \"unit\": \"ns\", \"median\": %.3f, \"p99\": %.3f, \"floors\": %.4f}\n",
-           name, median_of(times, (size_t)rounds), p99, median_of(ratios, (size_t)rounds));
+    printf("], \"p99\": %.3f}\n", slowest_percent(run, size, count) / (double)items);
     fflush(stdout);
 }

@@ -17,9 +17,8 @@ double now_ns(void);
 double median_of(double *values, size_t count);
 void print_figure(const char *name, const char *unit, double value);
 
-/* Prints nanoseconds for each of the `items` in one operation, and their ratio to the floor. */
+/* Prints, for each round, nanoseconds for one of the operation's `items`, and the floor around it. */
 void measure(const char *name, operation *run, size_t size, size_t items);
-void measure_floor(void);
 
 /* Runs `suite` with `eid` set to an enclave that has Intel's workers, if the SDK is there. */
 void with_intels_workers(int trusted, void (*suite)(void));

@@ -79,6 +79,16 @@ BUNDLEGEN_HOT uint64_t bundlegen_get_word(const void *from)
     return word;
 }
 
+/* For a frame just filled: one wide load would have to wait for two narrow stores to retire. */
+BUNDLEGEN_HOT uint64_t bundlegen_get_halves(const void *from)
+{
+    uint32_t low, high;
+    __builtin_memcpy(&low, from, 4);
+    __builtin_memcpy(&high, bundlegen_at(from, 4), 4);
+    __asm__("" : "+r"(high)); /* or the compiler joins the loads again */
+    return (uint64_t)high << 32 | low;
+}
+
 BUNDLEGEN_HOT void bundlegen_put_word(void *to, uint64_t word)
 {
     __builtin_memcpy(to, &word, sizeof word);

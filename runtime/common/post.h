@@ -32,7 +32,8 @@ BUNDLEGEN_HOT bundlegen_bool bundlegen_should_post(bundlegen_sender *sender,
 BUNDLEGEN_HOT void bundlegen_fill(bundlegen_slot *slot, uint64_t header, const void *payload,
                                   size_t words)
 {
-    bundlegen_peer_write_words(slot->payload, payload, words);
+    for (size_t i = 0; i < words; i++)
+        bundlegen_peer_store(&slot->payload[i], bundlegen_get_halves(bundlegen_at(payload, 8 * i)));
     /* Releases the payload to the worker's load of the header. */
     bundlegen_peer_store(&slot->header, header);
 }

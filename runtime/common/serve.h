@@ -96,7 +96,8 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_serve(bundlegen_server *server,
         idle = served ? 0 : idle + 1;
         if (idle > spin_limit)
             return 1;
-        bundlegen_pause();
+        if (!served)
+            bundlegen_pause();
     }
     return 0;
 }

@@ -6,9 +6,9 @@
 
 #include "common/post.h"
 
-/* Sends `count` words, and replaces them with what the host answers, whatever that is. */
+/* Sends `count` words, and takes what the host answers, whatever that is. */
 BUNDLEGEN_STATIC sgx_status_t bundlegen_send(unsigned sdk_id, size_t channel, uint64_t header,
-                                             void *words, size_t count, size_t answer_count)
+                                             const void *words, size_t count, void *answer, size_t answer_count)
 {
     bundlegen_envelope *envelope = sgx_ocalloc(sizeof *envelope);
     sgx_status_t status = SGX_ERROR_UNEXPECTED;
@@ -20,7 +20,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_send(unsigned sdk_id, size_t channel, ui
     }
     if (status == SGX_SUCCESS) {
         status = bundlegen_status_of(bundlegen_peer_load(&envelope->slot.header));
-        bundlegen_peer_read_words(words, envelope->slot.payload, answer_count);
+        bundlegen_peer_read_words(answer, envelope->slot.payload, answer_count);
     }
     sgx_ocfree();
     return status;
@@ -31,7 +31,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_ask_host(bundlegen_kind kind, size_t cha
                                                  bundlegen_word words[2])
 {
     return bundlegen_send(bundlegen_own_interface.first_ocall, channel, bundlegen_header(0, kind, 0),
-                          words, 2, 1);
+                          words, 2, words, 1);
 }
 
 /* From the host's heap. */

@@ -75,8 +75,7 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_await_host(const bundlegen_lease *lease, u
 
 BUNDLEGEN_HOT sgx_status_t bundlegen_cross_out(const bundlegen_lease *lease,
                                                const bundlegen_function *function,
-                                               bundlegen_kind kind, void *words, size_t count,
-                                               size_t answer_count)
+                                               bundlegen_kind kind, const void *words, size_t count, void *answer, size_t answer_count)
 {
     bundlegen_sender *sender = lease->exchange ? &bundlegen_outlets[lease->channel].sender : NULL;
     if (sender && !(function->flags & BUNDLEGEN_DIRECT) &&
@@ -90,13 +89,13 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_cross_out(const bundlegen_lease *lease,
             if (!bundlegen_is_reply(reply))
                 BUNDLEGEN_TRY(bundlegen_await_host(lease, sender->number, &reply));
             sender->backoff = 0;
-            bundlegen_peer_read_words(words, mailbox->slot.payload, answer_count);
+            bundlegen_peer_read_words(answer, mailbox->slot.payload, answer_count);
             return bundlegen_status_of(reply);
         }
     }
     /* Under its own id, so that its allow() list holds. */
     return bundlegen_send(function->sdk_id, lease->channel, bundlegen_header(0, kind, function->id),
-                          words, count, answer_count);
+                          words, count, answer, answer_count);
 }
 
 BUNDLEGEN_HOT sgx_status_t bundlegen_cross_with_frame(const bundlegen_lease *lease,
@@ -105,10 +104,8 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_cross_with_frame(const bundlegen_lease *lea
     /* The answer's last word may also hold arguments, which the host must not replace. */
     bundlegen_word words[BUNDLEGEN_PAYLOAD_WORDS];
     size_t answer_size = bundlegen_answer_size(function);
-    for (size_t i = 0; i < function->frame_size / 8; i++)
-        words[i] = ((const volatile bundlegen_word *)frame)[i];
-    BUNDLEGEN_TRY(bundlegen_cross_out(lease, function, BUNDLEGEN_CALL, words, function->frame_size / 8,
-                                      bundlegen_words_in(answer_size)));
+    BUNDLEGEN_TRY(bundlegen_cross_out(lease, function, BUNDLEGEN_CALL, frame, function->frame_size / 8,
+                                      words, bundlegen_words_in(answer_size)));
     bundlegen_move(frame, words, answer_size);
     return SGX_SUCCESS;
 }
@@ -129,7 +126,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_ship(bundlegen_lease *lease, bundlegen_a
     }
     bundlegen_word address = (uintptr_t)staging;
     bundlegen_peer_write_padded(staging, frame, function->frame_size);
-    BUNDLEGEN_TRY(bundlegen_cross_out(lease, function, BUNDLEGEN_CALL, &address, 1, 0));
+    BUNDLEGEN_TRY(bundlegen_cross_out(lease, function, BUNDLEGEN_CALL, &address, 1, NULL, 0));
     return bundlegen_accept(&parcel, arena, staging);
 }
 

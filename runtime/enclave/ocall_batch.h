@@ -122,7 +122,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_dispatch_load(bundlegen_shipment *shipme
         used += parcel->bytes;
     }
     bundlegen_word words[3] = {0, shipment->count, (uintptr_t)frames};
-    sgx_status_t status = bundlegen_cross_out(&shipment->lease, function, BUNDLEGEN_BATCH, words, 3, 1);
+    sgx_status_t status = bundlegen_cross_out(&shipment->lease, function, BUNDLEGEN_BATCH, words, 3, words, 1);
     BUNDLEGEN_REQUIRE(status == SGX_SUCCESS ? words[0] == shipment->count : words[0] < shipment->count);
     bundlegen_fence();
     for (size_t i = 0; i < words[0]; i++, shipment->done++) {

@@ -159,24 +159,28 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_memoized_ecall(sgx_enclave_id_t eid,
     if (function->buffer_count || function->frame_size > BUNDLEGEN_PAYLOAD)
         return bundlegen_look_up(eid, interface, function, frame);
     /* Only a copy escapes, so that the frame can stay in registers. */
-    bundlegen_word record[BUNDLEGEN_PAYLOAD_WORDS], copy[BUNDLEGEN_PAYLOAD_WORDS];
+    bundlegen_word key[BUNDLEGEN_PAYLOAD_WORDS], record[BUNDLEGEN_PAYLOAD_WORDS];
+    bundlegen_word copy[BUNDLEGEN_PAYLOAD_WORDS];
     bundlegen_caller *caller = bundlegen_self.callers;
     size_t count = function->frame_size / 8;
     sgx_status_t status;
+#pragma GCC unroll 7
+    for (size_t i = 0; i < count; i++)
+        key[i] = bundlegen_get_halves(bundlegen_at(frame, 8 * i));
     if (bundlegen_is_handle(caller, eid, interface) && !bundlegen_self.visit &&
         BUNDLEGEN_LOAD(caller->session->may_hit)) {
         bundlegen_cache_use *use = &caller->caches[function->cache.index];
-        if (BUNDLEGEN_LIKELY(bundlegen_search(function, use->cache, frame, count, record, count).entry)) {
+        if (BUNDLEGEN_LIKELY(bundlegen_search(function, use->cache, key, count, record, count).entry)) {
             BUNDLEGEN_COUNT(use->hits);
             __builtin_memcpy(frame, record, function->result_size);
             return SGX_SUCCESS;
         }
         BUNDLEGEN_COUNT(use->misses);
         status = bundlegen_send_frame(caller, BUNDLEGEN_REMEMBER, function,
-                                      __builtin_memcpy(copy, frame, function->frame_size));
+                                      __builtin_memcpy(copy, key, function->frame_size));
     } else {
         status = bundlegen_look_up(eid, interface, function,
-                                   __builtin_memcpy(copy, frame, function->frame_size));
+                                   __builtin_memcpy(copy, key, function->frame_size));
     }
     __builtin_memcpy(frame, copy, function->result_size);
     return status;

@@ -142,6 +142,11 @@ BUNDLEGEN_PUBLIC bundlegen_graph *bundlegen_graph_new(sgx_enclave_id_t eid)
     if (!graph)
         return NULL;
     memset(graph, 0, offsetof(bundlegen_graph, open));
+    /* A worker read these lines for the last graph here: ask for all of them back at once. */
+    for (size_t at = 0; at < BUNDLEGEN_GRAPH_SMALL / 2; at += BUNDLEGEN_LINE) {
+        __asm__("prefetchw (%0)" : : "r"(bundlegen_at(graph->own_steps, at)));
+        __asm__("prefetchw (%0)" : : "r"(bundlegen_at(graph->own_memory, at)));
+    }
     graph->eid = eid;
     graph->serial = (uint16_t)((++bundlegen_self.graphs + ((uintptr_t)&bundlegen_self >> 12)) & 0xfff);
     graph->steps = graph->own_steps;
