@@ -30,9 +30,12 @@ BUNDLEGEN_INTEGER_TYPES(BUNDLEGEN_TYPE_CASE)
 BUNDLEGEN_TYPE_CASE(bool, BUNDLEGEN_TYPE_BOOL)
 BUNDLEGEN_TYPE_CASE(wchar_t, 20)
 template <class T> T bundlegen_plain(T);
+template <class T> char (&bundlegen_code_of(const volatile T *))[bundlegen_type<T>::code + 1];
+template <class T> char (&bundlegen_integer_of(const volatile T *))[2 * bundlegen_type<T>::code - 1];
 }
 #define BUNDLEGEN_PLAIN(value) __typeof__(bundlegen_plain(value))
-#define BUNDLEGEN_TYPE(operand) (unsigned)bundlegen_type<BUNDLEGEN_PLAIN(*(operand))>::code
+#define BUNDLEGEN_TYPE(operand) (unsigned)(sizeof(bundlegen_code_of(operand)) - 1)
+#define BUNDLEGEN_ODD(operand) sizeof(bundlegen_integer_of(operand))
 #else
 #define BUNDLEGEN_PLAIN(value) __typeof__((void)0, (value))
 #define BUNDLEGEN_TYPE_CASE(type, number)                                                          \
@@ -42,6 +45,7 @@ template <class T> T bundlegen_plain(T);
     (unsigned)_Generic(*(operand),                                                                 \
         BUNDLEGEN_INTEGER_TYPES(BUNDLEGEN_TYPE_CASE) _Bool: BUNDLEGEN_TYPE_BOOL,                   \
         default: __builtin_classify_type(*(operand)) == 5 ? BUNDLEGEN_TYPE_POINTER : 0)
+#define BUNDLEGEN_ODD(operand) sizeof(char[2 * (int)BUNDLEGEN_TYPE(operand) - 1])
 
 /* C would only warn of an operand of the wrong type. */
 #define BUNDLEGEN_TYPED(type, operand)                                                             \
@@ -51,7 +55,7 @@ template <class T> T bundlegen_plain(T);
 #endif
 
 /* An operand with its type's code. It does not compile unless that is an integer or a pointer. */
-#define BUNDLEGEN_INTEGER(operand) (operand), (unsigned)sizeof(char[2 * BUNDLEGEN_TYPE(operand) - 1L]) / 2 + 1
+#define BUNDLEGEN_INTEGER(operand) (operand), (unsigned)BUNDLEGEN_ODD(operand) / 2 + 1
 
 #define BUNDLEGEN_JOIN(a, b) a##b
 #define BUNDLEGEN_NAME(number) BUNDLEGEN_JOIN(bundlegen_fresh_, number)

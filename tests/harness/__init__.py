@@ -41,12 +41,15 @@ In C, "check.h" has CHECK, CHECK_EQ and CHECK_OK for both sides. "host.h" adds
 is 1 or 0, and where it is 1, host.h includes bundlegen_sim.h, which has statistics and
 injects faults (a lost or crashed enclave, a heap that runs out).
 
+A program with many cases uses "cases.h", with `build_cases`, `cases_in` and `run_case`.
+
 Fixtures (tests/conftest.py), all of session scope, so that a module's fixture can build once:
 `backend` (each available one), `cc` (gcc, clang), and `variant` (keywords for `build`: each
 backend, then the simulator under ASan with UBSan, and under TSan). `require("tool")` gives a
 program's path, or skips the test (in CI, fails it); `needs_sdk` marks a test of the SDK alone.
 """
 
+from harness.cases import MODES, build_cases, cases_in, run_case
 from harness.program import Enclave, Program, build
 from harness.tools import (
     ASAN,
@@ -70,6 +73,7 @@ __all__ = [
     "BUNDLEGEN",
     "CLANG",
     "GCC",
+    "MODES",
     "ROOT",
     "SDK",
     "TSAN",
@@ -77,8 +81,11 @@ __all__ = [
     "Enclave",
     "Program",
     "build",
+    "build_cases",
+    "cases_in",
     "missing",
     "needs_sdk",
     "require",
+    "run_case",
     "run_tool",
 ]

@@ -123,7 +123,9 @@ def build(
 
         host_flags += folders
         bridge = directory / f"{name}_u.c"
-        host_objects.append(_compile(cc, bridge, directory, [*STRICT, *host_flags]))
+        # A white-box test includes it instead.
+        if not any(f'#include "{bridge.name}"' in path.read_text() for path in host_sources):
+            host_objects.append(_compile(cc, bridge, directory, [*STRICT, *host_flags]))
 
     host_flags.append(f'-DENCLAVE_PATH="{next(iter(signed.values()))}"')
     host_flags += [f'-DENCLAVE_PATH_{n}="{path}"' for n, path in signed.items() if n.isidentifier()]

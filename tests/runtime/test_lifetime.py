@@ -1,0 +1,35 @@
+"""Guarantees 7 and 8: nothing hangs, and idle is free."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import ASAN, TSAN, build_cases, cases_in, run_case
+
+HERE = Path(__file__).parent
+SIMULATOR_ONLY = {"g7_crash_on_a_worker", "g7_crash_elsewhere_and_loss"}
+# The sanitizers' own thread and fork handling stands in the way of these.
+UNSANITIZED = {"g7_no_thread_can_start": (ASAN, TSAN), "g7_fork": (TSAN,)}
+ENDS_EARLY = {"ASAN_OPTIONS": "detect_leaks=0"}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory, variant):
+    return build_cases(tmp_path_factory, HERE, "lifetime", **variant)
+
+
+@pytest.mark.parametrize("case", cases_in(HERE, "lifetime"))
+def test_case(program, variant, case):
+    if case in SIMULATOR_ONLY and program.backend != "sim":
+        pytest.skip("only the simulator injects faults")
+    if variant.get("sanitizer") in UNSANITIZED.get(case, ()):
+        pytest.skip("not under this sanitizer")
+    mode = "auto" if case.startswith("auto") else "switchless"
+    run_case(program, case, mode, env=ENDS_EARLY if "exit" in case else {})
+
+
+@pytest.mark.parametrize("policy", ["bound", "unbound"])
+def test_g7_a_single_tcs_is_enough(tmp_path_factory, backend, policy):
+    program = build_cases(tmp_path_factory, HERE, "lifetime", backend=backend, tcs=1, policy=policy)
+    for mode in ("switchless", "auto"):
+        run_case(program, "g7_one_tcs_serves_marked_and_unmarked_calls", mode)

@@ -1,0 +1,21 @@
+/* The runtime's pure functions, for test_units.py. */
+#include <stdio.h>
+
+#include "enclave/siphash.h"
+#include "host/cpus.h"
+#include "host/policy.h"
+
+unsigned plan_workers(const bundlegen_load *load)
+{
+    return bundlegen_plan_workers(load);
+}
+
+uint64_t siphash(const void *key, const void *message, size_t words)
+{
+    return bundlegen_siphash(key, message, words);
+}
+
+size_t quota(const char *mount, const char *groups)
+{
+    return bundlegen_quota(mount, groups);
+}
