@@ -13,7 +13,7 @@ CLANG_PACKAGES := clang-19 libclang-19-dev libclang-cpp19-dev libclang-rt-19-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) $(CLANG_PACKAGES) chromium cmake git ninja-build spin
 LINT_PACKAGES := $(BUILD_PACKAGES) clang-format-19 clang-tidy-19 git libclang-common-19-dev
 
-C_SOURCES = $(wildcard $(shell git ls-files '*.c' '*.h' '*.cpp'))
+C_SOURCES = $(wildcard $(shell git ls-files '*.c' '*.h' '*.cpp' ':!tests/edl-rules'))
 SIM_FLAGS := -Iruntime/sim/include
 RUNTIME_FLAGS := -Iruntime -Iruntime/include $(SIM_FLAGS)
 HOST_UNITS = $(wildcard runtime/host/host.c runtime/sim/host/*.c runtime/trace/*.c)

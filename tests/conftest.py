@@ -1,7 +1,6 @@
 """Fixtures for every test. The docstring of tests/harness describes them."""
 
 import pytest
-
 from harness import ASAN, BACKENDS, CLANG, GCC, TSAN
 
 VARIANTS = {

@@ -58,7 +58,8 @@ static void measure_invalidation(void)
             OK(put(eid, key, 1));
         ratios[round] = (now_ns() - middle) / (middle - start);
     }
-    print_figure("cache/invalidating one key", "plain marked calls", median_of(ratios, (size_t)rounds));
+    print_figure("cache/invalidating one key", "plain marked calls",
+                 median_of(ratios, (size_t)rounds));
 }
 
 void bench_caches(void)

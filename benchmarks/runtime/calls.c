@@ -10,7 +10,8 @@ static _Alignas(64) uint8_t buffer[4096];
 
 static void scalars(size_t count, size_t size)
 {
-    sgx_status_t (*const ways[])(sgx_enclave_id_t, int *, int, int) = {add_ordinary, add, add_intels};
+    sgx_status_t (*const ways[])(sgx_enclave_id_t, int *, int, int) = {add_ordinary, add,
+                                                                       add_intels};
     sgx_status_t (*call)(sgx_enclave_id_t, int *, int, int) = ways[chosen];
     int sum = (int)size;
     for (size_t i = 0; i < count; i++)

@@ -17,7 +17,8 @@ double now_ns(void);
 double median_of(double *values, size_t count);
 void print_figure(const char *name, const char *unit, double value);
 
-/* Prints, for each round, nanoseconds for one of the operation's `items`, and the floor around it. */
+/* Prints, for each round, nanoseconds for one of the operation's `items`, and the floor around it.
+ */
 void measure(const char *name, operation *run, size_t size, size_t items);
 
 /* Runs `suite` with `eid` set to an enclave that has Intel's workers, if the SDK is there. */

@@ -57,7 +57,8 @@ static void in_batch(size_t count, size_t calls)
     static const int one = 1;
     while (count--) {
         xs[0]++;
-        OK(add_batch(eid, calls, NULL, BUNDLEGEN_EACH(ys), BUNDLEGEN_EACH(xs), BUNDLEGEN_SAME(&one)));
+        OK(add_batch(eid, calls, NULL, BUNDLEGEN_EACH(ys), BUNDLEGEN_EACH(xs),
+                     BUNDLEGEN_SAME(&one)));
         insist(ys[0] == xs[0] + 1, "the first sum");
     }
 }
@@ -110,7 +111,8 @@ static void bench_iteration(void)
     measure_prepared("over 50/map node");
     graph = prepared = bundlegen_graph_new(eid);
     BUNDLEGEN_FOR (graph, i, &length)
-        BUNDLEGEN_SET(graph, BUNDLEGEN_AT(graph, ys, i), add_node(graph, BUNDLEGEN_AT(graph, xs, i), &one));
+        BUNDLEGEN_SET(graph, BUNDLEGEN_AT(graph, ys, i),
+                      add_node(graph, BUNDLEGEN_AT(graph, xs, i), &one));
     measure_prepared("over 50/loop node");
     measure("each of 4096/batch", in_batch, 4096, 4096);
     measure("each of 4096/loop in the enclave", in_enclave_loop, 4096, 4096);

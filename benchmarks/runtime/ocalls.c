@@ -24,7 +24,8 @@ int host_add_intels(int a, int b)
 static void ocalls(size_t count, size_t way)
 {
     int is_wrong = 1;
-    OK(make_ocalls(eid, &is_wrong, (enum way)way, count * (way == STREAMED ? OCALLS / IN_FLIGHT : OCALLS)));
+    OK(make_ocalls(eid, &is_wrong, (enum way)way,
+                   count * (way == STREAMED ? OCALLS / IN_FLIGHT : OCALLS)));
     insist(!is_wrong, "the sums");
 }
 

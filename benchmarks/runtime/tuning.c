@@ -43,7 +43,8 @@ static double ns_per_call(int thread_count)
     bundlegen_set_mode(contender == UNMARKED ? BUNDLEGEN_MODE_DIRECT : (bundlegen_mode)contender);
     is_over = 0;
     for (int i = 0; i < thread_count; i++)
-        insist(pthread_create(&threads[i], NULL, call_on, &tallies[i].calls) == 0, "pthread_create");
+        insist(pthread_create(&threads[i], NULL, call_on, &tallies[i].calls) == 0,
+               "pthread_create");
     usleep(SETTLE_US);
     double start = now_ns(), before = calls_so_far();
     usleep(WINDOW_US);
@@ -64,7 +65,8 @@ static void compare_modes(int cpus, int threads, const char *length)
             times[contender][repeat] = ns_per_call(threads);
     for (int i = 0; i < 4; i++) {
         char name[100];
-        snprintf(name, sizeof name, "modes/%d CPU, %d threads, %s calls/%s", cpus, threads, length, ways[i]);
+        snprintf(name, sizeof name, "modes/%d CPU, %d threads, %s calls/%s", cpus, threads, length,
+                 ways[i]);
         print_figure(name, "ns", median_of(times[i], repeats));
     }
 }

@@ -63,7 +63,9 @@ def main(argv: list[str]) -> int:
             more = [*check_compilable(loaded.partial), *check_names(loaded.partial, *settings)]
         if loaded.interface:
             interfaces.append(loaded.interface)
-            more += [] if args.header_only else _check_has_entry(loaded.interface, loaded.files[0].span)
+            more += (
+                [] if args.header_only else _check_has_entry(loaded.interface, loaded.files[0].span)
+            )
         diagnostics += diagnostics_with_lints(args, loaded, more, quiet=True)
     if not has_errors(diagnostics):
         try:

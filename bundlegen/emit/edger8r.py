@@ -54,7 +54,9 @@ def run_edger8r(program: str, name: str, edl: str, flags: Sequence[str]) -> dict
             raise _failed(program, str(failure)) from None
         os.remove(source)
         if done.returncode or not os.listdir(folder):
-            raise _failed(program, done.stderr.decode(errors="replace").strip() or "it wrote nothing")
+            raise _failed(
+                program, done.stderr.decode(errors="replace").strip() or "it wrote nothing"
+            )
         written = {}
         for entry in sorted(os.listdir(folder)):
             with open(os.path.join(folder, entry), "rb") as output:

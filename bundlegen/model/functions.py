@@ -40,7 +40,7 @@ def resolve_function(
         except Problem as problem:
             diagnostics.append(problem.diagnostic)
     prefix = resolve_prefix(node, side, scope, diagnostics)
-    allow = tuple(name.text for name in node.allow.names) if node.allow else ()
+    allow = tuple(dict.fromkeys(name.text for name in node.allow.names)) if node.allow else ()
     return Function(
         node.name.text,
         side,

@@ -126,7 +126,9 @@ class ExpressionWriter:
         if isinstance(node, body.Address) and isinstance(node.place, body.Element):
             first, start, room = self._bounds(node.place.region)
             size = f"sizeof {self._shape(node.place)}"
-            offset = f"BUNDLEGEN_INDEX({self.whole(node.place.index)}, {room} / {size} + 1) * {size}"
+            offset = (
+                f"BUNDLEGEN_INDEX({self.whole(node.place.index)}, {room} / {size} + 1) * {size}"
+            )
         else:
             assert isinstance(node, body.Region)
             (first, start, room), offset = self._bounds(node), "0"

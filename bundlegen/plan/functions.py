@@ -94,7 +94,9 @@ def plan_function(
     from_slices, body = [], []
     if is_called:
         from_slices = [
-            f"ms.{item.name} = {item.name}.start;" if item.copy else frames.store_argument(function, item)
+            f"ms.{item.name} = {item.name}.start;"
+            if item.copy
+            else frames.store_argument(function, item)
             for item in function.parameters
         ]
     if function.body:

@@ -68,7 +68,7 @@ class Plan:
     def allowed(self) -> list[tuple[Function, Function]]:
         """Each ocall with each ecall that it allows."""
         ecalls = {ecall.name: ecall for ecall in self.ecalls.table}
-        return [(o, ecalls[name]) for o in self.ocalls.table for name in dict.fromkeys(o.allow)]
+        return [(o, ecalls[name]) for o in self.ocalls.table for name in o.allow]
 
     @property
     def creates_threads(self) -> bool:
@@ -111,7 +111,15 @@ def _hash(interface: Interface) -> str:
 
 
 def _hidden(name: str, side: Side, interface: Interface) -> Function:
-    return Function(name, side, _VOID, (), Span(interface.path, 1, 1, 1, 1), public=side is Side.TRUSTED, marked=True)
+    return Function(
+        name,
+        side,
+        _VOID,
+        (),
+        Span(interface.path, 1, 1, 1, 1),
+        public=side is Side.TRUSTED,
+        marked=True,
+    )
 
 
 def make_plan(
@@ -149,7 +157,9 @@ def make_plan(
         ]
         written = [item for item in declared if item.source.marked or is_ours(item.source)]
         ours = [function for function in table if function.marked or is_ours(function)]
-        return Direction(declared, written, [f for f in written if f.source.marked], table, ours, len(own))
+        return Direction(
+            declared, written, [f for f in written if f.source.marked], table, ours, len(own)
+        )
 
     ecalls = direction(Side.TRUSTED, interface.ecalls)
     return Plan(

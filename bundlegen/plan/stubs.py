@@ -54,7 +54,11 @@ def _operand(parameter: Variable) -> Operand:
 
 
 def _result(ctype: CType) -> Operand | None:
-    return None if ctype.is_void else Operand("retval", ctype.pointer().declare("retval"), ctype.declare())
+    return (
+        None
+        if ctype.is_void
+        else Operand("retval", ctype.pointer().declare("retval"), ctype.declare())
+    )
 
 
 def stubs(function: Function) -> Stubs:
@@ -75,12 +79,18 @@ def stubs(function: Function) -> Stubs:
         own=_joined(*own),
         plain=_joined(eid, retval, *own),
         batch=_joined(eid, "size_t bundlegen_calls, size_t *bundlegen_done", *columns),
-        submit=_joined("bundlegen_stream *bundlegen_on, bundlegen_future *bundlegen_later", retval, *own),
+        submit=_joined(
+            "bundlegen_stream *bundlegen_on, bundlegen_future *bundlegen_later", retval, *own
+        ),
         node=_joined(graph, *(operand.declaration for operand in operands)),
         map=_joined(graph, "const size_t *bundlegen_calls", *columns),
         inner=_joined("bundlegen_call *bundlegen_this", retval, *slices),
         inputs=_joined(*(text for item, text in pairs if item.is_input)),
-        body=_joined("bundlegen_call *bundlegen_this", pointer.declare("bundlegen_result") if result else "", *own),
+        body=_joined(
+            "bundlegen_call *bundlegen_this",
+            pointer.declare("bundlegen_result") if result else "",
+            *own,
+        ),
         handle=pointer.declare() if result else "void ",
         operands=operands,
         columns=with_result,

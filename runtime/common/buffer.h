@@ -68,7 +68,8 @@ BUNDLEGEN_STATIC bundlegen_buffer *bundlegen_list_members(const bundlegen_buffer
 {
     const bundlegen_record *record = buffer->record;
     size_t structs = buffer->bytes / record->size;
-    bundlegen_buffer *members = bundlegen_take(arena, structs * record->member_count * sizeof *members);
+    bundlegen_buffer *members =
+        bundlegen_take(arena, structs * record->member_count * sizeof *members);
     for (size_t i = 0; members && i < structs; i++)
         record->list(bundlegen_at(buffer->shadow, i * record->size),
                      &members[i * record->member_count]);

@@ -2,8 +2,8 @@
  * A cache's form in host memory. The enclave writes it, and the host reads it without a lock.
  *
  * An entry holds a record: the call's frame, in which a digest of each [in] buffer replaces its
- * pointer; the length of each buffer; the [in] contents; and for each [out] buffer the bytes filled,
- * then those bytes. All but the result and the [out] part is the key.
+ * pointer; the length of each buffer; the [in] contents; and for each [out] buffer the bytes
+ * filled, then those bytes. All but the result and the [out] part is the key.
  */
 #ifndef BUNDLEGEN_CACHE_H
 #define BUNDLEGEN_CACHE_H
@@ -47,7 +47,8 @@ BUNDLEGEN_HOT size_t bundlegen_entry_size(const bundlegen_function *function)
 BUNDLEGEN_HOT bundlegen_entry *bundlegen_entry_at(const bundlegen_function *function,
                                                   const bundlegen_cache *cache, size_t number)
 {
-    const bundlegen_word *end = &cache->cells[bundlegen_buckets_of(function) * BUNDLEGEN_BUCKET_CELLS];
+    const bundlegen_word *end =
+        &cache->cells[bundlegen_buckets_of(function) * BUNDLEGEN_BUCKET_CELLS];
     return bundlegen_at(end, (number - 1) * bundlegen_entry_size(function));
 }
 

@@ -1,7 +1,7 @@
 /*
- * What the bodies of bundles are written in. The caller picks their arguments, so indexes, divisions
- * and shifts are checked, and signed arithmetic wraps. Each macro evaluates its operands once, from
- * left to right, and may return from the body. Needs a side's boundary.h.
+ * What the bodies of bundles are written in. The caller picks their arguments, so indexes,
+ * divisions and shifts are checked, and signed arithmetic wraps. Each macro evaluates its operands
+ * once, from left to right, and may return from the body. Needs a side's boundary.h.
  */
 #ifndef BUNDLEGEN_CHECKED_H
 #define BUNDLEGEN_CHECKED_H
@@ -80,7 +80,7 @@
         __int128_t bundlegen_index = (index) | 0;                                                  \
         BUNDLEGEN_CHECK(bundlegen_index >= 0 && bundlegen_index < (__int128_t)(count));            \
         bundlegen_fence();                                                                         \
-        (size_t) bundlegen_index;                                                                  \
+        (size_t)bundlegen_index;                                                                   \
     })
 
 #define BUNDLEGEN_OPERANDS(left, right)                                                            \
@@ -105,8 +105,9 @@
         BUNDLEGEN_OPERANDS(left, right);                                                           \
         const int bundlegen_is_integer = !BUNDLEGEN_IS_FLOAT((bundlegen_common)0);                 \
         BUNDLEGEN_CHECK(!bundlegen_is_integer || bundlegen_right);                                 \
-        bundlegen_is_integer && (bundlegen_common)-1 < 0 && (bundlegen_common)bundlegen_right == -1                \
-            ? (bundlegen_common)(-(__uint128_t)(bundlegen_left operator 1))                        \
+        bundlegen_is_integer && (bundlegen_common) - 1 < 0 &&                                      \
+                (bundlegen_common)bundlegen_right == -1                                            \
+            ? (bundlegen_common)(-(__uint128_t)(bundlegen_left operator1))                         \
             : bundlegen_left operator bundlegen_right;                                             \
     })
 
@@ -115,8 +116,9 @@
         __auto_type bundlegen_left = (left) | 0;                                                   \
         __uint128_t bundlegen_bits = (__uint128_t)((right) | 0);                                   \
         BUNDLEGEN_CHECK(bundlegen_bits < 8 * sizeof bundlegen_left);                               \
-        (__typeof__(bundlegen_left))((1 operator 1) ? (__uint128_t)bundlegen_left << bundlegen_bits \
-                                                    : (__uint128_t)(bundlegen_left >> bundlegen_bits)); \
+        (__typeof__(bundlegen_left))((1 operator1)                                                 \
+                                         ? (__uint128_t)bundlegen_left << bundlegen_bits           \
+                                         : (__uint128_t)(bundlegen_left >> bundlegen_bits));       \
     })
 
 /* A buffer handed to a callee, with the bytes that it may use. */
@@ -131,7 +133,8 @@ BUNDLEGEN_HOT bundlegen_slice bundlegen_slice_of(const void *start, size_t room,
 }
 
 /* The bytes behind a member of a deep struct. They were checked as it came in, and only shrink. */
-#define BUNDLEGEN_MEMBER_ROOM(pointer, count, size) ((pointer) ? (size_t)(count) * (size_t)(size) : 0)
+#define BUNDLEGEN_MEMBER_ROOM(pointer, count, size)                                                \
+    ((pointer) ? (size_t)(count) * (size_t)(size) : 0)
 
 /* Something has run already, so a bad buffer is a failed check. */
 BUNDLEGEN_HOT sgx_status_t bundlegen_invoke_inner(bundlegen_call *call,

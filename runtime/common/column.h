@@ -47,9 +47,11 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_check_columns(const bundlegen_function *
         if (!columns[i].start ||
             (columns[i].step & BUNDLEGEN_INDIRECT && !(field->flags & BUNDLEGEN_ADDRESS)))
             return SGX_ERROR_INVALID_PARAMETER;
-        BUNDLEGEN_REQUIRE(!__builtin_mul_overflow(calls - 1, bundlegen_step_of(columns[i]), &extent));
+        BUNDLEGEN_REQUIRE(
+            !__builtin_mul_overflow(calls - 1, bundlegen_step_of(columns[i]), &extent));
         BUNDLEGEN_REQUIRE(!__builtin_add_overflow(extent, field->size, &extent));
-        BUNDLEGEN_REQUIRE(!in_peer || bundlegen_peer_holds(bundlegen_cell_of(columns[i], 0), extent));
+        BUNDLEGEN_REQUIRE(!in_peer ||
+                          bundlegen_peer_holds(bundlegen_cell_of(columns[i], 0), extent));
     }
     bundlegen_fence();
     return SGX_SUCCESS;

@@ -15,16 +15,16 @@
 #define BUNDLEGEN_SIGNED 16
 
 typedef enum {
-    BUNDLEGEN_DO_MOVE,     /* `b` bytes from `a` to `to` */
-    BUNDLEGEN_DO_LOAD,     /* `b` bytes from the host's address `operand` to `to` */
-    BUNDLEGEN_DO_STORE,    /* the other way */
-    BUNDLEGEN_DO_LOAD_AT,  /* the same, with the word at `a` added to the address */
+    BUNDLEGEN_DO_MOVE,    /* `b` bytes from `a` to `to` */
+    BUNDLEGEN_DO_LOAD,    /* `b` bytes from the host's address `operand` to `to` */
+    BUNDLEGEN_DO_STORE,   /* the other way */
+    BUNDLEGEN_DO_LOAD_AT, /* the same, with the word at `a` added to the address */
     BUNDLEGEN_DO_STORE_AT,
-    BUNDLEGEN_DO_INDEX,    /* to = the word at `a` + the integer at `b` * operand */
-    BUNDLEGEN_DO_COMPUTE,  /* to = a OP b; `operand` is a bundlegen_operation */
-    BUNDLEGEN_DO_UNLESS,   /* if the integer at `a` is zero, go to step `operand` */
-    BUNDLEGEN_DO_CALL,     /* function `b` on the frame at `a`; see below for `operand` */
-    BUNDLEGEN_DO_BATCH,    /* function `b` on the count and columns at `a` */
+    BUNDLEGEN_DO_INDEX,   /* to = the word at `a` + the integer at `b` * operand */
+    BUNDLEGEN_DO_COMPUTE, /* to = a OP b; `operand` is a bundlegen_operation */
+    BUNDLEGEN_DO_UNLESS,  /* if the integer at `a` is zero, go to step `operand` */
+    BUNDLEGEN_DO_CALL,    /* function `b` on the frame at `a`; see below for `operand` */
+    BUNDLEGEN_DO_BATCH,   /* function `b` on the count and columns at `a` */
     BUNDLEGEN_DO_FAIL,
     BUNDLEGEN_DO_RETURN /* the int at `a` */
 } bundlegen_opcode;

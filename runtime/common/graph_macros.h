@@ -11,14 +11,16 @@
     X(unsigned char, 1)                                                                            \
     X(short, 18)                                                                                   \
     X(unsigned short, 2)                                                                           \
-    X(int, 20) X(unsigned, 4) X(long, 24) X(unsigned long, 8) X(long long, 24) X(unsigned long long, 8)
+    X(int, 20)                                                                                     \
+    X(unsigned, 4) X(long, 24) X(unsigned long, 8) X(long long, 24) X(unsigned long long, 8)
 
 #ifdef __cplusplus
 extern "C++" {
 template <class T, bool = __is_enum(T)> struct bundlegen_type {
     enum { code = 0 };
 };
-template <class T> struct bundlegen_type<T, true> : bundlegen_type<__underlying_type(T)> {};
+template <class T> struct bundlegen_type<T, true> : bundlegen_type<__underlying_type(T)> {
+};
 template <class T> struct bundlegen_type<T *, false> {
     enum { code = BUNDLEGEN_TYPE_POINTER };
 };
@@ -31,7 +33,8 @@ BUNDLEGEN_TYPE_CASE(bool, BUNDLEGEN_TYPE_BOOL)
 BUNDLEGEN_TYPE_CASE(wchar_t, 20)
 template <class T> T bundlegen_plain(T);
 template <class T> char (&bundlegen_code_of(const volatile T *))[bundlegen_type<T>::code + 1];
-template <class T> char (&bundlegen_integer_of(const volatile T *))[2 * bundlegen_type<T>::code - 1];
+template <class T>
+char (&bundlegen_integer_of(const volatile T *))[2 * bundlegen_type<T>::code - 1];
 }
 #define BUNDLEGEN_PLAIN(value) __typeof__(bundlegen_plain(value))
 #define BUNDLEGEN_TYPE(operand) (unsigned)(sizeof(bundlegen_code_of(operand)) - 1)
@@ -49,7 +52,8 @@ template <class T> char (&bundlegen_integer_of(const volatile T *))[2 * bundlege
 
 /* C would only warn of an operand of the wrong type. */
 #define BUNDLEGEN_TYPED(type, operand)                                                             \
-    ((void)_Generic(operand, __typeof__(type) *: 0, const __typeof__(type) *: 0, void *: 0), operand)
+    ((void)_Generic(operand, __typeof__(type) *: 0, const __typeof__(type) *: 0, void *: 0),       \
+     operand)
 #define BUNDLEGEN_TYPED_COLUMN(type, ...) BUNDLEGEN_TYPED_COLUMN_(type, __VA_ARGS__)
 #define BUNDLEGEN_TYPED_COLUMN_(type, start, step) BUNDLEGEN_TYPED(type, start), step
 #endif
@@ -92,7 +96,8 @@ const size_t *bundlegen_build_for(struct bundlegen_graph *, const void *, unsign
     BUNDLEGEN_SYMBOL(bundlegen_build_for);
 void *bundlegen_build_value(struct bundlegen_graph *, const void *, size_t)
     BUNDLEGEN_SYMBOL(bundlegen_build_value);
-void *bundlegen_build_local(struct bundlegen_graph *, size_t) BUNDLEGEN_SYMBOL(bundlegen_build_local);
+void *bundlegen_build_local(struct bundlegen_graph *, size_t)
+    BUNDLEGEN_SYMBOL(bundlegen_build_local);
 void *bundlegen_build_index(struct bundlegen_graph *, const void *, size_t, const void *, unsigned)
     BUNDLEGEN_SYMBOL(bundlegen_build_index);
 void *bundlegen_build_target(struct bundlegen_graph *, const void *)

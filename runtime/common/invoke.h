@@ -142,8 +142,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_invoke_copying(bundlegen_call *call,
 }
 
 /* Runs one call from a private frame. Afterwards its pointers are ours, and must not leave. */
-BUNDLEGEN_HOT sgx_status_t bundlegen_invoke(bundlegen_call *call, const bundlegen_function *function,
-                                            void *frame, const size_t *rooms)
+BUNDLEGEN_HOT sgx_status_t bundlegen_invoke(bundlegen_call *call,
+                                            const bundlegen_function *function, void *frame,
+                                            const size_t *rooms)
 {
     return function->buffer_count ? bundlegen_invoke_copying(call, function, frame, rooms)
                                   : function->run(frame, call);

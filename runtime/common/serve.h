@@ -13,7 +13,7 @@ typedef struct bundlegen_server bundlegen_server;
 
 /* Each side supplies these: to do what a slot asks, and what it has to between rounds. */
 static inline sgx_status_t bundlegen_perform(bundlegen_server *server, size_t channel,
-                                      bundlegen_slot *slot, uint64_t header);
+                                             bundlegen_slot *slot, uint64_t header);
 static inline void bundlegen_between_rounds(bundlegen_server *server);
 
 BUNDLEGEN_HOT void bundlegen_reply(bundlegen_slot *slot, uint64_t request, sgx_status_t status)
@@ -28,7 +28,7 @@ BUNDLEGEN_HOT size_t bundlegen_serve_mailbox(bundlegen_server *server, bundlegen
     /* The ticket is read first: if it is still the same below, so is the call. */
     uint64_t ticket = bundlegen_peer_load(&mailbox->ticket);
     uint64_t header = bundlegen_peer_load(&mailbox->slot.header);
-    if (!bundlegen_is_request(header, ticket / 2 + 1) ||
+    if (!bundlegen_is_request(header, ticket / 2 + 1) || bundlegen_has_crashed() ||
         !bundlegen_peer_swap(&mailbox->ticket, ticket, ticket + 2))
         return 0;
     bundlegen_reply(&mailbox->slot, header,
@@ -50,7 +50,8 @@ BUNDLEGEN_STATIC size_t bundlegen_serve_ring(bundlegen_server *server, bundlegen
         if (!bundlegen_is_request(headers[count], first + count))
             break;
     }
-    if (!count || !bundlegen_peer_swap(&ring->ticket, ticket, ticket + 2 * count + 1))
+    if (!count || bundlegen_has_crashed() ||
+        !bundlegen_peer_swap(&ring->ticket, ticket, ticket + 2 * count + 1))
         return 0;
     for (size_t i = 0; i < count; i++) {
         bundlegen_slot *slot = &ring->slots[(first + i) % BUNDLEGEN_RING_SLOTS];
@@ -82,15 +83,15 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_serve(bundlegen_server *server,
         if (!channels || bundlegen_peer_load(&exchange->recall) != recall)
             break;
         size_t served = 0;
-        for (; channels && !bundlegen_has_crashed(); channels &= channels - 1) {
+        for (; channels; channels &= channels - 1) {
             size_t channel = (size_t)__builtin_ctzll(channels);
             if (channel < BUNDLEGEN_MAILBOXES)
                 served += bundlegen_serve_mailbox(server, &exchange->mailboxes[channel], channel);
             else
-                served += bundlegen_serve_ring(
-                    server, &exchange->rings[channel % BUNDLEGEN_RINGS], channel);
+                served += bundlegen_serve_ring(server, &exchange->rings[channel % BUNDLEGEN_RINGS],
+                                               channel);
         }
-        if (channels)
+        if (round % 64 == 0 && bundlegen_has_crashed())
             break;
         bundlegen_between_rounds(server);
         idle = served ? 0 : idle + 1;

@@ -1,6 +1,7 @@
 /*
  * Streams, the same on both sides. Inputs are staged at submission; outputs are delivered by the
- * owner's own calls, so nothing writes the user's memory behind its back. Needs a side's boundary.h.
+ * owner's own calls, so nothing writes the user's memory behind its back. Needs a side's
+ * boundary.h.
  */
 #ifndef BUNDLEGEN_STREAM_H
 #define BUNDLEGEN_STREAM_H
@@ -105,20 +106,20 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_deliver(bundlegen_stream *stream, uint
             bundlegen_peer_load(&bundlegen_stream_slot(stream, stream->delivered + 1)->header);
         if (!bundlegen_is_reply(header) && !stream->loss)
             return 0;
-        bundlegen_deliver_next(stream,
-                               bundlegen_is_reply(header) ? bundlegen_status_of(header) : stream->loss);
+        bundlegen_deliver_next(stream, bundlegen_is_reply(header) ? bundlegen_status_of(header)
+                                                                  : stream->loss);
     }
     return 1;
 }
 
 BUNDLEGEN_STATIC void bundlegen_finish(bundlegen_stream *stream, uint64_t last)
 {
-    uint64_t patience = bundlegen_peer_load(&stream->exchange->patience);
     while (!bundlegen_deliver(stream, last)) {
         /* Watching the last slot leaves the lines before it to the worker. */
         uint64_t before = stream->delivered;
         if (bundlegen_is_attended(stream->exchange, stream->channel)) {
-            bundlegen_spin(bundlegen_stream_slot(stream, last), patience);
+            bundlegen_spin(bundlegen_stream_slot(stream, last),
+                           bundlegen_peer_load(&stream->exchange->patience));
             bundlegen_deliver(stream, last);
         }
         if (stream->delivered == before) {
@@ -162,7 +163,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_stage(bundlegen_stream *stream, bundlege
         }
         void *staging = bundlegen_at(stream->exchange->staging[stream->channel], stream->staged);
         stream->staged += bundlegen_staged_size(charge);
-        if (bytes > BUNDLEGEN_STAGING && !(staging = call->overflow = bundlegen_allocate_staging(bytes)))
+        if (bytes > BUNDLEGEN_STAGING &&
+            !(staging = call->overflow = bundlegen_allocate_staging(bytes)))
             return SGX_ERROR_OUT_OF_MEMORY;
         bundlegen_pack(&call->parcel, bundlegen_at(staging, frame_bytes));
         if (function->frame_size > BUNDLEGEN_PAYLOAD) {

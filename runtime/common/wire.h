@@ -12,7 +12,8 @@
 
 #define BUNDLEGEN_MAILBOXES 48
 #define BUNDLEGEN_RINGS 16
-#define BUNDLEGEN_CHANNELS (BUNDLEGEN_MAILBOXES + BUNDLEGEN_RINGS) /* a bit for each in one word */
+#define BUNDLEGEN_CHANNELS (BUNDLEGEN_MAILBOXES + BUNDLEGEN_RINGS) /* a bit for each in one word   \
+                                                                    */
 #define BUNDLEGEN_RING_SLOTS 128
 #define BUNDLEGEN_MAX_WORKERS 32
 #define BUNDLEGEN_STAGING ((size_t)128 * 1024)
@@ -34,12 +35,12 @@ typedef enum {
     BUNDLEGEN_AUDIT,
 
     /* The rest come only by an ordinary transition. */
-    BUNDLEGEN_HELLO, /* a bundlegen_greeting */
-    BUNDLEGEN_PING,  /* whether to make an ocall too */
-    BUNDLEGEN_SERVE, /* an exchange and a worker's index */
-    BUNDLEGEN_FLUSH, /* a ring */
-    BUNDLEGEN_AWAIT, /* the number of a call on the envelope's channel, and whether to block */
-    BUNDLEGEN_NUDGE, /* asks for a worker for the envelope's channel */
+    BUNDLEGEN_HELLO,    /* a bundlegen_greeting */
+    BUNDLEGEN_PING,     /* whether to make an ocall too */
+    BUNDLEGEN_SERVE,    /* an exchange and a worker's index */
+    BUNDLEGEN_FLUSH,    /* a ring */
+    BUNDLEGEN_AWAIT,    /* the number of a call on the envelope's channel, and whether to block */
+    BUNDLEGEN_NUDGE,    /* asks for a worker for the envelope's channel */
     BUNDLEGEN_ALLOCATE, /* a size */
     BUNDLEGEN_FREE      /* an address */
 } bundlegen_kind;
@@ -50,7 +51,8 @@ typedef struct {
     bundlegen_word payload[BUNDLEGEN_PAYLOAD_WORDS];
 } bundlegen_slot;
 
-/* The ticket has a line of its own, which stays in the worker's cache: a claim costs no transfer. */
+/* The ticket has a line of its own, which stays in the worker's cache: a claim costs no transfer.
+ */
 typedef struct {
     bundlegen_word ticket BUNDLEGEN_APART; /* twice the number of the last call taken */
     bundlegen_slot slot BUNDLEGEN_APART;

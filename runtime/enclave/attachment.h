@@ -1,4 +1,5 @@
-/* The host memory that the enclave keeps using. It is handed in once, checked, and never changed. */
+/* The host memory that the enclave keeps using. It is handed in once, checked, and never changed.
+ */
 #ifndef BUNDLEGEN_ATTACHMENT_H
 #define BUNDLEGEN_ATTACHMENT_H
 
@@ -41,7 +42,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_attach(const bundlegen_greeting *greetin
     if (greeting->fingerprint != bundlegen_fingerprint(interface))
         return BUNDLEGEN_ERROR_MISMATCH;
     BUNDLEGEN_REQUIRE(bundlegen_peer_holds_words(offer.stop, sizeof *offer.stop));
-    BUNDLEGEN_REQUIRE(!offer.ocalls || bundlegen_peer_holds_words(offer.ocalls, sizeof *offer.ocalls));
+    BUNDLEGEN_REQUIRE(!offer.ocalls ||
+                      bundlegen_peer_holds_words(offer.ocalls, sizeof *offer.ocalls));
     BUNDLEGEN_REQUIRE(!offer.caches || bundlegen_peer_holds_words(offer.caches, cache_bytes));
     bundlegen_fence();
     if ((greeting->ocalls | greeting->caches) % sizeof(bundlegen_mailbox))

@@ -1,4 +1,5 @@
-/* Compares caches with their ledgers: on request, and in slices at times that the host cannot tell. */
+/* Compares caches with their ledgers: on request, and in slices at times that the host cannot tell.
+ */
 #ifndef BUNDLEGEN_AUDIT_H
 #define BUNDLEGEN_AUDIT_H
 
@@ -75,7 +76,8 @@ sgx_status_t bundlegen_audit(void)
     sgx_status_t status = SGX_SUCCESS;
     for (size_t i = 0; i < memoized->count; i++) {
         uint32_t position = 0;
-        for (size_t done = 0; done < memoized->rows[i]->cache.capacity; done += BUNDLEGEN_AUDIT_SLICE)
+        for (size_t done = 0; done < memoized->rows[i]->cache.capacity;
+             done += BUNDLEGEN_AUDIT_SLICE)
             if (!bundlegen_audit_slice(memoized->rows[i], &position))
                 status = BUNDLEGEN_ERROR_CACHE_TAMPERED;
     }

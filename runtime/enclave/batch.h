@@ -26,11 +26,14 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_feeds_itself(const bundlegen_batch *ba
     bundlegen_column results = batch->columns[0];
     uint64_t first_end = results.start + function->result_size;
     uint64_t last_end = first_end + (batch->calls - 1) * results.step;
-    for (size_t i = 1; bundlegen_keeps_results(function, batch->columns) && i < function->field_count; i++) {
+    for (size_t i = 1;
+         bundlegen_keeps_results(function, batch->columns) && i < function->field_count; i++) {
         bundlegen_column input = batch->columns[i];
-        uint64_t input_end = input.start + (batch->calls - 1) * input.step + function->fields[i].size;
+        uint64_t input_end =
+            input.start + (batch->calls - 1) * input.step + function->fields[i].size;
         bundlegen_bool is_apart = input_end <= results.start || last_end <= input.start;
-        bundlegen_bool is_ahead = input.step == results.step && input.start + input.step >= first_end;
+        bundlegen_bool is_ahead =
+            input.step == results.step && input.start + input.step >= first_end;
         if (!is_apart && !is_ahead)
             return 1;
     }
@@ -44,7 +47,8 @@ BUNDLEGEN_STATIC void bundlegen_read_column(void *to, bundlegen_column column, s
         bundlegen_peer_read(to, bundlegen_cell_of(column, first), rows * size);
     } else if (column.step) {
         for (size_t i = 0; i < rows; i++)
-            bundlegen_peer_read(bundlegen_at(to, i * size), bundlegen_cell_of(column, first + i), size);
+            bundlegen_peer_read(bundlegen_at(to, i * size), bundlegen_cell_of(column, first + i),
+                                size);
     } else if (!first) {
         bundlegen_peer_read(to, bundlegen_cell_of(column, 0), size);
         for (size_t have = 1; have < rows; have *= 2)
@@ -59,7 +63,8 @@ BUNDLEGEN_STATIC void bundlegen_write_column(bundlegen_column column, size_t fir
         bundlegen_peer_write(bundlegen_cell_of(column, first), from, rows * size);
     else
         for (size_t i = 0; i < rows; i++)
-            bundlegen_peer_write(bundlegen_cell_of(column, first + i), bundlegen_at(from, i * size), size);
+            bundlegen_peer_write(bundlegen_cell_of(column, first + i), bundlegen_at(from, i * size),
+                                 size);
 }
 
 /* Dense private columns for `*rows` calls, or NULL. */

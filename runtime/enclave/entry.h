@@ -117,7 +117,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_manage(bundlegen_server *server, unsigne
     case BUNDLEGEN_HELLO:
         return bundlegen_attach(&greeting);
     case BUNDLEGEN_PING:
-        return words[0] ? bundlegen_ask_host(BUNDLEGEN_PING, BUNDLEGEN_CHANNELS, words) : SGX_SUCCESS;
+        return words[0] ? bundlegen_ask_host(BUNDLEGEN_PING, BUNDLEGEN_CHANNELS, words)
+                        : SGX_SUCCESS;
     case BUNDLEGEN_SERVE:
         BUNDLEGEN_REQUIRE(bundlegen_peer_holds_words(target, sizeof(bundlegen_exchange)));
         BUNDLEGEN_REQUIRE(words[0] % _Alignof(bundlegen_exchange) == 0);

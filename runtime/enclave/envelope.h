@@ -8,7 +8,8 @@
 
 /* Sends `count` words, and takes what the host answers, whatever that is. */
 BUNDLEGEN_STATIC sgx_status_t bundlegen_send(unsigned sdk_id, size_t channel, uint64_t header,
-                                             const void *words, size_t count, void *answer, size_t answer_count)
+                                             const void *words, size_t count, void *answer,
+                                             size_t answer_count)
 {
     bundlegen_envelope *envelope = sgx_ocalloc(sizeof *envelope);
     sgx_status_t status = SGX_ERROR_UNEXPECTED;
@@ -30,8 +31,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_send(unsigned sdk_id, size_t channel, ui
 BUNDLEGEN_STATIC sgx_status_t bundlegen_ask_host(bundlegen_kind kind, size_t channel,
                                                  bundlegen_word words[2])
 {
-    return bundlegen_send(bundlegen_own_interface.first_ocall, channel, bundlegen_header(0, kind, 0),
-                          words, 2, words, 1);
+    return bundlegen_send(bundlegen_own_interface.first_ocall, channel,
+                          bundlegen_header(0, kind, 0), words, 2, words, 1);
 }
 
 /* From the host's heap. */

@@ -45,8 +45,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_prepare(const bundlegen_graph_request *r
     return SGX_SUCCESS;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_run_prepared(bundlegen_call *call, bundlegen_prepared *graph,
-                                                     uint64_t *code)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_run_prepared(bundlegen_call *call,
+                                                     bundlegen_prepared *graph, uint64_t *code)
 {
     uint64_t holders = BUNDLEGEN_LOAD(graph->holders);
     do

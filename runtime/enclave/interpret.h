@@ -90,8 +90,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_access(const bundlegen_step *step, char 
 }
 
 /* Turns the offsets among a frame's pointers into addresses, and gives each buffer's room. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_place_buffers(const bundlegen_function *function, void *frame,
-                                                      uint64_t local, char *memory,
+BUNDLEGEN_STATIC sgx_status_t bundlegen_place_buffers(const bundlegen_function *function,
+                                                      void *frame, uint64_t local, char *memory,
                                                       size_t memory_size, size_t *rooms)
 {
     for (size_t i = 1; i < function->field_count; i++) {
@@ -121,7 +121,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_call_apart(bundlegen_call *call,
     sgx_status_t status = SGX_ERROR_OUT_OF_MEMORY;
     if (frame && rooms) {
         memcpy(frame, memory + step->a, function->frame_size);
-        status = bundlegen_place_buffers(function, frame, step->operand, memory, memory_size, rooms);
+        status =
+            bundlegen_place_buffers(function, frame, step->operand, memory, memory_size, rooms);
     }
     if (status == SGX_SUCCESS)
         status = bundlegen_invoke(call, function, frame, rooms);

@@ -154,7 +154,8 @@ BUNDLEGEN_STATIC uint8_t bundlegen_make_room(bundlegen_ledger *ledger, uint32_t 
         unsigned taken = 0;
         for (uint32_t at = *bucket; at; at = ledger->accounts[at].next) {
             const bundlegen_account *other = &ledger->accounts[at];
-            taken |= 1U << ((other->hash >> 29) + other->step - (hash >> 29)) % BUNDLEGEN_BUCKET_CELLS;
+            taken |=
+                1U << ((other->hash >> 29) + other->step - (hash >> 29)) % BUNDLEGEN_BUCKET_CELLS;
         }
         int step = __builtin_ctz(~taken);
         if (step < BUNDLEGEN_BUCKET_CELLS)
@@ -172,8 +173,8 @@ BUNDLEGEN_STATIC void bundlegen_insert(bundlegen_ledger *ledger,
     uint32_t *bucket = bundlegen_bucket_of(ledger, hash);
     bundlegen_account *account = &ledger->accounts[number];
     ledger->first_free = account->next;
-    *account = (bundlegen_account){0, account->version + 1, hash, *bucket, 0, 0, whole_hash, step,
-                                   (uint8_t)record->count};
+    *account = (bundlegen_account){0,    account->version + 1,  hash, *bucket, 0, 0, whole_hash,
+                                   step, (uint8_t)record->count};
     *bucket = number;
     bundlegen_make_newest(ledger->accounts, number);
 

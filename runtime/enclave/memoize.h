@@ -16,7 +16,8 @@
 #define BUNDLEGEN_COMPARE(field, is_exact) ((uint64_t)((is_exact) && (field) < 64) << (field) % 64)
 
 BUNDLEGEN_STATIC sgx_status_t bundlegen_run_and_store(bundlegen_call *call,
-                                                      const bundlegen_function *function, void *frame)
+                                                      const bundlegen_function *function,
+                                                      void *frame)
 {
     bundlegen_cache_record record;
     if (function->buffer_count)
@@ -128,8 +129,9 @@ BUNDLEGEN_STATIC void bundlegen_forget_arguments(const bundlegen_function *funct
     bundlegen_parcel parcel;
     bundlegen_cache_record pattern;
     bundlegen_arena_start(&arena);
-    bundlegen_bool is_key = bundlegen_parcel_start(&parcel, function, frame, &arena) == SGX_SUCCESS &&
-                            bundlegen_record_frame(&pattern, function, frame, parcel.buffers);
+    bundlegen_bool is_key =
+        bundlegen_parcel_start(&parcel, function, frame, &arena) == SGX_SUCCESS &&
+        bundlegen_record_frame(&pattern, function, frame, parcel.buffers);
     bundlegen_arena_end(&arena);
     bundlegen_forget(function, pattern.words, is_key ? fields : 0);
 }

@@ -75,15 +75,16 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_await_host(const bundlegen_lease *lease, u
 
 BUNDLEGEN_HOT sgx_status_t bundlegen_cross_out(const bundlegen_lease *lease,
                                                const bundlegen_function *function,
-                                               bundlegen_kind kind, const void *words, size_t count, void *answer, size_t answer_count)
+                                               bundlegen_kind kind, const void *words, size_t count,
+                                               void *answer, size_t answer_count)
 {
     bundlegen_sender *sender = lease->exchange ? &bundlegen_outlets[lease->channel].sender : NULL;
     if (sender && !(function->flags & BUNDLEGEN_DIRECT) &&
         bundlegen_should_post(sender, lease->exchange, lease->channel)) {
         bundlegen_mailbox *mailbox = &lease->exchange->mailboxes[lease->channel];
         uint64_t patience = bundlegen_peer_load(&lease->exchange->patience);
-        bundlegen_fill(&mailbox->slot, bundlegen_header(++sender->number, kind, function->id), words,
-                       count);
+        bundlegen_fill(&mailbox->slot, bundlegen_header(++sender->number, kind, function->id),
+                       words, count);
         uint64_t reply = bundlegen_spin(&mailbox->slot, patience);
         if (bundlegen_is_reply(reply) || !bundlegen_withdraw(sender, mailbox)) {
             if (!bundlegen_is_reply(reply))
@@ -99,13 +100,15 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_cross_out(const bundlegen_lease *lease,
 }
 
 BUNDLEGEN_HOT sgx_status_t bundlegen_cross_with_frame(const bundlegen_lease *lease,
-                                                      const bundlegen_function *function, void *frame)
+                                                      const bundlegen_function *function,
+                                                      void *frame)
 {
     /* The answer's last word may also hold arguments, which the host must not replace. */
     bundlegen_word words[BUNDLEGEN_PAYLOAD_WORDS];
     size_t answer_size = bundlegen_answer_size(function);
-    BUNDLEGEN_TRY(bundlegen_cross_out(lease, function, BUNDLEGEN_CALL, frame, function->frame_size / 8,
-                                      words, bundlegen_words_in(answer_size)));
+    BUNDLEGEN_TRY(bundlegen_cross_out(lease, function, BUNDLEGEN_CALL, frame,
+                                      function->frame_size / 8, words,
+                                      bundlegen_words_in(answer_size)));
     bundlegen_move(frame, words, answer_size);
     return SGX_SUCCESS;
 }

@@ -98,8 +98,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_assemble(bundlegen_shipment *shipment, s
         }
         if (status != SGX_SUCCESS)
             return shipment->count ? SGX_SUCCESS : status;
-        size_t bytes = shipment->bytes + bundlegen_staged_size(function->frame_size) + parcel->bytes;
-        if (shipment->count && (bytes > BUNDLEGEN_STAGING || bundlegen_depends(shipment, parcel, row)))
+        size_t bytes =
+            shipment->bytes + bundlegen_staged_size(function->frame_size) + parcel->bytes;
+        if (shipment->count &&
+            (bytes > BUNDLEGEN_STAGING || bundlegen_depends(shipment, parcel, row)))
             break;
         bundlegen_note_outputs(shipment, parcel, row);
         shipment->bytes = bytes;
@@ -122,8 +124,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_dispatch_load(bundlegen_shipment *shipme
         used += parcel->bytes;
     }
     bundlegen_word words[3] = {0, shipment->count, (uintptr_t)frames};
-    sgx_status_t status = bundlegen_cross_out(&shipment->lease, function, BUNDLEGEN_BATCH, words, 3, words, 1);
-    BUNDLEGEN_REQUIRE(status == SGX_SUCCESS ? words[0] == shipment->count : words[0] < shipment->count);
+    sgx_status_t status =
+        bundlegen_cross_out(&shipment->lease, function, BUNDLEGEN_BATCH, words, 3, words, 1);
+    BUNDLEGEN_REQUIRE(status == SGX_SUCCESS ? words[0] == shipment->count
+                                            : words[0] < shipment->count);
     bundlegen_fence();
     for (size_t i = 0; i < words[0]; i++, shipment->done++) {
         const bundlegen_parcel *parcel = &shipment->parcels[i];
@@ -142,8 +146,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_ship_all(bundlegen_shipment *shipment, s
     size_t most = bundlegen_min(calls, BUNDLEGEN_LOAD_CALLS);
     shipment->written =
         bundlegen_take(&shipment->arena, (function->buffer_count + 1) * sizeof(bundlegen_span));
-    while (!(shipment->parcels = bundlegen_take(&shipment->arena, most * sizeof(bundlegen_parcel))) &&
-           most > 1)
+    while (
+        !(shipment->parcels = bundlegen_take(&shipment->arena, most * sizeof(bundlegen_parcel))) &&
+        most > 1)
         most /= 2;
     if (!shipment->written || !shipment->parcels)
         return SGX_ERROR_OUT_OF_MEMORY;

@@ -52,7 +52,8 @@ sgx_status_t bundlegen_stream_open(bundlegen_stream **opened)
         return SGX_ERROR_OUT_OF_MEMORY;
     for (size_t channel = BUNDLEGEN_MAILBOXES; channel < BUNDLEGEN_CHANNELS; channel++)
         if (bundlegen_try_lease(channel)) {
-            bundlegen_stream_start(stream, exchange, channel, bundlegen_outlets[channel].sender.number);
+            bundlegen_stream_start(stream, exchange, channel,
+                                   bundlegen_outlets[channel].sender.number);
             *opened = stream;
             return SGX_SUCCESS;
         }

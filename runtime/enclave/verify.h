@@ -43,7 +43,8 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_verify_step(const bundlegen_step *step, siz
         break;
     case BUNDLEGEN_DO_LOAD:
     case BUNDLEGEN_DO_STORE:
-        BUNDLEGEN_REQUIRE(step->operand && bundlegen_peer_holds((void *)(uintptr_t)step->operand, step->b));
+        BUNDLEGEN_REQUIRE(step->operand &&
+                          bundlegen_peer_holds((void *)(uintptr_t)step->operand, step->b));
         to_bytes = step->b;
         break;
     case BUNDLEGEN_DO_LOAD_AT:
@@ -81,7 +82,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_size_program(const bundlegen_graph_reque
     BUNDLEGEN_REQUIRE(request->memory_size % BUNDLEGEN_ALIGNMENT == 0);
     size_t code_size = request->step_count * sizeof(bundlegen_step);
     BUNDLEGEN_REQUIRE(bundlegen_peer_holds_words((void *)(uintptr_t)request->steps, code_size));
-    BUNDLEGEN_REQUIRE(bundlegen_peer_holds_words((void *)(uintptr_t)request->memory, request->memory_size));
+    BUNDLEGEN_REQUIRE(
+        bundlegen_peer_holds_words((void *)(uintptr_t)request->memory, request->memory_size));
     bundlegen_fence();
     *bytes = request->memory_size + code_size;
     return SGX_SUCCESS;

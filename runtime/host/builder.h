@@ -23,7 +23,8 @@ BUNDLEGEN_HOT size_t bundlegen_constant(bundlegen_graph *graph, const void *valu
 }
 
 /* Has an operand's value put at `to`, which nothing else writes. */
-BUNDLEGEN_HOT void bundlegen_bring(bundlegen_graph *graph, size_t to, const void *pointer, size_t size)
+BUNDLEGEN_HOT void bundlegen_bring(bundlegen_graph *graph, size_t to, const void *pointer,
+                                   size_t size)
 {
     bundlegen_operand from = bundlegen_decode(graph, pointer, size);
     if (!pointer)
@@ -35,8 +36,9 @@ BUNDLEGEN_HOT void bundlegen_bring(bundlegen_graph *graph, size_t to, const void
     else if (from.kind == BUNDLEGEN_VARIABLE)
         bundlegen_emit(graph, BUNDLEGEN_DO_MOVE, 0, to, from.offset, size, 0);
     else
-        bundlegen_emit(graph, from.kind == BUNDLEGEN_INDIRECTION ? BUNDLEGEN_DO_LOAD_AT : BUNDLEGEN_DO_LOAD,
-                       0, to, from.base, size, from.offset);
+        bundlegen_emit(
+            graph, from.kind == BUNDLEGEN_INDIRECTION ? BUNDLEGEN_DO_LOAD_AT : BUNDLEGEN_DO_LOAD, 0,
+            to, from.base, size, from.offset);
 }
 
 /* The place in the graph's memory that has the operand's value. */
@@ -60,8 +62,8 @@ BUNDLEGEN_STATIC size_t bundlegen_emit_compute(bundlegen_graph *graph, size_t to
 }
 
 /* An integer as a whole word, or with `operation` as its comparison with zero. */
-BUNDLEGEN_STATIC size_t bundlegen_against_zero(bundlegen_graph *graph, size_t to, unsigned operation,
-                                               size_t place, unsigned type)
+BUNDLEGEN_STATIC size_t bundlegen_against_zero(bundlegen_graph *graph, size_t to,
+                                               unsigned operation, size_t place, unsigned type)
 {
     return bundlegen_emit_compute(graph, to, BUNDLEGEN_WORD_TYPE, operation, place, type,
                                   BUNDLEGEN_ZERO, BUNDLEGEN_WORD_TYPE);
@@ -214,7 +216,7 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_target(bundlegen_graph *graph, const void
 BUNDLEGEN_PUBLIC void bundlegen_build_left(bundlegen_graph *graph, const char *symbol,
                                            const void *left, unsigned type)
 {
-    static const char symbols[][3] = {"+",  "-",  "*", "/",  "%", "&",  "|",  "^",  "<<",
+    static const char symbols[][3] = {"+",  "-",  "*",  "/", "%",  "&", "|",  "^",  "<<",
                                       ">>", "==", "!=", "<", "<=", ">", ">=", "&&", "||"};
     if (!bundlegen_is_sound(graph))
         return;
@@ -232,7 +234,8 @@ BUNDLEGEN_PUBLIC void bundlegen_build_left(bundlegen_graph *graph, const char *s
         exit = bundlegen_emit_unless(graph, goes_on, BUNDLEGEN_WORD_TYPE, 0);
         place = truth;
     }
-    bundlegen_open(graph, (bundlegen_opening){BUNDLEGEN_IN_OPERATOR, exit, 0, place, type, operation});
+    bundlegen_open(graph,
+                   (bundlegen_opening){BUNDLEGEN_IN_OPERATOR, exit, 0, place, type, operation});
 }
 
 /* C's usual arithmetic conversions. */
@@ -245,7 +248,8 @@ BUNDLEGEN_STATIC unsigned bundlegen_common_type(unsigned a, unsigned b)
     return bundlegen_size_of_type(a) > bundlegen_size_of_type(b) ? a : b;
 }
 
-BUNDLEGEN_PUBLIC void *bundlegen_build_right(bundlegen_graph *graph, const void *right, unsigned type)
+BUNDLEGEN_PUBLIC void *bundlegen_build_right(bundlegen_graph *graph, const void *right,
+                                             unsigned type)
 {
     if (!bundlegen_is_sound(graph) || !graph->depth)
         return bundlegen_handle(graph, BUNDLEGEN_VARIABLE, 0, 0);
@@ -256,13 +260,16 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_right(bundlegen_graph *graph, const void 
         bundlegen_land(graph, left.exit);
         return bundlegen_handle(graph, BUNDLEGEN_VARIABLE, 0, left.place);
     }
-    bundlegen_bool has_pointer = left.type == BUNDLEGEN_TYPE_POINTER || type == BUNDLEGEN_TYPE_POINTER;
+    bundlegen_bool has_pointer =
+        left.type == BUNDLEGEN_TYPE_POINTER || type == BUNDLEGEN_TYPE_POINTER;
     if (has_pointer && left.operation < BUNDLEGEN_EQUAL)
         bundlegen_spoil(graph, BUNDLEGEN_ERROR_BAD_GRAPH);
-    bundlegen_bool is_shift = left.operation == BUNDLEGEN_SHIFT_LEFT || left.operation == BUNDLEGEN_SHIFT_RIGHT;
-    size_t result = bundlegen_emit_compute(graph, bundlegen_reserve(graph, 8),
-                                           bundlegen_common_type(left.type, is_shift ? left.type : type),
-                                           left.operation, left.place, left.type, place, type);
+    bundlegen_bool is_shift =
+        left.operation == BUNDLEGEN_SHIFT_LEFT || left.operation == BUNDLEGEN_SHIFT_RIGHT;
+    size_t result =
+        bundlegen_emit_compute(graph, bundlegen_reserve(graph, 8),
+                               bundlegen_common_type(left.type, is_shift ? left.type : type),
+                               left.operation, left.place, left.type, place, type);
     return bundlegen_handle(graph, BUNDLEGEN_VARIABLE, 0, result);
 }
 
@@ -273,18 +280,20 @@ BUNDLEGEN_PUBLIC void bundlegen_build_set(bundlegen_graph *graph, void *place, s
     if (!bundlegen_is_sound(graph))
         return;
     bundlegen_operand to = bundlegen_decode(graph, place, size);
-    if (!place || to.kind == BUNDLEGEN_CONSTANT || !type != !value_type || (!type && size != value_size))
+    if (!place || to.kind == BUNDLEGEN_CONSTANT || !type != !value_type ||
+        (!type && size != value_size))
         bundlegen_spoil(graph, BUNDLEGEN_ERROR_BAD_GRAPH);
     size_t from = bundlegen_place_of(graph, value, value_size);
     if (type == BUNDLEGEN_TYPE_BOOL || size > value_size)
-        from = bundlegen_against_zero(graph, bundlegen_reserve(graph, 8),
-                                      type == BUNDLEGEN_TYPE_BOOL ? BUNDLEGEN_UNEQUAL : BUNDLEGEN_BIT_OR,
-                                      from, value_type);
+        from = bundlegen_against_zero(
+            graph, bundlegen_reserve(graph, 8),
+            type == BUNDLEGEN_TYPE_BOOL ? BUNDLEGEN_UNEQUAL : BUNDLEGEN_BIT_OR, from, value_type);
     if (to.kind == BUNDLEGEN_VARIABLE)
         bundlegen_emit(graph, BUNDLEGEN_DO_MOVE, 0, to.offset, from, size, 0);
     else
-        bundlegen_emit(graph, to.kind == BUNDLEGEN_INDIRECTION ? BUNDLEGEN_DO_STORE_AT : BUNDLEGEN_DO_STORE,
-                       0, from, to.base, size, to.offset);
+        bundlegen_emit(
+            graph, to.kind == BUNDLEGEN_INDIRECTION ? BUNDLEGEN_DO_STORE_AT : BUNDLEGEN_DO_STORE, 0,
+            from, to.base, size, to.offset);
 }
 
 #endif

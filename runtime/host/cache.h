@@ -15,8 +15,9 @@ typedef struct {
 
 /* Copies the first `count` words of the record whose first `key_count` words match `key`. */
 BUNDLEGEN_HOT bundlegen_hit bundlegen_search(const bundlegen_function *function,
-                                             const bundlegen_cache *cache, const bundlegen_word *key,
-                                             size_t key_count, bundlegen_word *record, size_t count)
+                                             const bundlegen_cache *cache,
+                                             const bundlegen_word *key, size_t key_count,
+                                             bundlegen_word *record, size_t count)
 {
     uint32_t hash = bundlegen_hash_key(function, key, function->frame_size / 8);
     for (size_t step = 0; step < BUNDLEGEN_BUCKET_CELLS; step++) {
@@ -56,7 +57,8 @@ BUNDLEGEN_STATIC size_t bundlegen_record_bound(const bundlegen_parcel *call, siz
     return bundlegen_min(count, BUNDLEGEN_RECORD_WORDS);
 }
 
-/* Visits the outputs in a record: delivers them, or with `compares` gives whether they are there. */
+/* Visits the outputs in a record: delivers them, or with `compares` gives whether they are there.
+ */
 BUNDLEGEN_STATIC bundlegen_bool bundlegen_unfold(const bundlegen_parcel *call,
                                                  const bundlegen_cache_record *record, size_t at,
                                                  bundlegen_bool compares)
@@ -82,9 +84,11 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_unfold(const bundlegen_parcel *call,
 }
 
 /* Runs a hit again. If the entry was stale, says so, and has the enclave replace it. */
-BUNDLEGEN_COLD sgx_status_t bundlegen_verify_hit(bundlegen_caller *caller, const bundlegen_parcel *call,
+BUNDLEGEN_COLD sgx_status_t bundlegen_verify_hit(bundlegen_caller *caller,
+                                                 const bundlegen_parcel *call,
                                                  bundlegen_arena *arena, bundlegen_hit hit,
-                                                 const bundlegen_cache_record *record, size_t key_count)
+                                                 const bundlegen_cache_record *record,
+                                                 size_t key_count)
 {
     const bundlegen_function *function = call->function;
     void *arguments = bundlegen_take_frame(arena, function);
@@ -118,7 +122,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_consult(bundlegen_caller *caller,
     if (bundlegen_parcel_start(&call, function, frame, arena) == SGX_SUCCESS &&
         bundlegen_record_key(&key, function, frame, call.buffers)) {
         record.count = bundlegen_record_bound(&call, key.count);
-        hit = bundlegen_search(function, use->cache, key.words, key.count, record.words, record.count);
+        hit = bundlegen_search(function, use->cache, key.words, key.count, record.words,
+                               record.count);
     }
     if (hit.entry && bundlegen_process.verifies_caches) {
         BUNDLEGEN_COUNT(use->hits);
@@ -151,7 +156,8 @@ bundlegen_look_up(sgx_enclave_id_t eid, const bundlegen_interface *interface,
     return status;
 }
 
-/* Inlined into each stub, where the function's sizes are constants. A small frame is its own key. */
+/* Inlined into each stub, where the function's sizes are constants. A small frame is its own key.
+ */
 BUNDLEGEN_HOT sgx_status_t bundlegen_memoized_ecall(sgx_enclave_id_t eid,
                                                     const bundlegen_interface *interface,
                                                     const bundlegen_function *function, void *frame)
@@ -170,7 +176,8 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_memoized_ecall(sgx_enclave_id_t eid,
     if (bundlegen_is_handle(caller, eid, interface) && !bundlegen_self.visit &&
         BUNDLEGEN_LOAD(caller->session->may_hit)) {
         bundlegen_cache_use *use = &caller->caches[function->cache.index];
-        if (BUNDLEGEN_LIKELY(bundlegen_search(function, use->cache, key, count, record, count).entry)) {
+        if (BUNDLEGEN_LIKELY(
+                bundlegen_search(function, use->cache, key, count, record, count).entry)) {
             BUNDLEGEN_COUNT(use->hits);
             __builtin_memcpy(frame, record, function->result_size);
             return SGX_SUCCESS;
@@ -186,16 +193,16 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_memoized_ecall(sgx_enclave_id_t eid,
     return status;
 }
 
-BUNDLEGEN_STATIC bundlegen_cache_counters bundlegen_count_cache(sgx_enclave_id_t eid,
-                                                                const bundlegen_interface *interface,
-                                                                const bundlegen_function *function)
+BUNDLEGEN_STATIC bundlegen_cache_counters bundlegen_count_cache(
+    sgx_enclave_id_t eid, const bundlegen_interface *interface, const bundlegen_function *function)
 {
     bundlegen_cache_counters sum = {0, 0, 0, 0, 0, 0};
     size_t index = function->cache.index;
     bundlegen_lock_all();
     const bundlegen_session *session = bundlegen_find_session(eid);
     if (session && session->interface->hash == interface->hash) {
-        const bundlegen_cache *cache = bundlegen_at(session->caches, bundlegen_cache_offset(interface, index));
+        const bundlegen_cache *cache =
+            bundlegen_at(session->caches, bundlegen_cache_offset(interface, index));
         const bundlegen_cache_use *departed = &session->departed[index];
         sum = (bundlegen_cache_counters){departed->hits,
                                          departed->misses,
@@ -203,7 +210,8 @@ BUNDLEGEN_STATIC bundlegen_cache_counters bundlegen_count_cache(sgx_enclave_id_t
                                          BUNDLEGEN_LOAD(cache->invalidations),
                                          BUNDLEGEN_LOAD(cache->failed_audits),
                                          departed->stale};
-        for (const bundlegen_caller *caller = session->callers; caller; caller = caller->next_of_session) {
+        for (const bundlegen_caller *caller = session->callers; caller;
+             caller = caller->next_of_session) {
             sum.hits += BUNDLEGEN_LOAD(caller->caches[index].hits);
             sum.misses += BUNDLEGEN_LOAD(caller->caches[index].misses);
             sum.stale += BUNDLEGEN_LOAD(caller->caches[index].stale);

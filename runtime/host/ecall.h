@@ -61,9 +61,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_fall_back(bundlegen_caller *caller,
     return status;
 }
 
-/* After the first spin. Gives 1 if the call was withdrawn; else it is answered, or `*fate` is set. */
-BUNDLEGEN_COLD bundlegen_bool bundlegen_give_up(bundlegen_caller *caller, bundlegen_mailbox *mailbox,
-                                                sgx_status_t *fate)
+/* After the first spin. Gives 1 if the call was withdrawn; else it is answered, or `*fate` is set.
+ */
+BUNDLEGEN_COLD bundlegen_bool bundlegen_give_up(bundlegen_caller *caller,
+                                                bundlegen_mailbox *mailbox, sgx_status_t *fate)
 {
     bundlegen_pool *pool = &caller->session->ecalls;
     bundlegen_bool insists = bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS;
@@ -76,13 +77,15 @@ BUNDLEGEN_COLD bundlegen_bool bundlegen_give_up(bundlegen_caller *caller, bundle
         if (!insists || bundlegen_now() - since > BUNDLEGEN_LONG_PATIENCE)
             break;
     }
-    if (!bundlegen_is_taken(&caller->sender, mailbox) && bundlegen_withdraw(&caller->sender, mailbox))
+    if (!bundlegen_is_taken(&caller->sender, mailbox) &&
+        bundlegen_withdraw(&caller->sender, mailbox))
         return 1;
     *fate = bundlegen_await_reply(pool, &mailbox->slot);
     return 0;
 }
 
-BUNDLEGEN_HOT sgx_status_t bundlegen_post(bundlegen_caller *caller, const bundlegen_request *request)
+BUNDLEGEN_HOT sgx_status_t bundlegen_post(bundlegen_caller *caller,
+                                          const bundlegen_request *request)
 {
     bundlegen_pool *pool = &caller->session->ecalls;
     bundlegen_mailbox *mailbox = &pool->exchange->mailboxes[caller->channel];
@@ -96,7 +99,8 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_post(bundlegen_caller *caller, const bundle
     if (!BUNDLEGEN_LIKELY(bundlegen_is_reply(reply))) {
         if (bundlegen_give_up(caller, mailbox, &fate))
             return bundlegen_fall_back(caller, request);
-        reply = fate ? bundlegen_header(0, BUNDLEGEN_REPLY, fate) : BUNDLEGEN_ACQUIRE(mailbox->slot.header);
+        reply = fate ? bundlegen_header(0, BUNDLEGEN_REPLY, fate)
+                     : BUNDLEGEN_ACQUIRE(mailbox->slot.header);
         if (fate)
             mailbox->slot.payload[0] = 0;
     }
@@ -127,8 +131,10 @@ BUNDLEGEN_HOT void bundlegen_count_direct(bundlegen_caller *caller)
     caller->last_path = BUNDLEGEN_TRACE_DIRECT;
 }
 
-/* A call made inside an ocall stays on its thread, in case it leads back to an enclave that waits. */
-BUNDLEGEN_HOT sgx_status_t bundlegen_cross(bundlegen_caller *caller, const bundlegen_request *request)
+/* A call made inside an ocall stays on its thread, in case it leads back to an enclave that waits.
+ */
+BUNDLEGEN_HOT sgx_status_t bundlegen_cross(bundlegen_caller *caller,
+                                           const bundlegen_request *request)
 {
     sgx_status_t status;
     if (request->is_direct || bundlegen_self.visit || caller->is_busy) {
@@ -171,7 +177,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_send_frame(bundlegen_caller *caller, bun
                                     function->frame_size ? frame : NULL);
     }
     bundlegen_word address = (uintptr_t)frame;
-    bundlegen_request request = {kind, function->id, frame, function->frame_size / 8,
+    bundlegen_request request = {kind,
+                                 function->id,
+                                 frame,
+                                 function->frame_size / 8,
                                  bundlegen_words_in(function->result_size),
                                  function->flags & BUNDLEGEN_DIRECT};
     if (request.count > BUNDLEGEN_PAYLOAD_WORDS) {
@@ -199,7 +208,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_ecall(sgx_enclave_id_t eid,
 /* An unmarked ecall, in an interface that has marks. */
 BUNDLEGEN_STATIC sgx_status_t bundlegen_plain_ecall(sgx_enclave_id_t eid,
                                                     const bundlegen_interface *interface,
-                                                    bundlegen_way_in *enter, uint32_t index, void *frame)
+                                                    bundlegen_way_in *enter, uint32_t index,
+                                                    void *frame)
 {
     bundlegen_caller *caller = NULL;
     BUNDLEGEN_TRY(bundlegen_caller_for(eid, interface, &caller));
@@ -239,13 +249,18 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_ecall_batch(sgx_enclave_id_t eid,
     if (bundlegen_visit_to(caller->session))
         return bundlegen_nested_batch(caller, function, words, done);
     bundlegen_word address = (uintptr_t)words;
-    bundlegen_request request = {BUNDLEGEN_BATCH, function->id, words, bundlegen_batch_words(function),
-                                 1, function->flags & BUNDLEGEN_DIRECT};
+    bundlegen_request request = {BUNDLEGEN_BATCH,
+                                 function->id,
+                                 words,
+                                 bundlegen_batch_words(function),
+                                 1,
+                                 function->flags & BUNDLEGEN_DIRECT};
     if (request.count > BUNDLEGEN_PAYLOAD_WORDS) {
         request.words = &address;
         request.count = 1;
     }
-    sgx_status_t status = bundlegen_cross_traced(caller, &request, BUNDLEGEN_TRACE_BATCH, function->name);
+    sgx_status_t status =
+        bundlegen_cross_traced(caller, &request, BUNDLEGEN_TRACE_BATCH, function->name);
     *done = bundlegen_get_word(request.words);
     return status;
 }

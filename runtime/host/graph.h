@@ -7,7 +7,8 @@
 #include "include/bundlegen_graph.h"
 
 #define BUNDLEGEN_GRAPH_MAX_DEPTH 32
-#define BUNDLEGEN_GRAPH_SMALL 1024 /* bytes of steps, and of memory, that need no further malloc */
+#define BUNDLEGEN_GRAPH_SMALL 1024 /* bytes of steps, and of memory, that need no further malloc   \
+                                    */
 
 /* Every graph's memory starts with these two words. */
 #define BUNDLEGEN_ZERO 0
@@ -45,7 +46,12 @@ struct bundlegen_graph {
  * A handle is an address that no process has: its kind, its graph's serial, the place of an
  * address (for a target), and last an offset, which `&handle->member` adds to.
  */
-typedef enum { BUNDLEGEN_HOST_ADDRESS, BUNDLEGEN_CONSTANT, BUNDLEGEN_VARIABLE, BUNDLEGEN_INDIRECTION } bundlegen_whereabouts;
+typedef enum {
+    BUNDLEGEN_HOST_ADDRESS,
+    BUNDLEGEN_CONSTANT,
+    BUNDLEGEN_VARIABLE,
+    BUNDLEGEN_INDIRECTION
+} bundlegen_whereabouts;
 
 typedef struct {
     bundlegen_whereabouts kind;
@@ -75,12 +81,14 @@ BUNDLEGEN_HOT bundlegen_bool bundlegen_is_sound(bundlegen_graph *graph)
 }
 
 /* `size` bytes will be used at it. */
-BUNDLEGEN_HOT bundlegen_operand bundlegen_decode(bundlegen_graph *graph, const void *pointer, size_t size)
+BUNDLEGEN_HOT bundlegen_operand bundlegen_decode(bundlegen_graph *graph, const void *pointer,
+                                                 size_t size)
 {
     uint64_t bits = (uintptr_t)pointer;
     if (bits >> 60 == BUNDLEGEN_HOST_ADDRESS || bits >> 60 > BUNDLEGEN_INDIRECTION)
         return (bundlegen_operand){BUNDLEGEN_HOST_ADDRESS, BUNDLEGEN_ZERO, bits};
-    bundlegen_operand operand = {(bundlegen_whereabouts)(bits >> 60), bits >> 32 & 0xffff, (uint32_t)bits};
+    bundlegen_operand operand = {(bundlegen_whereabouts)(bits >> 60), bits >> 32 & 0xffff,
+                                 (uint32_t)bits};
     if ((bits >> 48 & 0xfff) == graph->serial &&
         (operand.kind == BUNDLEGEN_INDIRECTION || operand.offset + size <= graph->memory_size))
         return operand;
@@ -89,12 +97,13 @@ BUNDLEGEN_HOT bundlegen_operand bundlegen_decode(bundlegen_graph *graph, const v
 }
 
 /* Moves from the graph's own small storage to the largest that is allowed. */
-BUNDLEGEN_COLD void *bundlegen_enlarge(bundlegen_graph *graph, void *old,
- size_t used, size_t needed, size_t limit)
+BUNDLEGEN_COLD void *bundlegen_enlarge(bundlegen_graph *graph, void *old, size_t used,
+                                       size_t needed, size_t limit)
 {
     void *grown = needed <= limit ? malloc(limit) : NULL;
     if (!grown) {
-        bundlegen_spoil(graph, needed <= limit ? SGX_ERROR_OUT_OF_MEMORY : BUNDLEGEN_ERROR_GRAPH_TOO_LARGE);
+        bundlegen_spoil(graph, needed <= limit ? SGX_ERROR_OUT_OF_MEMORY
+                                               : BUNDLEGEN_ERROR_GRAPH_TOO_LARGE);
         return old;
     }
     return memcpy(grown, old, used);
@@ -104,7 +113,8 @@ BUNDLEGEN_COLD void *bundlegen_enlarge(bundlegen_graph *graph, void *old,
 BUNDLEGEN_HOT size_t bundlegen_reserve(bundlegen_graph *graph, size_t size)
 {
     size_t place = graph->memory_size;
-    size_t end = place + bundlegen_round_up(bundlegen_min(size, BUNDLEGEN_GRAPH_MAX_MEMORY), BUNDLEGEN_ALIGNMENT);
+    size_t end = place + bundlegen_round_up(bundlegen_min(size, BUNDLEGEN_GRAPH_MAX_MEMORY),
+                                            BUNDLEGEN_ALIGNMENT);
     /* The rest leaves room for reading the last integer as a whole word. */
     if (end + BUNDLEGEN_ALIGNMENT > graph->memory_room && !graph->error) {
         graph->memory = bundlegen_enlarge(graph, graph->memory, place, end + BUNDLEGEN_ALIGNMENT,
@@ -148,7 +158,8 @@ BUNDLEGEN_PUBLIC bundlegen_graph *bundlegen_graph_new(sgx_enclave_id_t eid)
         __asm__("prefetchw (%0)" : : "r"(bundlegen_at(graph->own_memory, at)));
     }
     graph->eid = eid;
-    graph->serial = (uint16_t)((++bundlegen_self.graphs + ((uintptr_t)&bundlegen_self >> 12)) & 0xfff);
+    graph->serial =
+        (uint16_t)((++bundlegen_self.graphs + ((uintptr_t)&bundlegen_self >> 12)) & 0xfff);
     graph->steps = graph->own_steps;
     graph->step_room = sizeof graph->own_steps / sizeof *graph->own_steps;
     graph->memory = (char *)graph->own_memory;
@@ -158,8 +169,8 @@ BUNDLEGEN_PUBLIC bundlegen_graph *bundlegen_graph_new(sgx_enclave_id_t eid)
     return graph;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph, bundlegen_kind kind,
-                                                   uint64_t *answer)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph,
+                                                   bundlegen_kind kind, uint64_t *answer)
 {
     bundlegen_caller *caller = NULL;
     BUNDLEGEN_TRY(bundlegen_caller_for(graph->eid, graph->interface, &caller));
@@ -193,7 +204,8 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_run(bundlegen_graph *graph, int *c
 {
     uint64_t answer = 0;
     BUNDLEGEN_TRY(bundlegen_graph_state(graph));
-    BUNDLEGEN_TRY(bundlegen_send_graph(graph, graph->is_prepared ? BUNDLEGEN_GRAPH_RUN : BUNDLEGEN_GRAPH_ONCE, &answer));
+    BUNDLEGEN_TRY(bundlegen_send_graph(
+        graph, graph->is_prepared ? BUNDLEGEN_GRAPH_RUN : BUNDLEGEN_GRAPH_ONCE, &answer));
     if (code)
         *code = (int)answer;
     return SGX_SUCCESS;

@@ -19,10 +19,12 @@ BUNDLEGEN_HOT bundlegen_bool bundlegen_enlist(bundlegen_graph *graph,
 
 /* Puts a pointer argument at `slot`. Gives 1 if it is an offset in the graph's memory. */
 BUNDLEGEN_STATIC bundlegen_bool bundlegen_bring_pointer(bundlegen_graph *graph, size_t slot,
-                                                        const void *pointer, bundlegen_bool may_be_local)
+                                                        const void *pointer,
+                                                        bundlegen_bool may_be_local)
 {
     bundlegen_operand target = bundlegen_decode(graph, pointer, 0);
-    bundlegen_bool is_local = target.kind == BUNDLEGEN_CONSTANT || target.kind == BUNDLEGEN_VARIABLE;
+    bundlegen_bool is_local =
+        target.kind == BUNDLEGEN_CONSTANT || target.kind == BUNDLEGEN_VARIABLE;
     if (is_local && !may_be_local)
         bundlegen_spoil(graph, BUNDLEGEN_ERROR_BAD_GRAPH);
     if (target.kind == BUNDLEGEN_INDIRECTION)
@@ -34,8 +36,10 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_bring_pointer(bundlegen_graph *graph, 
 }
 
 /* `operands` has one for each parameter, after an unused first. Gives the handle of the result. */
-BUNDLEGEN_STATIC void *bundlegen_add_node(bundlegen_graph *graph, const bundlegen_interface *interface,
-                                          const bundlegen_function *function, const bundlegen_word *operands)
+BUNDLEGEN_STATIC void *bundlegen_add_node(bundlegen_graph *graph,
+                                          const bundlegen_interface *interface,
+                                          const bundlegen_function *function,
+                                          const bundlegen_word *operands)
 {
     if (!bundlegen_enlist(graph, interface, function))
         return bundlegen_handle(graph, BUNDLEGEN_VARIABLE, 0, 0);
@@ -57,16 +61,20 @@ BUNDLEGEN_STATIC void *bundlegen_add_node(bundlegen_graph *graph, const bundlege
 }
 
 /* For columns that start at handles: a loop around one node. */
-BUNDLEGEN_STATIC void bundlegen_add_loop(bundlegen_graph *graph, const bundlegen_interface *interface,
-                                         const bundlegen_function *function, bundlegen_word *request)
+BUNDLEGEN_STATIC void bundlegen_add_loop(bundlegen_graph *graph,
+                                         const bundlegen_interface *interface,
+                                         const bundlegen_function *function,
+                                         bundlegen_word *request)
 {
-    const size_t *index = bundlegen_build_for(graph, (const void *)(uintptr_t)request[0], BUNDLEGEN_WORD_TYPE);
+    const size_t *index =
+        bundlegen_build_for(graph, (const void *)(uintptr_t)request[0], BUNDLEGEN_WORD_TYPE);
     /* The operands replace the request's words, each after its column has been read. */
     for (size_t i = 0; i < function->field_count; i++) {
         bundlegen_column column = ((const bundlegen_column *)(request + 1))[i];
         void *cell = bundlegen_cell_of(column, 0);
         if (bundlegen_step_of(column) && (i || cell))
-            cell = bundlegen_build_index(graph, cell, bundlegen_step_of(column), index, BUNDLEGEN_WORD_TYPE);
+            cell = bundlegen_build_index(graph, cell, bundlegen_step_of(column), index,
+                                         BUNDLEGEN_WORD_TYPE);
         if (column.step & BUNDLEGEN_INDIRECT)
             cell = bundlegen_build_target(graph, cell);
         request[i] = (uintptr_t)cell;
@@ -79,7 +87,8 @@ BUNDLEGEN_STATIC void bundlegen_add_loop(bundlegen_graph *graph, const bundlegen
 }
 
 /* `request` is that of a batch, but its count is an operand. */
-BUNDLEGEN_STATIC void bundlegen_add_map(bundlegen_graph *graph, const bundlegen_interface *interface,
+BUNDLEGEN_STATIC void bundlegen_add_map(bundlegen_graph *graph,
+                                        const bundlegen_interface *interface,
                                         const bundlegen_function *function, bundlegen_word *request)
 {
     if (!bundlegen_enlist(graph, interface, function))

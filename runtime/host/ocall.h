@@ -49,7 +49,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_run_load(bundlegen_call *call,
 {
     size_t stride = bundlegen_round_up(function->frame_size, BUNDLEGEN_ALIGNMENT);
     for (words[0] = 0; words[0] < words[1]; words[0]++)
-        BUNDLEGEN_TRY(bundlegen_run_staged(call, function, (void *)(uintptr_t)(words[2] + words[0] * stride)));
+        BUNDLEGEN_TRY(bundlegen_run_staged(call, function,
+                                           (void *)(uintptr_t)(words[2] + words[0] * stride)));
     return SGX_SUCCESS;
 }
 
@@ -110,7 +111,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_stay_outside(bundlegen_pool *pool, size_
 {
     bundlegen_server server;
     bundlegen_visit visit;
-    bundlegen_server_start(&server, pool->session->interface, pool->session, BUNDLEGEN_TRACE_SWITCHLESS);
+    bundlegen_server_start(&server, pool->session->interface, pool->session,
+                           BUNDLEGEN_TRACE_SWITCHLESS);
     bundlegen_begin_visit(&visit, pool->session);
     visit.is_host_worker = 1;
     *is_idle = bundlegen_serve(&server, pool->exchange, worker);
@@ -124,7 +126,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_flush_outside(bundlegen_pool *pool, size
 {
     bundlegen_server server;
     bundlegen_visit visit;
-    bundlegen_server_start(&server, pool->session->interface, pool->session, BUNDLEGEN_TRACE_FALLBACK);
+    bundlegen_server_start(&server, pool->session->interface, pool->session,
+                           BUNDLEGEN_TRACE_FALLBACK);
     bundlegen_begin_visit(&visit, pool->session);
     visit.is_host_worker = 1;
     *calls = bundlegen_flush(&server, &pool->exchange->rings[channel % BUNDLEGEN_RINGS], channel);

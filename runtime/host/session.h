@@ -66,7 +66,7 @@ BUNDLEGEN_STATIC void bundlegen_start_pool(bundlegen_pool *pool, bundlegen_sessi
     pool->flush = pool == &session->ecalls ? bundlegen_flush_inside : bundlegen_flush_outside;
     pool->tuned_at = bundlegen_now();
     pool->tune_at = pool->tuned_at + BUNDLEGEN_TUNING_PERIOD;
-    BUNDLEGEN_EACH_WORKER(worker, pool)
+    BUNDLEGEN_EACH_WORKER (worker, pool)
         worker->pool = pool;
 }
 
@@ -75,7 +75,8 @@ BUNDLEGEN_STATIC bundlegen_session *bundlegen_new_session(sgx_enclave_id_t eid,
                                                           const bundlegen_interface *interface)
 {
     size_t caches = interface->memoized.count;
-    size_t head = bundlegen_round_up(sizeof(bundlegen_session) + caches * sizeof(bundlegen_cache_use), 4096);
+    size_t head =
+        bundlegen_round_up(sizeof(bundlegen_session) + caches * sizeof(bundlegen_cache_use), 4096);
     size_t exchange = bundlegen_round_up(sizeof(bundlegen_exchange), 4096);
     size_t exchanges = interface->ocalls.count ? 2 * exchange : exchange;
     size_t size = head + exchanges + bundlegen_cache_offset(interface, caches);
@@ -126,7 +127,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_say_hello(bundlegen_session *session)
     bundlegen_lock_all();
     session->ecalls.transition_ns = inward;
     session->ocalls.transition_ns = both > inward ? both - inward : 0;
-    BUNDLEGEN_STORE(session->may_hit, !session->fate && !tracer->begin && !bundlegen_process.verifies_caches);
+    BUNDLEGEN_STORE(session->may_hit,
+                    !session->fate && !tracer->begin && !bundlegen_process.verifies_caches);
     BUNDLEGEN_RELEASE(session->is_greeted, 1);
     bundlegen_unlock_all();
     return SGX_SUCCESS;
@@ -157,7 +159,8 @@ BUNDLEGEN_STATIC bundlegen_caller *bundlegen_new_caller(bundlegen_session *sessi
     caller->session = session;
     caller->channel = BUNDLEGEN_CHANNELS;
     for (size_t i = 0; i < caches; i++)
-        caller->caches[i].cache = bundlegen_at(session->caches, bundlegen_cache_offset(session->interface, i));
+        caller->caches[i].cache =
+            bundlegen_at(session->caches, bundlegen_cache_offset(session->interface, i));
     caller->next_of_session = session->callers;
     session->callers = caller;
     caller->next_of_thread = bundlegen_self.callers;
@@ -167,7 +170,8 @@ BUNDLEGEN_STATIC bundlegen_caller *bundlegen_new_caller(bundlegen_session *sessi
     return caller;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_meet(sgx_enclave_id_t eid, const bundlegen_interface *interface)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_meet(sgx_enclave_id_t eid,
+                                             const bundlegen_interface *interface)
 {
     bundlegen_start_process();
     bundlegen_lock_all();
@@ -217,7 +221,8 @@ bundlegen_turn_to(sgx_enclave_id_t eid, const bundlegen_interface *interface)
     return agrees ? SGX_SUCCESS : BUNDLEGEN_ERROR_MISMATCH;
 }
 
-BUNDLEGEN_HOT bundlegen_bool bundlegen_is_handle(const bundlegen_caller *caller, sgx_enclave_id_t eid,
+BUNDLEGEN_HOT bundlegen_bool bundlegen_is_handle(const bundlegen_caller *caller,
+                                                 sgx_enclave_id_t eid,
                                                  const bundlegen_interface *interface)
 {
     return BUNDLEGEN_LIKELY(caller && caller->eid == eid && caller->interface == interface);

@@ -28,7 +28,8 @@ BUNDLEGEN_PUBLIC void bundlegen_set_max_workers(unsigned count)
     bundlegen_unlock_all();
 }
 
-BUNDLEGEN_STATIC bundlegen_counters bundlegen_count_pool(sgx_enclave_id_t eid, bundlegen_bool is_inward)
+BUNDLEGEN_STATIC bundlegen_counters bundlegen_count_pool(sgx_enclave_id_t eid,
+                                                         bundlegen_bool is_inward)
 {
     bundlegen_counters sum = {0, 0, 0, 0, 0};
     bundlegen_lock_all();

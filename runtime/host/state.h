@@ -27,7 +27,12 @@ typedef struct {
     const void *thread; /* that owns the mailbox */
 } bundlegen_meter;
 
-typedef enum { BUNDLEGEN_ABSENT, BUNDLEGEN_ALIVE, BUNDLEGEN_ENDED, BUNDLEGEN_JOINING } bundlegen_life;
+typedef enum {
+    BUNDLEGEN_ABSENT,
+    BUNDLEGEN_ALIVE,
+    BUNDLEGEN_ENDED,
+    BUNDLEGEN_JOINING
+} bundlegen_life;
 
 typedef struct {
     bundlegen_pool *pool;
@@ -86,8 +91,8 @@ typedef struct bundlegen_caller {
 struct bundlegen_session {
     sgx_enclave_id_t eid;
     const bundlegen_interface *interface;
-    sgx_status_t fate;        /* once set, every call takes an ordinary transition */
-    bundlegen_bool may_hit;   /* caches can be used, with nothing to check or trace */
+    sgx_status_t fate;      /* once set, every call takes an ordinary transition */
+    bundlegen_bool may_hit; /* caches can be used, with nothing to check or trace */
     bundlegen_bool is_greeted;
     bundlegen_bool is_ending; /* no more workers */
     bundlegen_bool seems_dead;
@@ -123,7 +128,7 @@ typedef struct {
 
     int lock BUNDLEGEN_APART;
     bundlegen_bool is_forking, is_exiting;
-    unsigned key; /* for the end of threads */
+    unsigned key;          /* for the end of threads */
     unsigned worker_limit; /* plus one, so that 0 means none was set */
     unsigned cpus;
     size_t quota;

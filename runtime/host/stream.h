@@ -71,7 +71,8 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_stream_join(bundlegen_stream *stream,
     bundlegen_stream_owner *owner = stream->owner;
     bundlegen_caller *caller = NULL;
     if (owner->session)
-        return owner->session->interface->hash == interface->hash ? SGX_SUCCESS : BUNDLEGEN_ERROR_MISMATCH;
+        return owner->session->interface->hash == interface->hash ? SGX_SUCCESS
+                                                                  : BUNDLEGEN_ERROR_MISMATCH;
     BUNDLEGEN_TRY(bundlegen_caller_for(owner->eid, interface, &caller));
     bundlegen_pool *pool = &caller->session->ecalls;
     bundlegen_lock_all();
@@ -92,7 +93,8 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_stream_join(bundlegen_stream *stream,
 BUNDLEGEN_STATIC sgx_status_t bundlegen_submit_ecall(bundlegen_stream *stream,
                                                      bundlegen_future *future, void *result,
                                                      const bundlegen_interface *interface,
-                                                     const bundlegen_function *function, void *frame)
+                                                     const bundlegen_function *function,
+                                                     void *frame)
 {
     const bundlegen_session *session = stream ? bundlegen_session_of(stream) : NULL;
     sgx_status_t status = stream ? SGX_SUCCESS : SGX_ERROR_INVALID_PARAMETER;

@@ -36,8 +36,8 @@ typedef struct {
 int bundlegen_clock_gettime(int, bundlegen_time *) __asm__("clock_gettime");
 void *bundlegen_mmap(void *, size_t, int, int, int, long) __asm__("mmap");
 int bundlegen_munmap(void *, size_t) __asm__("munmap");
-int bundlegen_thread_create(unsigned long *, const void *, void *(*)(void *), void *)
-    __asm__("pthread_create");
+int bundlegen_thread_create(unsigned long *, const void *, void *(*)(void *),
+                            void *) __asm__("pthread_create");
 int bundlegen_thread_join(unsigned long, void **) __asm__("pthread_join");
 int bundlegen_thread_detach(unsigned long) __asm__("pthread_detach");
 int bundlegen_key_create(unsigned *, void (*)(void *)) __asm__("pthread_key_create");
@@ -151,7 +151,8 @@ BUNDLEGEN_STATIC void bundlegen_join(unsigned long thread, long id)
 {
     uintptr_t process = (uintptr_t)bundlegen_syscall(BUNDLEGEN_SYS_GETPID, 0, 0, 0, 0);
     bundlegen_thread_join(thread, NULL);
-    for (int i = 0; i < 1000 && !bundlegen_syscall(BUNDLEGEN_SYS_TGKILL, process, (uintptr_t)id, 0, 0); i++)
+    for (int i = 0;
+         i < 1000 && !bundlegen_syscall(BUNDLEGEN_SYS_TGKILL, process, (uintptr_t)id, 0, 0); i++)
         bundlegen_sleep(20 * BUNDLEGEN_MICROSECOND);
 }
 
@@ -159,7 +160,8 @@ BUNDLEGEN_STATIC void bundlegen_join(unsigned long thread, long id)
 BUNDLEGEN_STATIC bundlegen_bool bundlegen_read_file(const char *path, char *text, size_t size)
 {
     const uintptr_t read_only_close_on_exec = 0x80000;
-    long file = bundlegen_syscall(BUNDLEGEN_SYS_OPEN, (uintptr_t)path, read_only_close_on_exec, 0, 0);
+    long file =
+        bundlegen_syscall(BUNDLEGEN_SYS_OPEN, (uintptr_t)path, read_only_close_on_exec, 0, 0);
     memset(text, 0, size);
     if (file < 0)
         return 0;

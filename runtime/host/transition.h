@@ -4,7 +4,8 @@
 
 #include "host/worker.h"
 
-typedef sgx_status_t bundlegen_way_in(sgx_enclave_id_t eid, int index, const void *ocalls, void *frame);
+typedef sgx_status_t bundlegen_way_in(sgx_enclave_id_t eid, int index, const void *ocalls,
+                                      void *frame);
 
 BUNDLEGEN_COLD void bundlegen_note_failure(bundlegen_session *session, sgx_status_t status)
 {
@@ -17,8 +18,9 @@ BUNDLEGEN_COLD void bundlegen_note_failure(bundlegen_session *session, sgx_statu
 }
 
 /* Tracks nesting, and takes a TCS back from a worker if there is no other. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_transition(bundlegen_session *session, bundlegen_way_in *enter,
-                                                   uint32_t index, void *frame)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_transition(bundlegen_session *session,
+                                                   bundlegen_way_in *enter, uint32_t index,
+                                                   void *frame)
 {
     /* From a host worker this would be a root call, which allow() does not bind. */
     const bundlegen_visit *outer = bundlegen_visit_to(session);
@@ -57,7 +59,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_stay_inside(bundlegen_pool *pool, size_t
                                                     bundlegen_bool *is_idle)
 {
     const bundlegen_interface *interface = pool->session->interface;
-    bundlegen_slot slot = {bundlegen_header(0, BUNDLEGEN_SERVE, 0), {(uintptr_t)pool->exchange, worker}};
+    bundlegen_slot slot = {bundlegen_header(0, BUNDLEGEN_SERVE, 0),
+                           {(uintptr_t)pool->exchange, worker}};
     bundlegen_visit visit;
     bundlegen_begin_visit(&visit, pool->session);
     sgx_status_t status =

@@ -10,7 +10,8 @@
 #define BUNDLEGEN_STAY_TIME (10 * BUNDLEGEN_MILLISECOND)
 #define BUNDLEGEN_SPIN_TIME (100 * BUNDLEGEN_MICROSECOND)
 #define BUNDLEGEN_DOUBTS 3
-/* No real transition is cheaper. A simulator's is, and it should still behave like the real thing. */
+/* No real transition is cheaper. A simulator's is, and it should still behave like the real thing.
+ */
 #define BUNDLEGEN_LEAST_TRANSITION (2 * BUNDLEGEN_MICROSECOND)
 /* Primes, so that samples do not keep to one call of a pattern. */
 #define BUNDLEGEN_SAMPLE_QUICK 61
@@ -38,7 +39,8 @@ BUNDLEGEN_STATIC uint64_t bundlegen_switchless_on(const bundlegen_pool *pool, si
 }
 
 /* Fills in what the meters know, and sets `pool->active`. */
-BUNDLEGEN_STATIC void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now, bundlegen_load *load)
+BUNDLEGEN_STATIC void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now,
+                                            bundlegen_load *load)
 {
     uint64_t total = 0;
     pool->active = 0;
@@ -50,13 +52,13 @@ BUNDLEGEN_STATIC void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now, 
         if (fresh)
             meter->active_at = now;
         /* A stream keeps its worker, which may be in the middle of long calls. */
-        if (meter->active_at && (channel < BUNDLEGEN_MAILBOXES
-                                     ? now - meter->active_at < BUNDLEGEN_LATELY
-                                     : now - meter->active_at < BUNDLEGEN_LATELY ||
-                                           bundlegen_is_attended(pool->exchange, channel)))
+        if (meter->active_at &&
+            (channel < BUNDLEGEN_MAILBOXES ? now - meter->active_at < BUNDLEGEN_LATELY
+                                           : now - meter->active_at < BUNDLEGEN_LATELY ||
+                                                 bundlegen_is_attended(pool->exchange, channel)))
             pool->active |= bundlegen_bit(channel);
         if (channel < BUNDLEGEN_MAILBOXES) {
-            load->callers += pool->active >> channel & 1;
+            load->callers += (pool->active & bundlegen_bit(channel)) != 0;
             load->work_ns += fresh * BUNDLEGEN_LOAD(meter->work_ns);
             load->gap_ns += fresh * BUNDLEGEN_LOAD(meter->gap_ns);
             total += fresh;
@@ -113,7 +115,8 @@ BUNDLEGEN_STATIC unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen
     unsigned streams = (unsigned)__builtin_popcountll(pool->active >> BUNDLEGEN_MAILBOXES);
     unsigned wanted;
     if (bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS) {
-        wanted = (unsigned)bundlegen_min(load->callers + streams, load->cpus > 1 ? load->cpus / 2 : 1);
+        wanted =
+            (unsigned)bundlegen_min(load->callers + streams, load->cpus > 1 ? load->cpus / 2 : 1);
     } else {
         wanted = bundlegen_plan_workers(load);
         /* One quiet period may only mean that the callers were off their CPUs. */
@@ -162,7 +165,8 @@ BUNDLEGEN_STATIC void bundlegen_tune(bundlegen_pool *pool)
     if (bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS && pool == &pool->session->ocalls)
         patience = BUNDLEGEN_SPIN_TIME; /* the enclave cannot yield instead */
     bundlegen_update(&pool->exchange->patience, cpus > 1 ? bundlegen_pauses_in(patience) : 0);
-    bundlegen_update(&pool->exchange->spin_limit, cpus > 1 ? bundlegen_pauses_in(BUNDLEGEN_SPIN_TIME) : 0);
+    bundlegen_update(&pool->exchange->spin_limit,
+                     cpus > 1 ? bundlegen_pauses_in(BUNDLEGEN_SPIN_TIME) : 0);
     if (pool->target && now - pool->recalled_at > BUNDLEGEN_STAY_TIME) {
         bundlegen_recall(pool);
         pool->recalled_at = now;
@@ -188,7 +192,7 @@ BUNDLEGEN_COLD void bundlegen_find_worker(bundlegen_pool *pool, size_t channel)
         bundlegen_tune(pool);
     else
         bundlegen_assign(pool);
-    BUNDLEGEN_EACH_WORKER(worker, pool)
+    BUNDLEGEN_EACH_WORKER (worker, pool)
         if (BUNDLEGEN_LOAD(*bundlegen_orders_of(worker)) & bundlegen_bit(channel))
             bundlegen_wake(worker);
     bundlegen_unlock_all();

@@ -34,7 +34,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_doze(bundlegen_pool *pool, uint64_t sinc
 }
 
 /* For a call that a worker has taken. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_await_reply(bundlegen_pool *pool, const bundlegen_slot *slot)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_await_reply(bundlegen_pool *pool,
+                                                    const bundlegen_slot *slot)
 {
     sgx_status_t fate = SGX_SUCCESS;
     for (uint64_t since = bundlegen_now(); !bundlegen_is_reply(BUNDLEGEN_ACQUIRE(slot->header));) {
@@ -45,8 +46,8 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_await_reply(bundlegen_pool *pool, const 
 }
 
 /* Runs a stream's calls up to `number` on this thread, or waits while a worker does. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_settle(bundlegen_pool *pool, size_t channel, uint64_t number,
-                                               bundlegen_bool blocks)
+BUNDLEGEN_STATIC sgx_status_t bundlegen_settle(bundlegen_pool *pool, size_t channel,
+                                               uint64_t number, bundlegen_bool blocks)
 {
     const bundlegen_ring *ring = &pool->exchange->rings[channel % BUNDLEGEN_RINGS];
     const bundlegen_slot *slot = &ring->slots[number % BUNDLEGEN_RING_SLOTS];
@@ -70,14 +71,17 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_settle(bundlegen_pool *pool, size_t chan
     return SGX_SUCCESS;
 }
 
-/* Runs all that the pool's streams hold now. Their owners deliver the outputs, if they still can. */
+/* Runs all that the pool's streams hold now. Their owners deliver the outputs, if they still can.
+ */
 BUNDLEGEN_STATIC void bundlegen_settle_all(bundlegen_pool *pool)
 {
-    for (size_t channel = BUNDLEGEN_MAILBOXES; pool->exchange && channel < BUNDLEGEN_CHANNELS; channel++) {
+    for (size_t channel = BUNDLEGEN_MAILBOXES; pool->exchange && channel < BUNDLEGEN_CHANNELS;
+         channel++) {
         const bundlegen_ring *ring = &pool->exchange->rings[channel % BUNDLEGEN_RINGS];
         uint64_t taken = BUNDLEGEN_ACQUIRE(ring->ticket) / 2, last = taken;
         while (last - taken < BUNDLEGEN_RING_SLOTS &&
-               BUNDLEGEN_ACQUIRE(ring->slots[(last + 1) % BUNDLEGEN_RING_SLOTS].header) >> 32 == (uint32_t)(last + 1))
+               BUNDLEGEN_ACQUIRE(ring->slots[(last + 1) % BUNDLEGEN_RING_SLOTS].header) >> 32 ==
+                   (uint32_t)(last + 1))
             last++;
         bundlegen_settle(pool, channel, last, 1);
     }

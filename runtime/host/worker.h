@@ -9,7 +9,7 @@
 #define BUNDLEGEN_CEILING_TIME (100 * BUNDLEGEN_MILLISECOND)
 
 #define BUNDLEGEN_EACH_WORKER(worker, pool)                                                        \
-    for (bundlegen_worker *(worker) = (pool)->workers;                                             \
+    for (bundlegen_worker * (worker) = (pool)->workers;                                            \
          (worker) < (pool)->workers + BUNDLEGEN_MAX_WORKERS; (worker)++)
 
 BUNDLEGEN_HOT bundlegen_word *bundlegen_orders_of(const bundlegen_worker *worker)
@@ -27,7 +27,7 @@ BUNDLEGEN_HOT void bundlegen_update(bundlegen_word *word, uint64_t value)
 BUNDLEGEN_STATIC void bundlegen_publish(bundlegen_pool *pool)
 {
     uint64_t attended = 0;
-    BUNDLEGEN_EACH_WORKER(worker, pool)
+    BUNDLEGEN_EACH_WORKER (worker, pool)
         if (worker->is_awake && !worker->is_retiring)
             attended |= BUNDLEGEN_LOAD(*bundlegen_orders_of(worker));
     bundlegen_update(&pool->exchange->attended, attended);
@@ -66,7 +66,7 @@ BUNDLEGEN_STATIC void bundlegen_retire_all(bundlegen_pool *pool)
     if (!pool->exchange)
         return;
     BUNDLEGEN_STORE(pool->target, 0);
-    BUNDLEGEN_EACH_WORKER(worker, pool) {
+    BUNDLEGEN_EACH_WORKER (worker, pool) {
         bundlegen_update(bundlegen_orders_of(worker), 0);
         if (worker->life == BUNDLEGEN_ALIVE && !worker->is_retiring) {
             worker->is_retiring = 1;
@@ -99,7 +99,7 @@ BUNDLEGEN_STATIC void bundlegen_seal(bundlegen_session *session, sgx_status_t fa
 /* Joins the threads that have ended. Lets go of the lock meanwhile. */
 BUNDLEGEN_STATIC void bundlegen_reap(bundlegen_pool *pool)
 {
-    BUNDLEGEN_EACH_WORKER(worker, pool) {
+    BUNDLEGEN_EACH_WORKER (worker, pool) {
         if (worker->life != BUNDLEGEN_ENDED)
             continue;
         worker->life = BUNDLEGEN_JOINING;
@@ -117,7 +117,8 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_has_backlog(const bundlegen_worker *wo
     for (; rings; rings &= rings - 1) {
         const bundlegen_ring *ring = &worker->pool->exchange->rings[__builtin_ctzll(rings)];
         uint64_t next = BUNDLEGEN_LOAD(ring->ticket) / 2 + 1;
-        if (bundlegen_is_request(BUNDLEGEN_LOAD(ring->slots[next % BUNDLEGEN_RING_SLOTS].header), next))
+        if (bundlegen_is_request(BUNDLEGEN_LOAD(ring->slots[next % BUNDLEGEN_RING_SLOTS].header),
+                                 next))
             return 1;
     }
     return 0;
@@ -154,7 +155,7 @@ BUNDLEGEN_STATIC void *bundlegen_work(void *argument)
     bundlegen_pool *pool = worker->pool;
     bundlegen_cpu_set cpus = bundlegen_affinity();
     bundlegen_syscall(BUNDLEGEN_SYS_SETAFFINITY, 0, sizeof cpus, (uintptr_t)&cpus, 0);
-    bundlegen_syscall(BUNDLEGEN_SYS_PRCTL, 15 /* PR_SET_NAME */, (uintptr_t) "bundlegen", 0, 0);
+    bundlegen_syscall(BUNDLEGEN_SYS_PRCTL, 15 /* PR_SET_NAME */, (uintptr_t)"bundlegen", 0, 0);
 
     sgx_status_t status = SGX_SUCCESS;
     bundlegen_lock_all();
@@ -186,7 +187,8 @@ BUNDLEGEN_STATIC void bundlegen_wake(bundlegen_worker *worker)
 {
     bundlegen_pool *pool = worker->pool;
     bundlegen_reap(pool);
-    if (worker->is_awake || pool->session->is_ending || !BUNDLEGEN_LOAD(*bundlegen_orders_of(worker)))
+    if (worker->is_awake || pool->session->is_ending ||
+        !BUNDLEGEN_LOAD(*bundlegen_orders_of(worker)))
         return;
     if (worker->life == BUNDLEGEN_ABSENT) {
         worker->is_retiring = 0;
@@ -206,7 +208,8 @@ BUNDLEGEN_STATIC void bundlegen_wake(bundlegen_worker *worker)
     bundlegen_publish(pool);
 }
 
-/* Ends a pool's threads. One that the user's code keeps past `deadline` is left to end by itself. */
+/* Ends a pool's threads. One that the user's code keeps past `deadline` is left to end by itself.
+ */
 BUNDLEGEN_STATIC void bundlegen_dismiss(bundlegen_pool *pool, uint64_t deadline)
 {
     bundlegen_retire_all(pool);
@@ -215,7 +218,7 @@ BUNDLEGEN_STATIC void bundlegen_dismiss(bundlegen_pool *pool, uint64_t deadline)
     while (bundlegen_count_workers(pool, BUNDLEGEN_ALIVE) > own &&
            (!bundlegen_is_served(pool) || bundlegen_now() < deadline))
         bundlegen_rest();
-    BUNDLEGEN_EACH_WORKER(worker, pool)
+    BUNDLEGEN_EACH_WORKER (worker, pool)
         if (worker->life == BUNDLEGEN_ALIVE) {
             bundlegen_thread_detach(worker->thread);
             worker->life = BUNDLEGEN_ABSENT;

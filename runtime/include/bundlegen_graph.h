@@ -1,5 +1,6 @@
 /*
- * Graphs: sequences of calls that the host builds at run time, and the enclave runs in one crossing.
+ * Graphs: sequences of calls that the host builds at run time, and the enclave runs in one
+ * crossing.
  *
  * Every operand is a typed pointer. It is either the address of a host variable, which is read
  * whenever the graph gets there, or a handle that a builder gave. A handle must not be followed.
@@ -45,8 +46,8 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
 /* Any binary operator of C on integers, with C's types; && and || skip their right operand. */
 #define BUNDLEGEN_OP(graph, left, operator, right)                                                 \
     (bundlegen_build_left(graph, #operator, BUNDLEGEN_INTEGER(left)),                              \
-     (__typeof__(*(left) operator * (right)) *)bundlegen_build_right(graph,                        \
-                                                                     BUNDLEGEN_INTEGER(right)))
+     (__typeof__(*(left) operator*(right)) *)bundlegen_build_right(graph,                          \
+                                                                   BUNDLEGEN_INTEGER(right)))
 #define BUNDLEGEN_NOT(graph, operand)                                                              \
     (bundlegen_build_left(graph, "==", BUNDLEGEN_INTEGER(operand)),                                \
      (int *)bundlegen_build_right(graph, BUNDLEGEN_VALUE(graph, 0), BUNDLEGEN_TYPE((int *)0)))
@@ -74,7 +75,8 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
 /* The condition is tested after each round. */
 #define BUNDLEGEN_DO_WHILE(graph, condition)                                                       \
     BUNDLEGEN_BLOCK(BUNDLEGEN_MARK(graph, LOOP),                                                   \
-                    (BUNDLEGEN_TEST(graph, condition), BUNDLEGEN_MARK(graph, END)), BUNDLEGEN_FRESH)
+                    (BUNDLEGEN_TEST(graph, condition), BUNDLEGEN_MARK(graph, END)),                \
+                    BUNDLEGEN_FRESH)
 /* Declares `index`, a `const size_t *` operand that counts up to the operand `count`. */
 #define BUNDLEGEN_FOR(graph, index, count)                                                         \
     for (const size_t *index = bundlegen_build_for(graph, BUNDLEGEN_INTEGER(count)); index;        \

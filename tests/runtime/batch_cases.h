@@ -21,7 +21,8 @@ CASE(batch_of_any_length_is_one_crossing_in_bounded_memory)
         xs[i] = i;
     for (size_t i = 0; i < 5; i++) {
         size_t done = 99, n = lengths[i];
-        CHECK_OK(add_batch(eid, n, &done, BUNDLEGEN_EACH(ys), BUNDLEGEN_EACH(xs), BUNDLEGEN_SAME(&seven)));
+        CHECK_OK(add_batch(eid, n, &done, BUNDLEGEN_EACH(ys), BUNDLEGEN_EACH(xs),
+                           BUNDLEGEN_SAME(&seven)));
         CHECK_EQ(done, n);
         for (size_t k = 0; k <= n; k++)
             CHECK_EQ(ys[k], k < n ? k + 7 : 0);
@@ -33,7 +34,8 @@ CASE(batch_of_any_length_is_one_crossing_in_bounded_memory)
     CHECK(stats.heap_peak < 64 * 1024);
     AWAIT(!bundlegen_ecall_counters(eid).workers);
     CHECK_OK(bundlegen_sim_limit_allocations(eid, 0));
-    CHECK_OK(add_batch(eid, 5000, NULL, BUNDLEGEN_EACH(ys), BUNDLEGEN_EACH(xs), BUNDLEGEN_EACH(xs)));
+    CHECK_OK(
+        add_batch(eid, 5000, NULL, BUNDLEGEN_EACH(ys), BUNDLEGEN_EACH(xs), BUNDLEGEN_EACH(xs)));
     CHECK_EQ(ys[4999], 9998);
 #endif
 }
@@ -55,7 +57,8 @@ CASE(batch_over_members_and_pointers)
 
     struct blob blobs[] = {{1, (int[]){5}}, {3, (int[]){1, 2, 3}}};
     int sums[2];
-    CHECK_OK(sum_batch(eid, 2, NULL, BUNDLEGEN_EACH(sums), BUNDLEGEN_MEMBER_POINTERS(blobs, values), BUNDLEGEN_MEMBER(blobs, n)));
+    CHECK_OK(sum_batch(eid, 2, NULL, BUNDLEGEN_EACH(sums), BUNDLEGEN_MEMBER_POINTERS(blobs, values),
+                       BUNDLEGEN_MEMBER(blobs, n)));
     CHECK(sums[0] == 5 && sums[1] == 6);
     CHECK_OK(tick_batch(eid, 10, NULL, BUNDLEGEN_DISCARD));
     CHECK_EQ(ticks_so_far(), 10);
@@ -65,16 +68,20 @@ CASE(batch_stops_at_the_first_failure)
 {
     int quotients[4] = {0}, divisors[] = {1, 2, 0, 4}, twelve = 12;
     size_t done;
-    CHECK_EQ(divide_batch(eid, 4, &done, BUNDLEGEN_EACH(quotients), BUNDLEGEN_SAME(&twelve), BUNDLEGEN_EACH(divisors)), BUNDLEGEN_ERROR_CHECK_FAILED);
+    CHECK_EQ(divide_batch(eid, 4, &done, BUNDLEGEN_EACH(quotients), BUNDLEGEN_SAME(&twelve),
+                          BUNDLEGEN_EACH(divisors)),
+             BUNDLEGEN_ERROR_CHECK_FAILED);
     CHECK(done == 2 && quotients[1] == 6 && quotients[2] == 0 && quotients[3] == 0);
 
     uintptr_t secret;
     CHECK_OK(secret_address(eid, &secret));
     int *pointers[] = {&twelve, (int *)secret, &twelve};
-    CHECK_EQ(plus_one_batch(eid, 3, &done, BUNDLEGEN_POINTERS(pointers)), SGX_ERROR_INVALID_PARAMETER);
+    CHECK_EQ(plus_one_batch(eid, 3, &done, BUNDLEGEN_POINTERS(pointers)),
+             SGX_ERROR_INVALID_PARAMETER);
     CHECK(done == 1 && twelve == 13);
     CHECK_EQ(tick_batch(eid, 1, &done, BUNDLEGEN_SAME((int *)secret)), SGX_ERROR_INVALID_PARAMETER);
-    CHECK_EQ(twice_batch(eid, 1, &done, BUNDLEGEN_DISCARD, BUNDLEGEN_SAME((int *)secret)), SGX_ERROR_INVALID_PARAMETER);
+    CHECK_EQ(twice_batch(eid, 1, &done, BUNDLEGEN_DISCARD, BUNDLEGEN_SAME((int *)secret)),
+             SGX_ERROR_INVALID_PARAMETER);
     CHECK_EQ(twice_batch(eid, 1, &done, BUNDLEGEN_DISCARD, NULL, 0), SGX_ERROR_INVALID_PARAMETER);
     CHECK_EQ(done, 0);
 }
@@ -90,8 +97,11 @@ CASE(random_batches_equal_their_calls_even_where_columns_overlap)
         for (int i = 0; i < 3; i++)
             start[i] = next_random(&seed) % (trial % 2 ? 4 : 80), step[i] = next_random(&seed) % 4;
         for (size_t k = 0; k < n; k++)
-            CHECK_OK(add(eid, &single[start[0] + k * step[0]], single[start[1] + k * step[1]], single[start[2] + k * step[2]]));
-        CHECK_OK(add_batch(eid, n, NULL, BUNDLEGEN_STRIDE(&batched[start[0]], 4 * step[0]), BUNDLEGEN_STRIDE(&batched[start[1]], 4 * step[1]), BUNDLEGEN_STRIDE(&batched[start[2]], 4 * step[2])));
+            CHECK_OK(add(eid, &single[start[0] + k * step[0]], single[start[1] + k * step[1]],
+                         single[start[2] + k * step[2]]));
+        CHECK_OK(add_batch(eid, n, NULL, BUNDLEGEN_STRIDE(&batched[start[0]], 4 * step[0]),
+                           BUNDLEGEN_STRIDE(&batched[start[1]], 4 * step[1]),
+                           BUNDLEGEN_STRIDE(&batched[start[2]], 4 * step[2])));
         CHECK_OK(memcmp(batched, single, sizeof single));
     }
 }

@@ -11,19 +11,58 @@ static int counted(int result)
     return result;
 }
 
-int runs(void) { return __atomic_load_n(&run_count, __ATOMIC_RELAXED); }
-int peek(uint32_t key) { return __atomic_load_n(&table[key % KEYS], __ATOMIC_SEQ_CST); }
-int get(uint32_t key) { return counted(peek(key)); }
-int get_fifo(uint32_t key) { return get(key); }
-int get_lru(uint32_t key) { return get(key); }
-uint64_t echo(uint64_t key) { return key + (uint64_t)counted(0); }
-int cell(uint32_t row, uint32_t column) { return get(row) + (int)column; }
-int by_padded(struct padded key) { return counted(key.id + key.tag); }
-int by_dense(struct dense key) { return counted(key.x); }
-void touch(struct padded p, struct dense d) { (void)p, (void)d; }
-void set(uint32_t key, int value) { __atomic_store_n(&table[key % KEYS], value, __ATOMIC_SEQ_CST); }
-void set_secretly(uint32_t key, int value) { set(key, value); }
-void set_from_an_ocall(uint32_t key, int value) { call_back(key, value); }
+int runs(void)
+{
+    return __atomic_load_n(&run_count, __ATOMIC_RELAXED);
+}
+int peek(uint32_t key)
+{
+    return __atomic_load_n(&table[key % KEYS], __ATOMIC_SEQ_CST);
+}
+int get(uint32_t key)
+{
+    return counted(peek(key));
+}
+int get_fifo(uint32_t key)
+{
+    return get(key);
+}
+int get_lru(uint32_t key)
+{
+    return get(key);
+}
+uint64_t echo(uint64_t key)
+{
+    return key + (uint64_t)counted(0);
+}
+int cell(uint32_t row, uint32_t column)
+{
+    return get(row) + (int)column;
+}
+int by_padded(struct padded key)
+{
+    return counted(key.id + key.tag);
+}
+int by_dense(struct dense key)
+{
+    return counted(key.x);
+}
+void touch(struct padded p, struct dense d)
+{
+    (void)p, (void)d;
+}
+void set(uint32_t key, int value)
+{
+    __atomic_store_n(&table[key % KEYS], value, __ATOMIC_SEQ_CST);
+}
+void set_secretly(uint32_t key, int value)
+{
+    set(key, value);
+}
+void set_from_an_ocall(uint32_t key, int value)
+{
+    call_back(key, value);
+}
 
 int total(void)
 {

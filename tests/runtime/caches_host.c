@@ -96,7 +96,8 @@ CASE(strings_outputs_and_large_entries)
     char large[600] = "";
     memset(large, 'x', sizeof large - 1);
     for (int i = 0; i < 2; i++)
-        CHECK(!HITS(by_name(eid, NULL, large, text, 5)) && !HITS(by_name(eid, NULL, large + 200, text, 400)));
+        CHECK(!HITS(by_name(eid, NULL, large, text, 5)) &&
+              !HITS(by_name(eid, NULL, large + 200, text, 400)));
 }
 
 CASE(padding_hides_no_entry_from_an_invalidation)
@@ -131,13 +132,28 @@ static void write_somehow(uint64_t way, uint32_t key, int value)
     sgx_status_t status = SGX_SUCCESS;
     bundlegen_stream *stream;
     switch (way) {
-    case 0: CHECK_OK(set(eid, key, value)); break;
-    case 1: CHECK_OK(set_next(eid, NULL, value)); break;
-    case 2: CHECK_OK(replace(eid, (int)key % 10, value)); break;
-    case 3: CHECK_OK(set_by_hand(eid, key, value)); break;
-    case 4: CHECK_OK(set_from_an_ocall(eid, key, value)); break;
-    case 5: CHECK_OK(set_batch(eid, 2, NULL, BUNDLEGEN_EACH(((uint32_t[]){key, key ^ 1})), BUNDLEGEN_SAME(&value))); break;
-    case 6: CHECK_EQ(set_and_fail(eid, NULL, key, value, 0), BUNDLEGEN_ERROR_CHECK_FAILED); break;
+    case 0:
+        CHECK_OK(set(eid, key, value));
+        break;
+    case 1:
+        CHECK_OK(set_next(eid, NULL, value));
+        break;
+    case 2:
+        CHECK_OK(replace(eid, (int)key % 10, value));
+        break;
+    case 3:
+        CHECK_OK(set_by_hand(eid, key, value));
+        break;
+    case 4:
+        CHECK_OK(set_from_an_ocall(eid, key, value));
+        break;
+    case 5:
+        CHECK_OK(set_batch(eid, 2, NULL, BUNDLEGEN_EACH(((uint32_t[]){key, key ^ 1})),
+                           BUNDLEGEN_SAME(&value)));
+        break;
+    case 6:
+        CHECK_EQ(set_and_fail(eid, NULL, key, value, 0), BUNDLEGEN_ERROR_CHECK_FAILED);
+        break;
     case 7:
         BUNDLEGEN_GRAPH (g, eid, &status) {
             set_node(g, &key, &value);

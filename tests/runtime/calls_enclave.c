@@ -10,17 +10,50 @@ static uint64_t tickets;
 static int closed_runs;
 static char secret[4096] = "secret";
 
-int add(int a, int b) { return (int)((unsigned)a + (unsigned)b); }
-void nothing(void) { take_ticket(); }
-long double halve(long double x) { return x / 2; }
-struct fixed move(struct fixed f) { return (struct fixed){f.id, f.x + 1}; }
-uint64_t take_ticket(void) { return __atomic_add_fetch(&tickets, 1, __ATOMIC_RELAXED); }
-uintptr_t thread_of_marked(void) { return thread_of_plain(); }
-uintptr_t thread_of_direct(void) { return thread_of_plain(); }
-uintptr_t secret_address(void) { return (uintptr_t)secret; }
-int unmarked(void) { return ++closed_runs; }
-int private_one(void) { return ++closed_runs; }
-int runs_of_the_closed(void) { return closed_runs; }
+int add(int a, int b)
+{
+    return (int)((unsigned)a + (unsigned)b);
+}
+void nothing(void)
+{
+    take_ticket();
+}
+long double halve(long double x)
+{
+    return x / 2;
+}
+struct fixed move(struct fixed f)
+{
+    return (struct fixed){f.id, f.x + 1};
+}
+uint64_t take_ticket(void)
+{
+    return __atomic_add_fetch(&tickets, 1, __ATOMIC_RELAXED);
+}
+uintptr_t thread_of_marked(void)
+{
+    return thread_of_plain();
+}
+uintptr_t thread_of_direct(void)
+{
+    return thread_of_plain();
+}
+uintptr_t secret_address(void)
+{
+    return (uintptr_t)secret;
+}
+int unmarked(void)
+{
+    return ++closed_runs;
+}
+int private_one(void)
+{
+    return ++closed_runs;
+}
+int runs_of_the_closed(void)
+{
+    return closed_runs;
+}
 
 uintptr_t thread_of_plain(void)
 {
@@ -53,8 +86,14 @@ int sum(const int *values, size_t n)
     return total;
 }
 
-int sum_bytes(const int *values, size_t n) { return sum(values, n / sizeof(int)); }
-void fill_half(uint8_t *data, size_t n) { memset(data, 7, n / 2); }
+int sum_bytes(const int *values, size_t n)
+{
+    return sum(values, n / sizeof(int));
+}
+void fill_half(uint8_t *data, size_t n)
+{
+    memset(data, 7, n / 2);
+}
 
 void cut(char *text, size_t at)
 {

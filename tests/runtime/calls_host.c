@@ -14,7 +14,8 @@ int with_allow(int which)
     sgx_status_t status = which == 0   ? add(eid, &value, 20, 22)
                           : which == 1 ? private_one(eid, &value)
                           : which == 2 ? nothing(eid)
-                                       : add_batch(eid, 2, NULL, BUNDLEGEN_EACH(values), BUNDLEGEN_SAME(&one), BUNDLEGEN_SAME(&one));
+                                       : add_batch(eid, 2, NULL, BUNDLEGEN_EACH(values),
+                                                   BUNDLEGEN_SAME(&one), BUNDLEGEN_SAME(&one));
     return status ? -(int)status : which == 3 ? values[0] + values[1] : value;
 }
 
@@ -159,7 +160,8 @@ CASE(g3_allow_lists_and_private_ecalls_hold)
 {
     int result;
     const int refused = -(int)SGX_ERROR_ECALL_NOT_ALLOWED;
-    const int expected[][2] = {{0, 42}, {1, 1}, {2, refused}, {3, 4}, {10, refused}, {11, refused}, {13, refused}};
+    const int expected[][2] = {{0, 42},       {1, 1},        {2, refused}, {3, 4},
+                               {10, refused}, {11, refused}, {13, refused}};
     CHECK_EQ(private_one(eid, &result), SGX_ERROR_ECALL_NOT_ALLOWED);
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
         CHECK_OK(call_back(eid, &result, expected[i][0]));

@@ -7,13 +7,34 @@
 
 static long digits;
 
-int private_one(void) { return 1; }
-int add(int a, int b) { return a + b; }
-long append(int digit) { return digits = (digits * 10 + digit) % 1000000007; }
-long append_directly(int digit) { return append(digit); }
-int upper(char *text) { return text[0] &= ~32; }
-int announce(int x) { return (int)host_print(x); }
-void grow(struct blob *blob, size_t n) { blob->values[0]++, blob->n = n; }
+int private_one(void)
+{
+    return 1;
+}
+int add(int a, int b)
+{
+    return a + b;
+}
+long append(int digit)
+{
+    return digits = (digits * 10 + digit) % 1000000007;
+}
+long append_directly(int digit)
+{
+    return append(digit);
+}
+int upper(char *text)
+{
+    return text[0] &= ~32;
+}
+int announce(int x)
+{
+    return (int)host_print(x);
+}
+void grow(struct blob *blob, size_t n)
+{
+    blob->values[0]++, blob->n = n;
+}
 
 uint64_t sum(const uint8_t *data, size_t n)
 {
@@ -102,15 +123,20 @@ static void batches(void)
     static int xs[1001];
     const int one = 1, none = 0;
     size_t done, two = 2, indexes[] = {0, 1, 2, 0};
-    CHECK_OK(host_add_batch(1000, &done, BUNDLEGEN_EACH(xs), BUNDLEGEN_EACH(xs), BUNDLEGEN_SAME(&one)));
+    CHECK_OK(
+        host_add_batch(1000, &done, BUNDLEGEN_EACH(xs), BUNDLEGEN_EACH(xs), BUNDLEGEN_SAME(&one)));
     CHECK(done == 1000 && xs[999] == 1 && xs[1000] == 0);
-    CHECK_OK(host_add_batch(20, &done, BUNDLEGEN_EACH(xs + 1), BUNDLEGEN_EACH(xs), BUNDLEGEN_SAME(&one)));
+    CHECK_OK(host_add_batch(20, &done, BUNDLEGEN_EACH(xs + 1), BUNDLEGEN_EACH(xs),
+                            BUNDLEGEN_SAME(&one)));
     CHECK_EQ(xs[20], 21);
     uint8_t bytes[2] = {0};
-    CHECK_OK(host_edit_batch(5, &done, BUNDLEGEN_DISCARD, BUNDLEGEN_SAME(bytes), BUNDLEGEN_SAME(&two)));
+    CHECK_OK(
+        host_edit_batch(5, &done, BUNDLEGEN_DISCARD, BUNDLEGEN_SAME(bytes), BUNDLEGEN_SAME(&two)));
     CHECK_EQ(bytes[1], 5);
     int results[4] = {0};
-    CHECK_EQ(host_steps_batch(4, &done, BUNDLEGEN_EACH(results), BUNDLEGEN_SAME(&none), BUNDLEGEN_SAME(xs), BUNDLEGEN_SAME(&two), BUNDLEGEN_EACH(indexes)), BUNDLEGEN_ERROR_CHECK_FAILED);
+    CHECK_EQ(host_steps_batch(4, &done, BUNDLEGEN_EACH(results), BUNDLEGEN_SAME(&none),
+                              BUNDLEGEN_SAME(xs), BUNDLEGEN_SAME(&two), BUNDLEGEN_EACH(indexes)),
+             BUNDLEGEN_ERROR_CHECK_FAILED);
     CHECK(done == 2 && results[1] == 3 && results[3] == 0);
 }
 
@@ -137,7 +163,8 @@ static void streams(void)
 
 int inside(int which)
 {
-    static void (*const checks[])(void) = {values_and_errno, buffers, distrust, allow_lists, batches, streams};
+    static void (*const checks[])(void) = {values_and_errno, buffers, distrust,
+                                           allow_lists,      batches, streams};
     int own = 0, other = 0, total = 0;
     bundlegen_stream *stream;
     if (which <= STREAMS)

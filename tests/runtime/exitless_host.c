@@ -10,16 +10,46 @@
 
 static int adds, gate;
 
-int host_add(int a, int b) { return __atomic_add_fetch(&adds, 1, __ATOMIC_RELAXED), a + b; }
-int host_thread(void) { return (int)syscall(SYS_gettid); }
-int host_thread_plainly(void) { return host_thread(); }
-int host_fail(int number) { return errno = number, -1; }
-void host_spoil_errno(void) { errno = 99; }
-void host_unterminate(char *text) { memset(text, 'x', strlen(text) + 1); }
-int host_call_back(int which) { return (int)(which ? add(eid, NULL, 1, 2) : private_one(eid, NULL)); }
-int host_call_back_allowed(int which) { return host_call_back(which); }
-void host_print(int x) { printf("%d\n", x); }
-struct wide host_reverse(struct wide w) { return (struct wide){{w.parts[8], [8] = w.parts[0]}}; }
+int host_add(int a, int b)
+{
+    return __atomic_add_fetch(&adds, 1, __ATOMIC_RELAXED), a + b;
+}
+int host_thread(void)
+{
+    return (int)syscall(SYS_gettid);
+}
+int host_thread_plainly(void)
+{
+    return host_thread();
+}
+int host_fail(int number)
+{
+    return errno = number, -1;
+}
+void host_spoil_errno(void)
+{
+    errno = 99;
+}
+void host_unterminate(char *text)
+{
+    memset(text, 'x', strlen(text) + 1);
+}
+int host_call_back(int which)
+{
+    return (int)(which ? add(eid, NULL, 1, 2) : private_one(eid, NULL));
+}
+int host_call_back_allowed(int which)
+{
+    return host_call_back(which);
+}
+void host_print(int x)
+{
+    printf("%d\n", x);
+}
+struct wide host_reverse(struct wide w)
+{
+    return (struct wide){{w.parts[8], [8] = w.parts[0]}};
+}
 
 int host_edit(uint8_t *data, size_t n)
 {
@@ -63,12 +93,30 @@ static void check_inside(int which)
     run_inside(which);
 }
 
-CASE(g1_values_errno_and_bundles) { check_inside(VALUES); }
-CASE(g1_buffers_are_aligned_and_may_be_large) { check_inside(BUFFERS); }
-CASE(g3_ecalls_from_host_workers_are_refused) { check_inside(ALLOW_LISTS); }
-CASE(g4_the_hosts_answers_are_distrusted) { check_inside(DISTRUST); }
-CASE(ocall_batches) { check_inside(BATCHES); }
-CASE(ocall_streams) { check_inside(STREAMS); }
+CASE(g1_values_errno_and_bundles)
+{
+    check_inside(VALUES);
+}
+CASE(g1_buffers_are_aligned_and_may_be_large)
+{
+    check_inside(BUFFERS);
+}
+CASE(g3_ecalls_from_host_workers_are_refused)
+{
+    check_inside(ALLOW_LISTS);
+}
+CASE(g4_the_hosts_answers_are_distrusted)
+{
+    check_inside(DISTRUST);
+}
+CASE(ocall_batches)
+{
+    check_inside(BATCHES);
+}
+CASE(ocall_streams)
+{
+    check_inside(STREAMS);
+}
 
 CASE(ocall_paths_and_counters)
 {

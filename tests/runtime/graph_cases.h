@@ -40,7 +40,23 @@ CASE(graph_conditions_short_circuit)
     }
 }
 
-static const uint64_t edges[] = {0, 1, 2, 31, 63, 0x7f, 0x80, 0xff, 0x8000, 0x7fffffff, 0x80000000, 0xffffffff, 0x100000000, INT64_MAX, (uint64_t)INT64_MIN, UINT64_MAX - 1, UINT64_MAX};
+static const uint64_t edges[] = {0,
+                                 1,
+                                 2,
+                                 31,
+                                 63,
+                                 0x7f,
+                                 0x80,
+                                 0xff,
+                                 0x8000,
+                                 0x7fffffff,
+                                 0x80000000,
+                                 0xffffffff,
+                                 0x100000000,
+                                 INT64_MAX,
+                                 (uint64_t)INT64_MIN,
+                                 UINT64_MAX - 1,
+                                 UINT64_MAX};
 #define EDGES (sizeof edges / sizeof *edges)
 
 /* Compares one operator on two types with C's own, wherever C defines it. */
@@ -51,7 +67,7 @@ static const uint64_t edges[] = {0, 1, 2, 31, 63, 0x7f, 0x80, 0xff, 0x8000, 0x7f
         typedef __typeof__(a operator b) R;                                                        \
         R result;                                                                                  \
         bundlegen_graph *g = bundlegen_graph_new(eid);                                             \
-        BUNDLEGEN_SET(g, &result, OP(g, &a, operator, &b));                                        \
+        BUNDLEGEN_SET(g, &result, OP(g, &a, operator, & b));                                       \
         CHECK_OK(bundlegen_graph_prepare(g));                                                      \
         for (size_t i = 0; i < EDGES * EDGES; i++) {                                               \
             a = (A)edges[i / EDGES], b = (B)edges[i % EDGES];                                      \
@@ -62,7 +78,7 @@ static const uint64_t edges[] = {0, 1, 2, 31, 63, 0x7f, 0x80, 0xff, 0x8000, 0x7f
         bundlegen_graph_free(g);                                                                   \
     } while (0)
 
-#define IS_MINUS_ONE ((R)-1 < 0 && (R)b == (R)-1)
+#define IS_MINUS_ONE ((R) - 1 < 0 && (R)b == (R) - 1)
 #define ALL_AGREE(A, B)                                                                            \
     AGREES(A, +, B, 1, (uint64_t)a + (uint64_t)b);                                                 \
     AGREES(A, *, B, 1, (uint64_t)a *(uint64_t)b);                                                  \
@@ -84,7 +100,7 @@ CASE(graph_operators_are_those_of_c)
     ALL_AGREE(long, long);
     ALL_AGREE(int, unsigned long);
     AGREES(long, -, int, 1, (uint64_t)a - (uint64_t)b);
-    AGREES(long, &, int, 1, a & b);
+    AGREES(long, &, int, 1, a &b);
     AGREES(long, |, int, 1, a | b);
     AGREES(long, >, int, 1, a > b);
     AGREES(long, >=, int, 1, a >= b);
@@ -121,9 +137,11 @@ CASE(graph_loops_nest_and_may_have_no_rounds)
 
 #define REDUCES(type)                                                                              \
     for (size_t n = 0; n <= 3; n += 3) {                                                           \
-        type items[] = {(type)-1, 100, 100}, total = 1;                                            \
+        type items[] = {(type) - 1, 100, 100}, total = 1;                                          \
         RUN (g)                                                                                    \
-            BUNDLEGEN_SET(g, &total, BUNDLEGEN_REDUCE(g, so_far, VALUE(g, (type)5), item, items, &n, OP(g, so_far, +, item))); \
+            BUNDLEGEN_SET(g, &total,                                                               \
+                          BUNDLEGEN_REDUCE(g, so_far, VALUE(g, (type)5), item, items, &n,          \
+                                           OP(g, so_far, +, item)));                               \
         CHECK_OK(outcome);                                                                         \
         CHECK_EQ(total, (type)(n ? 204 : 5));                                                      \
     }
@@ -138,13 +156,16 @@ CASE(graph_map_filter_and_reduce)
         add_map(g, &n, BUNDLEGEN_EACH(ys), BUNDLEGEN_MEMBER(items, key), BUNDLEGEN_SAME(&ten));
         const int *first = tick_node(g);
         add_map(g, &n, BUNDLEGEN_EACH(zs), BUNDLEGEN_EACH(ys), BUNDLEGEN_SAME(first));
-        BUNDLEGEN_SET(g, &kept, BUNDLEGEN_FILTER(g, each, items, &n, even, BUNDLEGEN_NOT(g, modulo_node(g, &each->key, VALUE(g, 2)))));
+        BUNDLEGEN_SET(g, &kept,
+                      BUNDLEGEN_FILTER(g, each, items, &n, even,
+                                       BUNDLEGEN_NOT(g, modulo_node(g, &each->key, VALUE(g, 2)))));
     }
     CHECK_OK(outcome);
     CHECK(ys[0] == 12 && ys[3] == 15 && zs[0] == 13 && zs[3] == 16);
     CHECK(kept == 2 && even[0].key == 2 && even[1].key == 4 && even[2].key == 0);
-    REDUCES(int8_t) REDUCES(uint8_t) REDUCES(int16_t) REDUCES(uint16_t)
-    REDUCES(int32_t) REDUCES(uint32_t) REDUCES(int64_t) REDUCES(uint64_t)
+    REDUCES(int8_t)
+    REDUCES(uint8_t) REDUCES(int16_t) REDUCES(uint16_t) REDUCES(int32_t) REDUCES(uint32_t)
+        REDUCES(int64_t) REDUCES(uint64_t)
 }
 
 CASE(graph_return_assert_and_an_inner_block)
@@ -233,7 +254,9 @@ CASE(graph_and_batch_loops_notice_a_stop)
             add_node(g, VALUE(g, 1), VALUE(g, 1));
     CHECK_EQ(outcome, BUNDLEGEN_ERROR_STOPPED);
     int one = 1;
-    CHECK_EQ(add_batch(eid, SIZE_MAX, NULL, BUNDLEGEN_DISCARD, BUNDLEGEN_SAME(&one), BUNDLEGEN_SAME(&one)), BUNDLEGEN_ERROR_STOPPED);
+    CHECK_EQ(add_batch(eid, SIZE_MAX, NULL, BUNDLEGEN_DISCARD, BUNDLEGEN_SAME(&one),
+                       BUNDLEGEN_SAME(&one)),
+             BUNDLEGEN_ERROR_STOPPED);
     __atomic_store_n(&has_ended, 1, __ATOMIC_RELAXED);
     pthread_join(thread, NULL);
 }
@@ -253,7 +276,8 @@ static void play(bundlegen_graph *g, int *cells, uint64_t seed, int depth)
         } else if (kind == 1) {
             g ? fill_first_node(g, a, VALUE(g, n + 1)) : CHECK_OK(fill_first(eid, a, n + 1));
         } else if (kind == 2) {
-            g ? BUNDLEGEN_SET(g, a, narrow_node(g, OP(g, b, -, VALUE(g, 3L)))) : (void)(*a = (char)(*b - 3L));
+            g ? BUNDLEGEN_SET(g, a, narrow_node(g, OP(g, b, -, VALUE(g, 3L))))
+              : (void)(*a = (char)(*b - 3L));
         } else if (kind == 3 && g) {
             add_map(g, VALUE(g, n), BUNDLEGEN_EACH(a), BUNDLEGEN_EACH(b), BUNDLEGEN_SAME(c));
         } else if (kind == 3) {

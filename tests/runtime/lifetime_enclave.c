@@ -1,8 +1,17 @@
 #include "lifetime_t.h"
 
-int add(int a, int b) { return a + b; }
-void crash(void) { abort(); }
-void leave(int what) { outside(what); }
+int add(int a, int b)
+{
+    return a + b;
+}
+void crash(void)
+{
+    abort();
+}
+void leave(int what)
+{
+    outside(what);
+}
 
 int add_plainly(int a, int b)
 {

@@ -11,7 +11,8 @@ CASE(g2_a_stream_keeps_its_order_and_drops_nothing)
     long expected = 0;
     bundlegen_stream *stream = open_stream();
     for (int i = 0; i < 5000; i++) {
-        CHECK_OK((i % 700 ? append_async : append_directly_async)(stream, NULL, &results[i], i % 10));
+        CHECK_OK(
+            (i % 700 ? append_async : append_directly_async)(stream, NULL, &results[i], i % 10));
         if (i % 500 == 0)
             bundlegen_set_max_workers((unsigned)i / 500 % 3);
     }
@@ -49,7 +50,8 @@ CASE(each_call_of_a_stream_keeps_its_status)
     bundlegen_stream *stream = open_stream();
     CHECK_OK(grow_async(stream, &futures[0], &growing, 2));
     CHECK_OK(grow_async(stream, &futures[1], &same, 1));
-    CHECK_EQ(grow_async(stream, &futures[2], &(struct blob){SIZE_MAX, values}, 1), SGX_ERROR_INVALID_PARAMETER);
+    CHECK_EQ(grow_async(stream, &futures[2], &(struct blob){SIZE_MAX, values}, 1),
+             SGX_ERROR_INVALID_PARAMETER);
     CHECK_OK(add_async(stream, &futures[3], &x, 1, 2));
     while (bundlegen_poll(&futures[3]) == BUNDLEGEN_PENDING)
         ;
@@ -79,7 +81,8 @@ CASE(streams_on_many_threads_and_their_limit)
     bundlegen_stream *streams[17];
     on_threads(6, use_a_stream);
     for (int i = 0; i < 17; i++)
-        CHECK_EQ(add_async(streams[i] = open_stream(), NULL, NULL, 1, 2), i < 16 ? 0 : BUNDLEGEN_ERROR_TOO_MANY_STREAMS);
+        CHECK_EQ(add_async(streams[i] = open_stream(), NULL, NULL, 1, 2),
+                 i < 16 ? 0 : BUNDLEGEN_ERROR_TOO_MANY_STREAMS);
     AWAIT(!bundlegen_ecall_counters(eid).workers); /* guarantee 8: open streams keep none awake */
     for (int i = 0; i < 17; i++)
         CHECK_OK(bundlegen_stream_close(streams[i]));

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from harness import MODES, Enclave, build, build_cases, cases_in, run_case
 
 HERE = Path(__file__).parent

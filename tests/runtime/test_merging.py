@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from harness import MODES, BuildError, build, build_cases, cases_in, run_case, run_tool
 
 HERE = Path(__file__).parent

@@ -6,7 +6,6 @@ import random
 from pathlib import Path
 
 import pytest
-
 from harness import ROOT, run_tool
 
 

@@ -4,7 +4,6 @@ import functools
 from pathlib import Path
 
 import pytest
-
 from harness import ASAN, CLANG, GCC, SDK, TSAN, build, run_tool
 
 HERE = Path(__file__).parent

@@ -166,7 +166,9 @@ class ExpressionChecker(Places):
         first, second = self.term(node.operands[1]), self.term(node.operands[2])
         model = second if first.is_null or second.sort is Sort.FLOATING else first
         self._refuse_escape(model)
-        values = [self.converted(t, model.type, model.sort, Code.BAD_OPERAND) for t in (first, second)]
+        values = [
+            self.converted(t, model.type, model.sort, Code.BAD_OPERAND) for t in (first, second)
+        ]
         choice = body.Operator("?:", (condition.node, *values))
         return Term(choice, node.span, model.sort, model.type)
 
@@ -265,7 +267,9 @@ class ExpressionChecker(Places):
 def _literal(node: tree.Literal) -> Term:
     text, span = node.text, node.span
     if text[0] == '"' and (content := unescape(text[1:-1])) is not None:
-        return Term(body.String(content), span, Sort.REGION, CHARACTER, frozen="is a string literal")
+        return Term(
+            body.String(content), span, Sort.REGION, CHARACTER, frozen="is a string literal"
+        )
     if re.fullmatch(r"0\d+[uUlL]*", text):
         message = "a number in a bundle cannot start with 0"
         advice = "C would read it as octal, and EDL as decimal; write it in decimal or with 0x"

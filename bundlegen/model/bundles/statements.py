@@ -113,7 +113,9 @@ class StatementChecker(ExpressionChecker):
             raise Problem(Code.DUPLICATE_NAME, f"`{name}` is declared twice", span, notes=notes)
         scope[name] = None
         if reason := reservation(name, file_scope=False):
-            raise Problem(Code.RESERVED_NAME, f"`{name}` {reason}", span, help="choose another name")
+            raise Problem(
+                Code.RESERVED_NAME, f"`{name}` {reason}", span, help="choose another name"
+            )
         variables = {word for each in self.scopes for word in each}
         ctype, dimensions = resolve_shape(node, Scope(self.context.enumerators, variables))
         if ctype.is_void or (not ctype.pointers and self.context.definitions.is_deep(ctype)):
@@ -135,7 +137,9 @@ class StatementChecker(ExpressionChecker):
             value = given and self.converted(self.term(given), ctype, local.sort, Code.BAD_OPERAND)
             yield body.Declaration(node.span, name, ctype, dimensions, value)
 
-    def _fill(self, local: Term, given: tree.Operation, length: int | None) -> Iterator[body.Effect]:
+    def _fill(
+        self, local: Term, given: tree.Operation, length: int | None
+    ) -> Iterator[body.Effect]:
         """A list in braces becomes assignments, which leave the zeroed padding alone."""
         values, span = [self.term(item) for item in given.operands], given.span
         if all(value.value == 0 for value in values) and len(values) < 2:

@@ -1,0 +1,105 @@
+"""Guarantee 1 on random bundles: each equals the same text as host C, which makes its calls singly."""
+
+import random
+
+from harness import MODES, build
+
+FUNCTIONS = """
+    [bundle] public int mix(int a, long b);
+    [bundle] public void stir([in, out, count=n] int *values, size_t n);
+    [bundle] public int spoil([in, count=2] int *values);
+    [bundle] public void emit([out, count=2] int *values);
+    public int reset(void);"""
+ENCLAVE = """#include "test_t.h"
+    static unsigned state;
+    int mix(int a, long b) { return (int)(state = state * 31 + (unsigned)a + (unsigned)(b >> 7)); }
+    void stir(int *values, size_t n) { while (n--) values[n] = mix(values[n], 1); }
+    int spoil(int *values) { return values[0] = mix(values[0], values[1]); }
+    void emit(int *values) { values[1] = mix(values[0], values[1]); }
+    int reset(void) { unsigned last = state; state = 0; return (int)last; }"""
+HOST = """#include "test_u.h"
+    #include "host.h"
+    static sgx_enclave_id_t eid;
+    #define mix(a, b) ({ int r; CHECK_OK(mix(eid, &r, a, b)); r; })
+    #define spoil(p) ({ int r; CHECK_OK(spoil(eid, &r, p)); r; })
+    #define stir(p, n) CHECK_OK(stir(eid, p, n))
+    #define emit(p) CHECK_OK(emit(eid, p))
+    #define COMPARE(name, a) do { \\
+        int one[8] = {3, 1, 4, 1, 5, 9, 2, 6}, other[8], result, states[2]; \\
+        memcpy(other, one, sizeof one); \\
+        CHECK_OK(name(eid, &result, a, one)); CHECK_OK(reset(eid, &states[0])); \\
+        CHECK_EQ(name##_singly(a, other), result); CHECK_OK(reset(eid, &states[1])); \\
+        CHECK(states[0] == states[1] && !memcmp(one, other, sizeof one)); } while (0)
+"""
+LOCALS = "long w = a; unsigned u = 7; unsigned char c = 200; int own[4] = {1, 2}; w = mix(a, 0);"
+
+
+def place(draw):
+    index = f"({value(draw, 0)} & 3)"
+    return draw.choice(["a", "w", "u", "c", f"data[{index}]", f"own[{index}]", "*data"])
+
+
+def value(draw, depth):
+    if depth == 0:
+        return draw.choice(["a", "w", "u", "c", "data[5]", "2147483647", "0x80000000", "3", "-1L"])
+    left, right = value(draw, depth - 1), value(draw, draw.randrange(depth))
+    operator = draw.choice(["+", "-", "*", "&", "|", "^", "<", ">=", "==", "!=", "&&", "||"])
+    return draw.choice(
+        [
+            f"({left} {operator} {right})",
+            f"({left} {operator} {right})",
+            f"({left} {draw.choice('/%')} (({right} & 15) + 1))",
+            f"({left} {draw.choice(['<<', '>>'])} ({right} & 31))",
+            f"({draw.choice(['- ', '~', '!', '(short)'])}{left})",
+            f"({value(draw, 0)} ? {left} : {right})",
+        ]
+    )
+
+
+def statement(draw, depth, in_loop=False):
+    slice_ = f"&{draw.choice(['data', 'own'])}[{draw.randrange(3)}]"
+    simple = [
+        lambda: f"{place(draw)} {draw.choice(['=', '+=', '-=', '*=', '^='])} {value(draw, 3)};",
+        lambda: f"{draw.choice('awuc')} = mix({value(draw, 2)}, {value(draw, 1)});",
+        lambda: f"({place(draw)}){draw.choice(['++', '--'])};",
+        lambda: f"stir({slice_}, {draw.randrange(3)});",
+        lambda: f"u = spoil({slice_});",
+        lambda: f"emit({slice_});",
+        lambda: (
+            f"if ({value(draw, 1)} % 5 == 1) "
+            + draw.choice(["break;", "continue;"] if in_loop else ["return u;"])
+        ),
+    ]
+
+    def block(looping=in_loop):
+        return "{ " + " ".join(statement(draw, depth - 1, looping) for _ in range(3)) + " }"
+
+    i, n = f"i{depth}", draw.randrange(4)
+    nested = [
+        lambda: f"if ({value(draw, 2)} && mix(a, 1) & 1) {block()} else {block()}",
+        lambda: f"for (int {i} = 0; {i} < {n}; {i}++) {block(True)}",
+        lambda: f"{{ int {i} = {n}; while ({i}--) {block(True)} }}",
+        lambda: f"{{ int {i} = 0; do {block(True)} while (++{i} < {n}); }}",
+    ]
+    return draw.choice(simple + nested * (depth > 0))()
+
+
+def test_g1_bundles_equal_their_calls(tmp_path, backend):
+    draw = random.Random(3)
+    bundles, singles, checks = "", "", ""
+    for number in range(25):
+        statements = "\n".join(statement(draw, 2) for _ in range(5))
+        body = f"{{ {LOCALS}\n{statements}\nreturn a + w + u + c + own[1]; }}"
+        bundles += f"bundle int b{number}(int a, [in, out, count=8] int *data) {body};\n"
+        singles += f"static int b{number}_singly(int a, int *data) {body}\n"
+        checks += "".join(f"COMPARE(b{number}, {a});\n" for a in (0, 5, -2147483647 - 1))
+    program = build(
+        tmp_path,
+        edl=f"enclave {{ trusted {{ {FUNCTIONS} }}; {bundles} }};",
+        enclave=ENCLAVE,
+        host=f"{HOST}{singles}int main(void) {{ eid = create_enclave(ENCLAVE_PATH); {checks} }}",
+        host_cflags=["-fwrapv"],
+        backend=backend,
+    )
+    for mode in MODES:
+        program.run(env={"BUNDLEGEN_MODE": mode})
