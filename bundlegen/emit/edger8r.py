@@ -69,5 +69,5 @@ def _failed(program: str, reason: str) -> Problem:
         Code.GENERATOR_FAILED,
         f"{program} failed: {reason}",
         None,
-        help="`bundlegen lower` prints the EDL that it was given; `--bridges builtin` does without it",
+        help="`bundlegen lower` prints the EDL that it got; `--bridges builtin` does without it",
     )

@@ -51,7 +51,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        bytecode_cache=directory and _ForgivingCache(str(directory), "template-%s"),
+        bytecode_cache=_ForgivingCache(str(directory), "template-%s") if directory else None,
     )
     environment.filters["wrapped"] = _wrapped
     return environment

@@ -107,9 +107,9 @@ def _mismatch(
         given = _result_of(writer)
 
     if wanted.copy:
-        if given.copy and given.is_input and given.copy.content is wanted.copy.content:
-            if not definitions.is_deep(given.type):
-                return None
+        is_alike = given.copy and given.is_input and given.copy.content is wanted.copy.content
+        if is_alike and not definitions.is_deep(given.type):
+            return None
     elif not given.copy and _values_match(given, wanted, definitions):
         return None
     return f"is {_describe(wanted)}, but `{given.name}` is {_describe(given)}"

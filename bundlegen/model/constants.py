@@ -205,8 +205,9 @@ class _Folder(NamedTuple):
             case tree.Operation(_, "cast", (tree.TypeName() as written, operand)):
                 ctype, inner = resolve_type(written), self.fold(operand)
                 if ctype.kind is Kind.INTEGER and not ctype.pointers:
-                    known = isinstance(inner, Integer)
-                    return convert(inner, ctype.base) if known else f"(({ctype.base}){inner})"
+                    if isinstance(inner, Integer):
+                        return convert(inner, ctype.base)
+                    return f"(({ctype.base}){inner})"
             case tree.Operation(_, symbol, operands) if symbol in _OPERATORS:
                 if len(operands) > 1 or symbol not in "*&":
                     return self._combine(symbol, [self.fold(item) for item in operands], node.span)

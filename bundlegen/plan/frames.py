@@ -16,7 +16,7 @@ class Buffer(NamedTuple):
 
     name: str
     flags: str
-    count: str
+    items: str
     size: str
     element: str  # the length must be a multiple of this
     record: str  # the deep struct that it points to, or empty
@@ -24,7 +24,7 @@ class Buffer(NamedTuple):
 
 
 class Trim(NamedTuple):
-    index_: int
+    buffer: int
     guard: str  # a pointer that must not be NULL, or empty
     length: str
     unit: str

@@ -25,7 +25,8 @@ class Node:
     span: Span
 
     def children(self) -> Iterator[Node]:
-        for field in self.__match_args__[1:]:
+        fields: tuple[str, ...] = self.__match_args__
+        for field in fields[1:]:
             value = getattr(self, field)
             for item in value if isinstance(value, tuple) else (value,):
                 if isinstance(item, Node):

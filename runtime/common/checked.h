@@ -89,34 +89,34 @@
     typedef __typeof__(bundlegen_left + bundlegen_right) bundlegen_common
 
 /* Integers are computed without a sign, where overflow is defined. */
-#define BUNDLEGEN_WRAP(left, operator, right)                                                      \
+#define BUNDLEGEN_WRAP(left, symbol, right)                                                        \
     __extension__({                                                                                \
         BUNDLEGEN_OPERANDS(left, right);                                                           \
         (bundlegen_common) __builtin_choose_expr(                                                  \
-            BUNDLEGEN_IS_FLOAT((bundlegen_common)0), bundlegen_left operator bundlegen_right,      \
-            (__uint128_t)bundlegen_left operator(__uint128_t) bundlegen_right);                    \
+            BUNDLEGEN_IS_FLOAT((bundlegen_common)0), bundlegen_left symbol bundlegen_right,        \
+            (__uint128_t)bundlegen_left symbol(__uint128_t) bundlegen_right);                      \
     })
 
 #define BUNDLEGEN_NEGATE(operand) BUNDLEGEN_WRAP(-1, *, operand)
 
-/* `operator` is / or %. Dividing by -1 is done by negation, since the least integer would trap. */
-#define BUNDLEGEN_DIVIDE(left, operator, right)                                                    \
+/* `symbol` is / or %. Dividing by -1 is done by negation, since the least integer would trap. */
+#define BUNDLEGEN_DIVIDE(left, symbol, right)                                                      \
     __extension__({                                                                                \
         BUNDLEGEN_OPERANDS(left, right);                                                           \
         const int bundlegen_is_integer = !BUNDLEGEN_IS_FLOAT((bundlegen_common)0);                 \
         BUNDLEGEN_CHECK(!bundlegen_is_integer || bundlegen_right);                                 \
         bundlegen_is_integer && (bundlegen_common) - 1 < 0 &&                                      \
                 (bundlegen_common)bundlegen_right == -1                                            \
-            ? (bundlegen_common)(-(__uint128_t)(bundlegen_left operator1))                         \
-            : bundlegen_left operator bundlegen_right;                                             \
+            ? (bundlegen_common)(-(__uint128_t)(bundlegen_left symbol 1))                          \
+            : bundlegen_left symbol bundlegen_right;                                               \
     })
 
-#define BUNDLEGEN_SHIFT(left, operator, right)                                                     \
+#define BUNDLEGEN_SHIFT(left, symbol, right)                                                       \
     __extension__({                                                                                \
         __auto_type bundlegen_left = (left) | 0;                                                   \
         __uint128_t bundlegen_bits = (__uint128_t)((right) | 0);                                   \
         BUNDLEGEN_CHECK(bundlegen_bits < 8 * sizeof bundlegen_left);                               \
-        (__typeof__(bundlegen_left))((1 operator1)                                                 \
+        (__typeof__(bundlegen_left))((1 symbol 1)                                                  \
                                          ? (__uint128_t)bundlegen_left << bundlegen_bits           \
                                          : (__uint128_t)(bundlegen_left >> bundlegen_bits));       \
     })
@@ -141,15 +141,16 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_invoke_inner(bundlegen_call *call,
                                                   const bundlegen_function *function, void *frame,
                                                   const size_t *rooms)
 {
-    /* On the host, a bundle sees the errno that the enclave would have seen. */
     int number = BUNDLEGEN_IN_ENCLAVE ? 0 : errno;
-    bundlegen_bool had_errno = call->has_errno;
+    bundlegen_bool has_errno = call->has_errno;
     sgx_status_t status = bundlegen_invoke(call, function, frame, rooms);
+    /* On the host, a bundle sees the errno that the enclave would have seen. */
     if (!BUNDLEGEN_IN_ENCLAVE) {
         errno = number;
         bundlegen_adopt_errno(bundlegen_errno_in(function, frame));
-        call->has_errno = had_errno || bundlegen_errno_in(function, frame) != BUNDLEGEN_NO_ERRNO;
+        has_errno = has_errno || bundlegen_errno_in(function, frame) != BUNDLEGEN_NO_ERRNO;
     }
+    call->has_errno = has_errno;
     return status == SGX_ERROR_INVALID_PARAMETER ? BUNDLEGEN_ERROR_CHECK_FAILED : status;
 }
 

@@ -57,8 +57,8 @@ typedef struct {
     uint64_t operand;
 } bundlegen_step;
 
-#define BUNDLEGEN_OPERATION(operator, left_type, right_type)                                       \
-    ((uint64_t)(operator) | (uint64_t)(left_type) << 8 | (uint64_t)(right_type) << 16)
+#define BUNDLEGEN_OPERATION(operation, left_type, right_type)                                      \
+    ((uint64_t)(operation) | (uint64_t)(left_type) << 8 | (uint64_t)(right_type) << 16)
 
 typedef struct {
     uint64_t steps;

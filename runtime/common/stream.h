@@ -163,8 +163,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_stage(bundlegen_stream *stream, bundlege
         }
         void *staging = bundlegen_at(stream->exchange->staging[stream->channel], stream->staged);
         stream->staged += bundlegen_staged_size(charge);
-        if (bytes > BUNDLEGEN_STAGING &&
-            !(staging = call->overflow = bundlegen_allocate_staging(bytes)))
+        if (bytes > BUNDLEGEN_STAGING)
+            staging = call->overflow = bundlegen_allocate_staging(bytes);
+        if (!staging)
             return SGX_ERROR_OUT_OF_MEMORY;
         bundlegen_pack(&call->parcel, bundlegen_at(staging, frame_bytes));
         if (function->frame_size > BUNDLEGEN_PAYLOAD) {

@@ -12,8 +12,7 @@
 
 #define BUNDLEGEN_MAILBOXES 48
 #define BUNDLEGEN_RINGS 16
-#define BUNDLEGEN_CHANNELS (BUNDLEGEN_MAILBOXES + BUNDLEGEN_RINGS) /* a bit for each in one word   \
-                                                                    */
+#define BUNDLEGEN_CHANNELS 64 /* both kinds: a bit for each in one word */
 #define BUNDLEGEN_RING_SLOTS 128
 #define BUNDLEGEN_MAX_WORKERS 32
 #define BUNDLEGEN_STAGING ((size_t)128 * 1024)

@@ -7,8 +7,7 @@
 #include "include/bundlegen_graph.h"
 
 #define BUNDLEGEN_GRAPH_MAX_DEPTH 32
-#define BUNDLEGEN_GRAPH_SMALL 1024 /* bytes of steps, and of memory, that need no further malloc   \
-                                    */
+#define BUNDLEGEN_GRAPH_SMALL 1024 /* bytes of steps, and of memory, held in place */
 
 /* Every graph's memory starts with these two words. */
 #define BUNDLEGEN_ZERO 0

@@ -179,7 +179,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_meet(sgx_enclave_id_t eid,
         bundlegen_for_each_session(bundlegen_close_if_dead);
     bundlegen_prune(0);
     bundlegen_session *session = bundlegen_find_session(eid);
-    if (!session && (!interface || !(session = bundlegen_new_session(eid, interface)))) {
+    if (!session && interface)
+        session = bundlegen_new_session(eid, interface);
+    if (!session) {
         bundlegen_unlock_all();
         return interface ? SGX_ERROR_OUT_OF_MEMORY : SGX_ERROR_INVALID_STATE;
     }

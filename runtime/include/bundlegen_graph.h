@@ -44,10 +44,10 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
     ((__typeof__(&**(pointer)))bundlegen_build_target(graph, pointer))
 
 /* Any binary operator of C on integers, with C's types; && and || skip their right operand. */
-#define BUNDLEGEN_OP(graph, left, operator, right)                                                 \
-    (bundlegen_build_left(graph, #operator, BUNDLEGEN_INTEGER(left)),                              \
-     (__typeof__(*(left) operator*(right)) *)bundlegen_build_right(graph,                          \
-                                                                   BUNDLEGEN_INTEGER(right)))
+#define BUNDLEGEN_OP(graph, left, symbol, right)                                                   \
+    (bundlegen_build_left(graph, #symbol, BUNDLEGEN_INTEGER(left)),                                \
+     (__typeof__(*(left)symbol * (right)) *)bundlegen_build_right(graph,                           \
+                                                                  BUNDLEGEN_INTEGER(right)))
 #define BUNDLEGEN_NOT(graph, operand)                                                              \
     (bundlegen_build_left(graph, "==", BUNDLEGEN_INTEGER(operand)),                                \
      (int *)bundlegen_build_right(graph, BUNDLEGEN_VALUE(graph, 0), BUNDLEGEN_TYPE((int *)0)))

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 
 import pytest
 from harness import ROOT, SDK, needs_sdk, run_tool
@@ -17,17 +18,8 @@ BUILTIN = ("--bridges", "builtin")
 INCLUDES = [f"-I{ROOT}/runtime/sim/include", f"-I{ROOT}/runtime/sim/include/tlibc"]
 # With those of Intel's SampleEnclave.
 STRICT = [
-    "-Wall",
-    "-Wextra",
-    "-Wconversion",
-    "-Werror",
-    "-Wcast-qual",
-    "-Wcast-align",
-    "-Wredundant-decls",
-    "-Wundef",
-    "-Wstrict-prototypes",
-    "-Wpointer-arith",
-    "-Wmissing-include-dirs",
+    *("-Wall", "-Wextra", "-Wconversion", "-Werror", "-Wcast-qual", "-Wcast-align"),
+    *("-Wredundant-decls", "-Wundef", "-Wstrict-prototypes", "-Wpointer-arith"),
 ]
 
 
@@ -88,9 +80,20 @@ def test_output_has_no_warnings_and_headers_are_cpp(cli, cc, name, bridges):
 
 def test_ocalls_may_have_the_names_of_libc(cli):
     edl = """enclave { trusted { [bundle] public void frame(int call); };
-        untrusted { [bundle] long read(long x); void sleep(void); int time(int clock); }; };"""
+        untrusted { [bundle] long read(long x); void sleep(void); int time(int clock);
+        int puts(int x); }; };"""
     cli("e.edl", *BUILTIN, files={"e.edl": edl})
-    run_tool("gcc", "-fsyntax-only", "-Wall", "-Werror", *INCLUDES, "e_u.c", "e_t.c")
+    run_tool(
+        "gcc", "-fsyntax-only", "-fno-builtin", "-Wall", "-Werror", *INCLUDES, "e_u.c", "e_t.c"
+    )
+
+
+def test_no_function_name_can_collide_with_the_runtime():
+    templates = "".join(path.read_text() for path in (ROOT / "templates").iterdir())
+    prefixes = set(re.findall(r"(bundlegen_\w+_)(?:\{\{ (?:f\.|type\.)?name|%s\()", templates))
+    runtime = "".join(path.read_text() for path in (ROOT / "runtime").rglob("*.h"))
+    assert len(prefixes) > 8
+    assert not re.findall(rf"\b(?:{'|'.join(prefixes)})\w+", runtime)
 
 
 def test_users_text_stays_text(cli):

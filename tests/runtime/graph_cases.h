@@ -60,14 +60,14 @@ static const uint64_t edges[] = {0,
 #define EDGES (sizeof edges / sizeof *edges)
 
 /* Compares one operator on two types with C's own, wherever C defines it. */
-#define AGREES(A, operator, B, is_defined, expected)                                               \
+#define AGREES(A, symbol, B, is_defined, expected)                                                 \
     do {                                                                                           \
         A a;                                                                                       \
         B b;                                                                                       \
-        typedef __typeof__(a operator b) R;                                                        \
+        typedef __typeof__(a symbol b) R;                                                          \
         R result;                                                                                  \
         bundlegen_graph *g = bundlegen_graph_new(eid);                                             \
-        BUNDLEGEN_SET(g, &result, OP(g, &a, operator, & b));                                       \
+        BUNDLEGEN_SET(g, &result, OP(g, &a, symbol, &b));                                          \
         CHECK_OK(bundlegen_graph_prepare(g));                                                      \
         for (size_t i = 0; i < EDGES * EDGES; i++) {                                               \
             a = (A)edges[i / EDGES], b = (B)edges[i % EDGES];                                      \
@@ -164,8 +164,9 @@ CASE(graph_map_filter_and_reduce)
     CHECK(ys[0] == 12 && ys[3] == 15 && zs[0] == 13 && zs[3] == 16);
     CHECK(kept == 2 && even[0].key == 2 && even[1].key == 4 && even[2].key == 0);
     REDUCES(int8_t)
-    REDUCES(uint8_t) REDUCES(int16_t) REDUCES(uint16_t) REDUCES(int32_t) REDUCES(uint32_t)
-        REDUCES(int64_t) REDUCES(uint64_t)
+    REDUCES(uint8_t)
+    REDUCES(int16_t)
+    REDUCES(uint16_t) REDUCES(int32_t) REDUCES(uint32_t) REDUCES(int64_t) REDUCES(uint64_t)
 }
 
 CASE(graph_return_assert_and_an_inner_block)

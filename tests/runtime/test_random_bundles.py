@@ -1,4 +1,4 @@
-"""Guarantee 1 on random bundles: each equals the same text as host C, which makes its calls singly."""
+"""Guarantee 1 on random bundles: each equals the same text as host C, call by call."""
 
 import random
 

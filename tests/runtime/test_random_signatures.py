@@ -104,7 +104,8 @@ CALLER = """
     static _Alignas(8) uint8_t memory[6][600], expected[6][600];
     static void *text_at(char *p, int n) { p[n] = 0; return p; }
     static void *wide_at(wchar_t *p, int n) { p[n] = 0; return p; }
-    static void *deep_at(struct deep *p, size_t n) { *p = (struct deep){n, (short *)(p + 1), p + 3}; return p; }
+    static void *deep_at(struct deep *p, size_t n) {
+        *p = (struct deep){n, (short *)(p + 1), p + 3}; return p; }
     #define COMPARE(line, plain, marked) do { \\
         uint64_t result = 0, first; memset(memory, 'a', sizeof memory); \\
         sgx_status_t status = plain; first = result; result = 0; \\
@@ -134,11 +135,8 @@ def sources(seed, count=40):
     return {
         "edl": f"enclave {{ {TYPES} trusted {{ public int compare_ocalls(void); {edl['e']} }};"
         f" untrusted {{ {edl['o']} }}; }};",
-        "enclave": '#include "test_t.h"\n#define COMPARE_ALL compare_ocalls\n#define TOO_MANY(n) 2\n'
-        + callees["e"]
-        + CALLER
-        + callers["o"]
-        + end,
+        "enclave": '#include "test_t.h"\n#define COMPARE_ALL compare_ocalls\n'
+        "#define TOO_MANY(n) 2\n" + callees["e"] + CALLER + callers["o"] + end,
         "host": '#include "test_u.h"\n#include "host.h"\n#define COMPARE_ALL compare_ecalls\n'
         "#define TOO_MANY(n) n\nstatic sgx_enclave_id_t eid;\n"
         + callees["o"]
@@ -148,7 +146,8 @@ def sources(seed, count=40):
         + """int main(void) { int first_difference; eid = create_enclave(ENCLAVE_PATH);
             CHECK_OK(compare_ecalls());
             for (int round = 0; round < 20; round++) {
-                CHECK_OK(compare_ocalls(eid, &first_difference)); CHECK_OK(first_difference); } }""",
+                CHECK_OK(compare_ocalls(eid, &first_difference));
+                CHECK_OK(first_difference); } }""",
     }
 
 

@@ -51,7 +51,7 @@ def test_the_policy(units, load, expected):
 
 
 def simulate(cpus, callers, work, gap, count, transition=4000, calls=1500):
-    """Calls a nanosecond in a simulated machine, with random times and each caller tied to a worker."""
+    """Calls a nanosecond in a simulated machine, with each caller tied to a worker."""
     draw = random.Random(1)
     running = min(callers, cpus - count)
     ready, free_at = [(0.0, caller) for caller in range(running)], [0.0] * count

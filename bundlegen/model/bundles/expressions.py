@@ -134,10 +134,9 @@ class ExpressionChecker(Places):
 
     def _cast(self, ctype: CType, term: Term, span: Span) -> Term:
         sort = sort_of(ctype, self.context.definitions)
-        if sort is Sort.POINTER and term.sort is Sort.REGION and not term.is_deep:
-            if not isinstance(term.node, body.String):
-                message = "a buffer needs no cast to be passed as `void *`, and takes no other"
-                raise Problem(Code.BAD_OPERAND, message, span, help="remove the cast")
+        if sort is Sort.POINTER and term.sort is Sort.REGION:
+            message = "a buffer needs no cast to be passed as `void *`, and takes no other"
+            raise Problem(Code.ESCAPING_ADDRESS, message, span, help="remove the cast")
         self._refuse_escape(term)
         is_scalar = sort is not Sort.AGGREGATE and term.sort not in (Sort.AGGREGATE, Sort.VOID)
         if sort is not Sort.VOID and (
@@ -249,7 +248,7 @@ class ExpressionChecker(Places):
             message = f"`{parameter.name}` is `[out]`, but this {term.frozen}"
             raise Problem(Code.BAD_ARGUMENT, message, term.span)
         element = element_of(parameter)[0]
-        fits = not (element and term.type) or self._agree(element.pointer(), term.type.pointer())  # type: ignore[union-attr]
+        fits = not (element and term.type) or self._agree(element.pointer(), term.type.pointer())
         if term.is_deep or wanted.is_deep:
             fits = term.is_deep and wanted.is_deep and fits
         if not fits:
@@ -310,6 +309,6 @@ def _check_comparable(left: Term, right: Term, symbol: str) -> None:
         if one.sort is Sort.REGION and not (other.is_null and symbol in ("==", "!=")):
             message = "a buffer can be compared only with NULL, by `==` or `!=`"
             raise Problem(Code.ESCAPING_ADDRESS, message, one.span)
-        if one.sort is Sort.POINTER and other.sort in (Sort.INTEGER, Sort.FLOATING):
-            if not other.is_null:
-                raise Problem(Code.BAD_OPERAND, "a pointer is compared with a number", other.span)
+        is_number = other.sort in (Sort.INTEGER, Sort.FLOATING) and not other.is_null
+        if one.sort is Sort.POINTER and is_number:
+            raise Problem(Code.BAD_OPERAND, "a pointer is compared with a number", other.span)

@@ -134,7 +134,9 @@ class StatementChecker(ExpressionChecker):
             message = "an array is initialized with a list in braces"
             raise Problem(Code.BAD_OPERAND, message, given.span)
         else:
-            value = given and self.converted(self.term(given), ctype, local.sort, Code.BAD_OPERAND)
+            value = None
+            if given:
+                value = self.converted(self.term(given), ctype, local.sort, Code.BAD_OPERAND)
             yield body.Declaration(node.span, name, ctype, dimensions, value)
 
     def _fill(
