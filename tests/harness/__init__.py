@@ -22,6 +22,7 @@ Keywords of `build`, besides `host`:
     tcs=4, policy="unbound" | "bound", heap=16 MB, stack=256 KB
     flags          further arguments for `bundlegen generate`
     files          {"name": text}: headers and imports, written where both sides find them
+    edit           a function that changes the text of NAME_t.c before it is compiled
     backend        "sim"; with SGX_SDK set also "sdk-builtin", "sdk-edger8r" and "sim-edger8r"
     cc             GCC (the default) or CLANG
     sanitizer      None or what follows -fsanitize=, such as ASAN or TSAN; simulator only

@@ -79,6 +79,7 @@ def build(
     enclave=None,
     enclaves=None,
     files=None,
+    edit=None,
     backend="sim",
     cc=GCC,
     sanitizer=None,
@@ -108,6 +109,9 @@ def build(
         sources = _as_files(each.sources, directory / f"{name}_enclave")
         folders = [f"-I{path.parent}" for path in (edl_file, *sources, *host_sources)]
         _generate(edl_file, directory, platform, bridges or "builtin", each.flags)
+        if edit:
+            trusted = directory / f"{name}_t.c"
+            trusted.write_text(edit(trusted.read_text()))
 
         flags = [*common, *folders, "-DHARNESS_ENCLAVE", *platform.enclave_cflags]
         flags += [*cflags, *enclave_cflags]

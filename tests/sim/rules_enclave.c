@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <mbusafecrt.h>
 #include <string.h>
 #if ON_SIMULATOR
 #include <malloc.h>
@@ -121,6 +122,11 @@ int errno_after_ocall(int propagate)
 void echo(void *bytes, size_t size)
 {
     CHECK_OK(host_reverse(bytes, size));
+}
+
+void copy_out(void *host, size_t size)
+{
+    CHECK_OK(memcpy_verw_s(host, size, "abcdefg", size));
 }
 
 void take_string(const char *text)

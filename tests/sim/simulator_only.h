@@ -50,9 +50,10 @@ static void starving(void)
     CHECK_OK(bundlegen_sim_limit_allocations(eid, 5));
     CHECK_OK(allocate_all(eid, &granted, 16));
     CHECK_EQ(granted, 5);
-    CHECK_EQ(take_string(eid, "text"), SGX_ERROR_OUT_OF_MEMORY);
+    static char large[10000];
+    CHECK_EQ(echo(eid, large, sizeof large), SGX_ERROR_OUT_OF_MEMORY);
     CHECK_OK(bundlegen_sim_limit_allocations(eid, BUNDLEGEN_SIM_NO_LIMIT));
-    CHECK_OK(take_string(eid, "text"));
+    CHECK_OK(echo(eid, large, sizeof large));
 }
 
 static void statistics(void)
@@ -60,8 +61,9 @@ static void statistics(void)
     bundlegen_sim_stats stats;
     buffers();
     CHECK_OK(count_up(eid, NULL));
+    CHECK_OK(copy_out(eid, (char[5]){0}, 5));
     CHECK_OK(bundlegen_sim_get_stats(eid, &stats));
-    CHECK_EQ(stats.ecalls, 2);
+    CHECK_EQ(stats.ecalls, 3);
     CHECK_EQ(stats.ocalls, 1);
     CHECK(stats.verw_bytes > 0);
     CHECK_EQ(stats.heap_used, 0);

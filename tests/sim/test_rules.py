@@ -37,6 +37,12 @@ RULES = [
 ]
 
 
+def fail_as_intels_bridge_does(text):
+    """Our own bridges never give the status that crashes an enclave."""
+    call = "bundlegen_bridge_in(&bundlegen_function_take_string, pms)"
+    return text.replace(call, f"{call} ? SGX_ERROR_UNEXPECTED : SGX_SUCCESS")
+
+
 @pytest.fixture(scope="module")
 def rules(tmp_path_factory):
     @functools.cache
@@ -46,6 +52,7 @@ def rules(tmp_path_factory):
             edl=HERE / "rules.edl",
             enclave=HERE / "rules_enclave.c",
             host=HERE / "rules_host.c",
+            edit=fail_as_intels_bridge_does,
             tcs=3,
             heap=1 << 20,
             policy=policy,
