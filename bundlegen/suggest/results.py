@@ -1,5 +1,6 @@
 """What an analysis hands back: plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bundlegen.diagnostics.span import Span
@@ -77,3 +78,11 @@ class ThreadUse:
 
     def __bool__(self) -> bool:
         return bool(self.thread_locals or self.keeps_locks or self.releases_locks or self.waits)
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    hints: tuple[Hint, ...]  # the best first
+    failures: tuple[Failure, ...]
+    threads: Mapping[str, ThreadUse]  # by EDL name, for each function whose definition was seen
+    edits: tuple[Edit, ...] = ()  # of all fixable hints together
