@@ -1,0 +1,104 @@
+"""`bundlegen migrate`: mark the functions of a legacy EDL file."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+
+from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
+from bundlegen.diagnostics import Problem
+from bundlegen.emit.output import write_all
+from bundlegen.migrate.choices import Action, Evidence, check_patterns
+from bundlegen.migrate.mending import explained
+from bundlegen.migrate.migration import Migration, migrate
+from bundlegen.model.load import load
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bundlegen migrate",
+        description="Mark the functions of a legacy EDL file. "
+        "Prints a diff, and on standard error the reason for each choice.",
+    )
+    parser.add_argument("file", metavar="FILE", help="an EDL file")
+    parser.add_argument("--write", action="store_true", help="apply the diff")
+    for flag, meaning in (("--only", "mark only these"), ("--exclude", "leave these alone")):
+        parser.add_argument(
+            flag,
+            action="extend",
+            default=[],
+            type=_names,
+            metavar="NAME[,NAME...]",
+            help=f"{meaning}; a name may be a shell pattern",
+        )
+    parser.add_argument("--trace", metavar="RUN.db", help="mark just what this run shows to pay")
+    parser.add_argument(
+        "-p",
+        dest="build_dir",
+        metavar="BUILD_DIR",
+        help="read the sources in this folder's compile_commands.json too",
+    )
+    add_edl_options(parser)
+    add_format_option(parser)
+    return parser
+
+
+def _names(text: str) -> list[str]:
+    if names := text.replace(",", " ").split():
+        return names
+    raise argparse.ArgumentTypeError("expected the name of a function")
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    options = edl_options(args)
+    loaded = load(args.file, options)
+    if loaded.interface is None:
+        report(map(explained, loaded.diagnostics), args.format)
+        return 1
+    try:
+        check_patterns(loaded.interface, (*args.only, *args.exclude))
+        evidence = Evidence(tuple(args.only), tuple(args.exclude))
+        migration = migrate(loaded, options, evidence)
+        if args.write:
+            write_all({change.path: change.content for change in migration.changes})
+    except Problem as problem:
+        report([problem.diagnostic], args.format)
+        return 1
+    (_print_json if args.format == "json" else _print_text)(migration, args.write)
+    return 0
+
+
+def _print_text(migration: Migration, written: bool) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(b"".join(change.diff for change in migration.changes))
+    sys.stdout.flush()
+    lines = [f"{c.action.value:<7}{c.function.name}: {c.reason}" for c in migration.choices]
+    lines += (f"note: {note}" for note in migration.notes)
+    counts = Counter(choice.action for choice in migration.choices)
+    outcome = "Run again with --write to apply this."
+    if not migration.changes:
+        outcome = "Nothing to change."
+    elif written:
+        outcome = f"Wrote {', '.join(change.path for change in migration.changes)}."
+    lines.append(
+        f"{counts[Action.BUNDLE]} bundle, {counts[Action.DIRECT]} direct, "
+        f"{counts[Action.LEAVE]} left alone. {outcome}"
+    )
+    print("\n".join(lines), file=sys.stderr)
+
+
+def _print_json(migration: Migration, written: bool) -> None:
+    functions = [
+        {"name": function.name, "action": action.value, "reason": reason, **function.span._asdict()}
+        for function, action, reason in migration.choices
+    ]
+    result = {
+        "functions": functions,
+        "notes": migration.notes,
+        "files": [change.path for change in migration.changes],
+        "diff": b"".join(change.diff for change in migration.changes).decode(errors="replace"),
+        "written": written and bool(migration.changes),
+        "diagnostics": [],
+    }
+    print(json.dumps(result, indent=2))

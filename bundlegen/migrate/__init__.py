@@ -1,0 +1,1 @@
+"""Small edits that turn legacy EDL into marked EDL."""

@@ -1,0 +1,157 @@
+"""From choices to new text, which is loaded again before anyone sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from bundlegen.diagnostics import Code, Diagnostic, Problem, Severity
+from bundlegen.migrate.choices import Action, Choice, Evidence, choose
+from bundlegen.migrate.document import Document
+from bundlegen.migrate.marking import Marker, Unmarkable
+from bundlegen.migrate.mending import backslash_edits
+from bundlegen.migrate.risks import reads_error_of_earlier_calls
+from bundlegen.model.compilable import check_compilable
+from bundlegen.model.imports import functions_of
+from bundlegen.model.interface import Function, Interface
+from bundlegen.model.load import Loaded, Options, load
+from bundlegen.model.sdk_files import is_sdk_file
+from bundlegen.plan.names import check_names
+from bundlegen.plan.stubs import stubs
+from bundlegen.suggest.results import Edit
+
+
+class Change(NamedTuple):
+    path: str
+    content: bytes
+    diff: bytes
+
+
+class Migration(NamedTuple):
+    choices: list[Choice]
+    changes: list[Change]
+    notes: list[str]
+
+
+def migrate(loaded: Loaded, options: Options, evidence: Evidence) -> Migration:
+    """Writes nothing. `loaded` has no errors. Raises Problem."""
+    assert loaded.interface
+    if is_sdk_file(loaded.interface.path):
+        return Migration(
+            [], [], [f"{loaded.interface.path} belongs to Intel's SDK; it stays as is"]
+        )
+    return _Migrator(loaded, loaded.interface, options, evidence).run()
+
+
+class _Migrator:
+    def __init__(
+        self, loaded: Loaded, interface: Interface, options: Options, evidence: Evidence
+    ) -> None:
+        self.loaded = loaded
+        self.interface = interface
+        self.options = options
+        self.evidence = evidence
+        self.choices = {choice.function.name: choice for choice in choose(interface, evidence)}
+        self.marks: dict[str, list[Edit]] = {}
+        self.mends = backslash_edits(loaded.files[0])
+        self.old_errors = {found.message for found in _errors(loaded)}
+
+    def run(self) -> Migration:
+        self._place_marks()
+        while True:
+            texts = self._texts()
+            overlays = {document.path: text for document, text in texts.items()}
+            after = load(self.interface.path, self.options._replace(overlays=overlays))
+            new_errors = [item for item in _errors(after) if item.message not in self.old_errors]
+            if not new_errors:
+                break
+            self._withdraw(new_errors, after)
+        self._check_same_interface(after.interface)
+        changes = [Change(d.path, d.encode(text), d.diff(text)) for d, text in texts.items()]
+        return Migration(list(self.choices.values()), changes, list(self._notes()))
+
+    def _place_marks(self) -> None:
+        for file in self.loaded.files:
+            marker = Marker(file)
+            for _, node in functions_of(file):
+                choice = self.choices.get(node.name.text)
+                if not choice or choice.action is Action.LEAVE:
+                    continue
+                if choice.function.span == node.name.span:
+                    try:
+                        edits = marker.edits(node, choice.action is Action.DIRECT)
+                        self.marks[node.name.text] = edits
+                    except Unmarkable as why:
+                        self._leave(node.name.text, str(why))
+
+    def _leave(self, name: str, reason: str) -> None:
+        self.marks.pop(name, None)
+        self.choices[name] = self.choices[name]._replace(action=Action.LEAVE, reason=reason)
+
+    def _texts(self) -> dict[Document, str]:
+        by_file = defaultdict(list)
+        for edits in (self.mends, *self.marks.values()):
+            for edit in edits:
+                by_file[edit.span.file].append(edit)
+        documents = (Document(f.path, f.text) for f in self.loaded.files if f.path in by_file)
+        return {document: document.edited(by_file[document.path]) for document in documents}
+
+    def _withdraw(self, errors: list[Diagnostic], after: Loaded) -> None:
+        """Takes back the marks that caused `errors`, such as one whose stubs' names are taken."""
+        before = len(self.marks)
+        nodes = [node for file in after.files for _, node in functions_of(file)]
+        for found in errors:
+            places = [span for span in (found.span, *(note.span for note in found.notes)) if span]
+            culprits = (
+                node.name.text
+                for place in places
+                for node in nodes
+                if node.span[:3] <= place[:3] <= (node.span.file, *node.span[3:])
+            )
+            if name := next((name for name in culprits if name in self.marks), None):
+                self._leave(name, found.message)
+        if len(self.marks) == before:
+            raise _refusal(errors[0].message)
+
+    def _check_same_interface(self, after: Interface | None) -> None:
+        def outline(interface: Interface, newly_marked: set[str]) -> list[object]:
+            return [
+                (f.name, f.id, f.public, f.marked or f.name in newly_marked, _prototype(f))
+                for f in interface.ecalls + interface.ocalls
+            ]
+
+        if not after or outline(after, set()) != outline(self.interface, set(self.marks)):
+            raise _refusal("ids or prototypes would change")
+
+    def _notes(self) -> Iterator[str]:
+        for edit in self.mends:
+            yield f"{edit.span.file}:{edit.span.line}: the import path becomes {edit.text}"
+        for file in self.loaded.files[1:]:
+            if backslash_edits(file) and not is_sdk_file(file.path):
+                yield f"{file.path} has backslashes in import paths; migrate it too"
+        moved = [c.function for c in self.choices.values() if c.action is Action.BUNDLE]
+        for side in (self.interface.ecalls, self.interface.ocalls):
+            reader = next(filter(reads_error_of_earlier_calls, side), None)
+            if reader and any(function.side is reader.side for function in moved):
+                yield (
+                    f"if `{reader.name}` reads an error kept for each thread, "
+                    "the calls that set it need `bundle(direct)` too"
+                )
+        if any(self.choices[name].function.transition_using_threads for name in self.marks):
+            yield "marked calls need no switchless set-up; `sgx_tswitchless.edl` stays, for the ids"
+
+
+def _errors(loaded: Loaded) -> list[Diagnostic]:
+    found = list(loaded.diagnostics)
+    if loaded.partial:
+        found += [*check_compilable(loaded.partial), *check_names(loaded.partial)]
+    return [item for item in found if item.severity is Severity.ERROR]
+
+
+def _prototype(function: Function) -> str:
+    return stubs(replace(function, marked=False)).plain
+
+
+def _refusal(reason: str) -> Problem:
+    advice = "nothing was written; choose fewer functions with `--only` or `--exclude`"
+    return Problem(Code.BAD_MARK, f"the edits are not safe: {reason}", None, help=advice)
