@@ -1,0 +1,57 @@
+"""What the language's own words mean, for completion and hover."""
+
+PARAMETER_ATTRIBUTES = {
+    "in": "Copies the buffer to the callee before the call.",
+    "out": "Gives the callee a zeroed buffer, and copies it back after the call.",
+    "user_check": "Passes the bare address. Nothing is checked or copied.",
+    "size": "The size in bytes; with `count`, of one element.",
+    "count": "The number of elements.",
+    "length": "Copies back only this much: `return`, or an `[out]` integer. Needs a mark.",
+    "string": "A terminated `char` string, measured by the caller.",
+    "wstring": "A terminated `wchar_t` string, measured by the caller.",
+    "isptr": "This type from a header is a pointer.",
+    "isary": "This type from a header is an array.",
+    "readonly": "This `isptr` type points to const.",
+}
+ECALL_ATTRIBUTES = {
+    "bundle": "Runs on a worker when that pays, and gets batches, streams and graph nodes.",
+    "memoize": "`bundle`, and results are cached on the host.",
+    "invalidates": "`bundle`, and the named cache entries are dropped after each call.",
+}
+OCALL_ATTRIBUTES = {
+    "bundle": ECALL_ATTRIBUTES["bundle"],
+    **dict.fromkeys(("cdecl", "stdcall", "fastcall"), "A calling convention, for Windows."),
+    "dllimport": "The host's function comes from a DLL, on Windows.",
+}
+MARK_ARGUMENTS = {
+    "bundle": {"direct": "Always runs on the caller's thread."},
+    "memoize": {"capacity": "The number of entries.", "policy": "Which entry is evicted."},
+}
+POLICIES = {"lru": "Evicts an entry that has not been hit lately.", "fifo": "Evicts the oldest."}
+OCALL_SUFFIXES = {
+    "allow": "The ecalls that the host may make during this ocall.",
+    "propagate_errno": "Copies the host's `errno` into the enclave.",
+}
+SUFFIXES = {"transition_using_threads": "Intel's switchless calls. Cannot be combined with a mark."}
+ITEMS = {
+    "trusted": "Ecalls: functions of the enclave.",
+    "untrusted": "Ocalls: functions of the host.",
+    "bundle": "Several marked calls that cross once.",
+    "from": "Imports the functions of another EDL file.",
+    "include": "Puts a C header into the generated headers.",
+}
+PUBLIC = {"public": "The host may call this at any time, not only during an ocall."}
+STATEMENTS = ("if", "else", "for", "while", "do", "break", "continue", "return", "sizeof")
+
+MEANINGS = {
+    **ITEMS,
+    **PARAMETER_ATTRIBUTES,
+    **ECALL_ATTRIBUTES,
+    **OCALL_ATTRIBUTES,
+    **MARK_ARGUMENTS["bundle"],
+    **MARK_ARGUMENTS["memoize"],
+    **POLICIES,
+    **OCALL_SUFFIXES,
+    **SUFFIXES,
+    **PUBLIC,
+}
