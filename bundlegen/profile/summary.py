@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 from bundlegen.model.interface import Interface
-from bundlegen.profile import TraceError
+from bundlegen.profile.advice import judge
+from bundlegen.profile.declarations import declarations_of
+from bundlegen.profile.measure import measure
+from bundlegen.profile.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,5 +19,19 @@ class CallStatistics:
 
 
 def call_statistics(db_path: str, interface: Interface | None) -> dict[str, CallStatistics]:
-    """By EDL name; a function that never ran is absent. Raises TraceError."""
-    raise TraceError(f"{db_path} is not a bundlegen trace")
+    """By EDL name; a function that never ran is absent. Raises TraceError, also if the interface
+    is not that of an enclave in the trace."""
+    settings = Settings()
+    measurements = measure(db_path, [declarations_of(interface)] if interface else [], settings)
+    statistics: dict[str, CallStatistics] = {}
+    # A batch or a stream speaks for its function only if no plain call does.
+    for function in sorted(measurements.functions.values(), key=lambda f: not f.callee.is_single):
+        callee = function.callee
+        if callee.kind == "graph" or (interface and callee.interface != interface.name):
+            continue
+        verdict = judge(function, measurements, settings)
+        mean = function.timing.mean_ns if function.timing else 0.0
+        is_worth = verdict.kind == "gains" or not callee.is_single
+        found = CallStatistics(function.count, mean, is_worth, verdict.reason, verdict.saved_ns)
+        statistics.setdefault(callee.function, found)
+    return statistics

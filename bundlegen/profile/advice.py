@@ -1,0 +1,173 @@
+"""What to mark, batch and merge, and what is not worth a mark."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bundlegen.profile import proposals
+from bundlegen.profile.measure import Measured, Measurements
+from bundlegen.profile.problems import Succession, successions
+from bundlegen.profile.schema import ECALL, Route
+from bundlegen.profile.settings import HAND_OVER_NS, Settings
+from bundlegen.profile.wording import counted, duration, listed
+
+_LONGEST = 10  # transitions' worth of work; the runtime wants a tenth more pace for a worker
+_FEWEST = 100  # calls in bursts, to repay the start of a worker
+_LONGEST_BUNDLE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Whether a function gains from a mark."""
+
+    kind: str  # gains, too-long, too-rare or unmarkable
+    reason: str
+    saved_ns: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    kind: str  # mark, batch or merge
+    calls: list[str]
+    title: str
+    message: str
+    edl: str  # empty if the EDL has all that it needs
+    saved_ns: int
+
+
+@dataclass(frozen=True, slots=True)
+class Caution:
+    kind: str  # too-long or too-rare
+    call: str
+    marked: bool
+    message: str
+
+
+def judge(function: Measured, measurements: Measurements, settings: Settings) -> Verdict:
+    if obstacle := _obstacle(function) or _binding(function, measurements):
+        return Verdict("unmarkable", obstacle)
+    if function.work_ns > _LONGEST * settings.transition_ns:
+        return Verdict(
+            "too-long",
+            f"too long: it works for {duration(function.work_ns)} on average, against "
+            f"{duration(settings.transition_ns)} for a transition",
+        )
+    if function.in_bursts < _FEWEST:
+        return Verdict(
+            "too-rare",
+            f"too rare: {counted(function.count, 'call')}, of which {function.in_bursts:,} come "
+            "fast enough to keep a worker awake",
+        )
+    return Verdict(
+        "gains",
+        f"{counted(function.count, 'call')} that work for {duration(function.work_ns)} on average",
+        round(function.in_bursts * max(function.crossing_ns - HAND_OVER_NS, 0)),
+    )
+
+
+def _obstacle(function: Measured) -> str | None:
+    """What keeps a function from being marked, batched or merged."""
+    declared = function.callee.declaration
+    if function.is_sdks:
+        return "it belongs to the SDK, and may block"
+    if not function.callee.is_single:
+        return "it is a batch, a graph or a submission to a stream"
+    if function.callee.side == ECALL:
+        if declared and not declared.is_public:
+            return "it is private"
+        if _nested_calls(function) * 2 > function.count:
+            return "it is mostly called inside ocalls, where it takes its ordinary bridge"
+    return None
+
+
+def _nested_calls(function: Measured) -> int:
+    """An ecall inside an ocall of another enclave is no exception: it stays on its thread."""
+    parents = function.tally.parents.items()
+    return sum(sum(bands) for parent, (bands, _) in parents if parent.callee.side != ECALL)
+
+
+def _binding(function: Measured, measurements: Measurements) -> str | None:
+    """What keeps a function on its caller's thread, marked or not."""
+    declared = function.callee.declaration
+    has_children = any(function.tally in other.parents for other in measurements.functions)
+    if function.callee.side != ECALL and (has_children or (declared and declared.allow)):
+        return "it lets ecalls in, so it stays on the caller's thread"
+    if (declared and declared.is_direct) or function.routes.keys() == {Route.DIRECT}:
+        return "it is direct, so it stays on the caller's thread"
+    return None
+
+
+def advise(measurements: Measurements, settings: Settings) -> tuple[list[Advice], list[Caution]]:
+    """Each estimate is for that step alone, so those about one function do not add up."""
+    advice, cautions = [], []
+    for function in measurements.functions.values():
+        verdict = judge(function, measurements, settings)
+        if verdict.saved_ns and not function.is_marked:
+            advice.append(_mark(function, verdict))
+        elif verdict.kind in ("too-long", "too-rare"):
+            cautions.append(
+                Caution(verdict.kind, function.name, function.is_marked, verdict.reason)
+            )
+    pairs = [
+        pair
+        for pair in successions(measurements, settings)
+        if not (_obstacle(pair.first) or _obstacle(pair.second))
+        and pair.first.callee.interface == pair.second.callee.interface
+    ]
+    advice += [_batch(pair) for pair in pairs if pair.first is pair.second]
+    taken = {item.name for interface in measurements.interfaces for item in interface.functions}
+    advice += [_merge(chain, times, taken) for chain, times in _chains(pairs)]
+    advice = sorted((item for item in advice if item.saved_ns), key=lambda item: -item.saved_ns)
+    return advice, sorted(cautions, key=lambda caution: not caution.marked)
+
+
+def _marks(functions: list[Measured]) -> list[str]:
+    return [proposals.redeclared(f.callee, mark=True) for f in functions if not f.is_marked]
+
+
+def _mark(function: Measured, verdict: Verdict) -> Advice:
+    message = (
+        f"{verdict.reason} can go to a worker, with no change to the C source. If it uses "
+        "thread-locals or holds a lock across calls, leave it unmarked."
+    )
+    edl = "".join(_marks([function]))
+    return Advice("mark", [function.name], f"Mark {function.name}", message, edl, verdict.saved_ns)
+
+
+def _batch(pair: Succession) -> Advice:
+    function = pair.second
+    message = (
+        f"{pair.close:,} calls closely follow another. Where a call does not need the result of "
+        f"the one before, replace the loop by {function.callee.function}_batch."
+    )
+    edl, saved = "".join(_marks([function])), round(pair.close * function.crossing_ns)
+    return Advice("batch", [function.name], f"Batch {function.name}", message, edl, saved)
+
+
+def _chains(pairs: list[Succession]) -> Iterator[tuple[list[Measured], int]]:
+    """Joins pairs, the most frequent first, so that a loop over a, b and c gives one bundle."""
+    chain_of: dict[Measured, list[Measured]] = {}
+    for pair in pairs:
+        head = chain_of.setdefault(pair.first, [pair.first])
+        tail = chain_of.setdefault(pair.second, [pair.second])
+        meets = head is not tail and head[-1] is pair.first and tail[0] is pair.second
+        if meets and len(head) + len(tail) <= _LONGEST_BUNDLE:
+            head += tail
+            chain_of |= dict.fromkeys(tail, head)
+    close = {(pair.first, pair.second): pair.close for pair in pairs}
+    for function, chain in chain_of.items():
+        if len(chain) > 1 and function is chain[0]:
+            yield chain, min(close[link] for link in pairwise(chain))
+
+
+def _merge(chain: list[Measured], times: int, taken: set[str]) -> Advice:
+    names = [function.name for function in chain]
+    name, text = proposals.bundle([function.callee for function in chain], taken)
+    message = (
+        f"They run in this order about {times:,} times. Call {name} in their place, and move "
+        "what the caller does between them into its body."
+    )
+    # The bundle is itself a marked call, so it pays a hand-over and no transition.
+    saved = times * (sum(function.crossing_ns for function in chain) - HAND_OVER_NS)
+    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain)), text]))
+    return Advice("merge", names, f"Merge {listed(names)}", message, edl, max(round(saved), 0))

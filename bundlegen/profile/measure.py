@@ -1,0 +1,212 @@
+"""From a trace file to the numbers that findings and advice rest on."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from operator import floordiv
+
+from bundlegen.profile import TraceError, distribution, equations
+from bundlegen.profile.catalogue import Callee, read_catalogue
+from bundlegen.profile.declarations import Declarations
+from bundlegen.profile.distribution import Histogram, Timing
+from bundlegen.profile.reader import open_trace
+from bundlegen.profile.scan import Tally, scan
+from bundlegen.profile.schema import ECALL, OCALL, Route
+from bundlegen.profile.settings import HAND_OVER_NS, Settings
+
+_MILLISECOND = 1_000_000
+_BUSY_SHARE = 0.05  # of a millisecond spent in transitions; below it, the runtime starts no worker
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    command: str
+    started: str
+    duration_ns: int
+    exit_status: int
+    lost_events: int
+    threads: int
+    enclaves: int
+    remarks: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class WakeUps:
+    waker: int  # thread ids of the system
+    woken: int
+    count: int
+    slept_ns: int
+
+
+@dataclass(eq=False, slots=True)
+class Measured:
+    tally: Tally
+    routes: dict[Route, int]  # of the finished calls
+    timing: Timing | None  # None if no call finished
+    histogram: Histogram | None
+    shorter: list[int]  # calls under each limit of equation 1, less an ecall's transition
+    is_short: bool
+    work_ns: float  # the mean, less an ecall's transition
+    crossing_ns: float  # the mean cost of getting there and back, by estimate
+    in_bursts: int  # calls in a millisecond that is busy enough for a worker
+    sleeps: bool
+    wakes: bool
+
+    @property
+    def callee(self) -> Callee:
+        return self.tally.callee
+
+    @property
+    def name(self) -> str:
+        return self.tally.callee.name
+
+    @property
+    def count(self) -> int:
+        return self.tally.count
+
+    @property
+    def transitions(self) -> int:
+        return sum(n for route, n in self.routes.items() if route.is_transition)
+
+    @property
+    def is_marked(self) -> bool:
+        declaration = self.callee.declaration
+        is_declared = bool(declaration and declaration.is_marked)
+        return is_declared or any(route >= Route.SWITCHLESS for route in self.routes)
+
+    @property
+    def is_sdks(self) -> bool:
+        return self.callee.is_sdks or self.sleeps or self.wakes
+
+
+@dataclass(frozen=True, slots=True)
+class Measurements:
+    run: Run
+    functions: dict[Tally, Measured]  # by falling total time
+    wake_ups: list[WakeUps]
+    interfaces: list[Declarations]
+    subtracted_ns: int  # from each ecall that took a transition
+
+
+def measure(
+    path: str, interfaces: Sequence[Declarations], settings: Settings, must_fit: bool = True
+) -> Measurements:
+    with open_trace(path) as database:
+        run = _run(database)
+        catalogue = read_catalogue(database, interfaces)
+        if must_fit and catalogue.misfits:
+            raise TraceError(catalogue.misfits[0])
+        tallies = scan(database, catalogue.callees)
+        sleepers, wakers = (
+            {catalogue.callees[key] for (key,) in database.execute(query)}
+            for query in (
+                "SELECT DISTINCT function FROM sleeps JOIN calls ON calls.id = call",
+                "SELECT DISTINCT function FROM wakes JOIN calls ON calls.id = call",
+            )
+        )
+        wake_ups = _wake_ups(database)
+    for tally in tallies:
+        _find_intels_ocalls(tally)
+    subtracted = min([settings.transition_ns, *_fastest_transitions(tallies)])
+    in_bursts = _count_in_bursts(tallies, settings)
+    functions = [
+        _measure(t, settings, subtracted, in_bursts[t], t.callee in sleepers, t.callee in wakers)
+        for t in tallies
+    ]
+    functions.sort(key=lambda item: (-item.timing.total_ns if item.timing else 0, item.name))
+    by_tally = {item.tally: item for item in functions}
+    return Measurements(run, by_tally, wake_ups, catalogue.interfaces, subtracted)
+
+
+def _run(database: sqlite3.Connection) -> Run:
+    command, started, *numbers = database.execute(
+        """SELECT command, started, duration_ns, exit_status, lost_events,
+        (SELECT count(*) FROM threads), (SELECT count(*) FROM enclaves) FROM run"""
+    ).fetchone()
+    duration, status, lost, threads, enclaves = map(int, numbers)
+    remarks = [str(text) for (text,) in database.execute("SELECT text FROM remarks")]
+    return Run(str(command), str(started), duration, status, lost, threads, enclaves, remarks)
+
+
+def _wake_ups(database: sqlite3.Connection) -> list[WakeUps]:
+    rows = database.execute(
+        """SELECT waker.tid, sleeper.tid, count(*), total(sleep.end_ns - sleep.start_ns)
+        FROM wakes JOIN calls AS wake ON wake.id = wakes.call
+        JOIN calls AS sleep ON sleep.id = wakes.woken
+        JOIN threads AS waker ON waker.id = wake.thread
+        JOIN threads AS sleeper ON sleeper.id = sleep.thread
+        GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"""
+    )
+    return [WakeUps(*map(int, row)) for row in rows]
+
+
+def _find_intels_ocalls(tally: Tally) -> None:
+    """One of Intel's ocall workers runs its calls outside any ecall; only the EDL tells it from a
+    thread that the enclave has started."""
+    declaration = tally.callee.declaration
+    if tally.callee.side == OCALL and declaration and declaration.is_intel_switchless:
+        fallbacks = sum(sum(bands) for bands, _ in tally.parents.values())
+        if fallbacks * 2 < tally.count and not tally.times[Route.INTEL_SWITCHLESS][0]:
+            times = tally.times
+            times[Route.INTEL_SWITCHLESS], times[Route.ORDINARY] = times[:2]
+
+
+def _fastest_transitions(tallies: list[Tally]) -> Iterator[int]:
+    """No transition cost more than the fastest ecall that made one. A refused call made none."""
+    for tally in tallies:
+        if tally.callee.side == ECALL and not tally.failed:
+            for route, (_, durations) in zip(Route, tally.times, strict=True):
+                if route.is_transition and durations:
+                    yield min(durations)
+
+
+def _count_in_bursts(tallies: list[Tally], settings: Settings) -> dict[Tally, int]:
+    def milliseconds(tally: Tally) -> Iterator[int]:
+        starts = chain.from_iterable(starts for starts, _ in tally.times)
+        return map(floordiv, starts, repeat(_MILLISECOND))
+
+    least = _BUSY_SHARE * _MILLISECOND / settings.transition_ns
+    counts = {}
+    for side in (ECALL, OCALL):
+        ours = [tally for tally in tallies if tally.callee.side == side]
+        load = Counter(chain.from_iterable(map(milliseconds, ours)))
+        busy = {millisecond for millisecond, calls in load.items() if calls >= least}
+        counts |= {tally: sum(map(busy.__contains__, milliseconds(tally))) for tally in ours}
+    return counts
+
+
+def _measure(
+    tally: Tally, settings: Settings, subtracted: int, in_bursts: int, sleeps: bool, wakes: bool
+) -> Measured:
+    routes: dict[Route, int] = {}
+    shorter = [0] * len(equations.SHORT_LIMITS_NS)
+    work = crossing = 0
+    for route, (_, durations) in zip(Route, tally.times, strict=True):
+        if not durations:
+            continue
+        routes[route] = len(durations)
+        # An ocall is timed outside, so without its transition.
+        overhead = subtracted if route.is_transition and tally.callee.side == ECALL else 0
+        work += sum(durations) - overhead * len(durations)
+        for index, limit in enumerate(equations.SHORT_LIMITS_NS):
+            shorter[index] += sum(map((limit + overhead).__gt__, durations))
+        if route is not Route.CACHE_HIT:
+            cost = settings.transition_ns if route.is_transition else HAND_OVER_NS
+            crossing += cost * len(durations)
+    finished = tally.finished
+    timing, histogram = distribution.describe(tally) if finished else (None, None)
+    return Measured(
+        tally,
+        routes,
+        timing,
+        histogram,
+        shorter,
+        is_short=bool(finished) and equations.is_short(shorter, finished, settings.weights),
+        work_ns=max(work, 0) / max(finished, 1),
+        crossing_ns=crossing / max(finished, 1),
+        in_bursts=in_bursts,
+        sleeps=sleeps,
+        wakes=wakes,
+    )

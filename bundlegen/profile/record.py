@@ -1,0 +1,170 @@
+"""Runs a program under the tracer, and writes its trace."""
+
+import ctypes
+import os
+import shlex
+import signal
+import sqlite3
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import NamedTuple
+
+from bundlegen.profile import TraceError, schema, spool
+from bundlegen.profile.catalogue import apply_interfaces
+from bundlegen.profile.declarations import Declarations
+from bundlegen.profile.tracer import tracer_library
+
+DEFAULT_MAX_EVENTS = 50_000_000
+MOST_EVENTS = 2**32 - 1  # a buffer's ids have 32 bits
+_CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+
+
+class Recording(NamedTuple):
+    exit_status: int  # minus the signal, if one ended the program
+    calls: int
+    warnings: list[str]
+
+
+def record(
+    command: Sequence[str],
+    output: str,
+    interfaces: Sequence[Declarations] = (),
+    max_events: int = DEFAULT_MAX_EVENTS,
+    overwrite: bool = False,
+) -> Recording:
+    target = Path(os.path.realpath(output))
+    if target.exists() and not target.is_file():
+        raise TraceError(f"{output} is not a regular file")
+    if target.exists() and not overwrite:
+        raise TraceError(f"{output} exists; choose another name, or pass --force to replace it")
+    try:
+        # Beside the output, since /tmp may be memory.
+        scratch = tempfile.TemporaryDirectory(
+            prefix=".bundlegen-trace-", dir=target.parent, ignore_cleanup_errors=True
+        )
+    except OSError as failure:
+        raise TraceError(f"cannot write {output}: {failure.strerror}") from None
+    with scratch as name:
+        folder = Path(name)
+        library = tracer_library(folder)
+        draft = folder / "draft.db"
+        try:
+            with closing(schema.create(str(draft))) as database:
+                recording = _fill(database, command, folder, library, interfaces, max_events)
+                database.commit()
+        except sqlite3.Error as failure:
+            raise TraceError(f"cannot write {output}: {failure}") from None
+        if target.exists() and not overwrite:
+            target = target.with_name(f"{target.stem}.{os.getpid()}{target.suffix}")
+            recording.warnings.append(f"{output} appeared meanwhile, so the trace is {target}")
+        draft.replace(target)
+    return recording
+
+
+def _fill(
+    database: sqlite3.Connection,
+    command: Sequence[str],
+    folder: Path,
+    library: Path,
+    interfaces: Sequence[Declarations],
+    max_events: int,
+) -> Recording:
+    uses_tsc = _kernel_trusts_tsc()
+    spool.prepare(folder, uses_tsc, max_events)
+    ticks = ctypes.CDLL(str(library)).bundlegen_trace_clock
+    ticks.restype = ctypes.c_uint64
+    started = datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+    def read_clocks() -> tuple[int, int]:
+        """Of a few tries, the one that was least interrupted."""
+        tries = [(time.monotonic_ns(), ticks(uses_tsc), time.monotonic_ns()) for _ in range(5)]
+        before, tick, after = min(tries, key=lambda reading: reading[2] - reading[0])
+        return tick, (before + after) // 2
+
+    first_tick, first_ns = read_clocks()
+    status = _run(command, _environment(folder, library))
+    last_tick, last_ns = read_clocks()
+    lost, is_outlived = spool.close(folder)
+
+    rate = (last_ns - first_ns) / (last_tick - first_tick) if uses_tsc else 1.0
+    spool.store(folder, database, spool.Clock(first_tick, rate))
+    database.execute(
+        "INSERT INTO run VALUES (?, ?, ?, ?, ?)",
+        (spool.as_unicode(shlex.join(command)), started, last_ns - first_ns, status, lost),
+    )
+    if is_outlived:
+        remark = "a child process outlived the program; its later calls are missing"
+        database.execute("INSERT INTO remarks VALUES (?)", (remark,))
+    warnings = [text for (text,) in database.execute("SELECT text FROM remarks")]
+    warnings += apply_interfaces(database, interfaces)
+    (calls,) = database.execute("SELECT count(*) FROM calls").fetchone()
+    if lost:
+        warnings.append(f"{lost:,} events were lost; the limit is --max-events {max_events}")
+    elif not calls:
+        warnings.append(
+            "no enclave call was seen; a program that is static or set-user-ID cannot be traced"
+        )
+    return Recording(status, calls, warnings)
+
+
+def _kernel_trusts_tsc() -> bool:
+    try:
+        return _CLOCK_SOURCE.read_text().strip() == "tsc"
+    except OSError:
+        return False
+
+
+def _environment(folder: Path, library: Path) -> dict[str, str]:
+    if any(separator in str(library) for separator in " :"):
+        raise TraceError(
+            f"LD_PRELOAD cannot name {library}; point XDG_CACHE_HOME at a folder whose path has "
+            "no space or colon"
+        )
+    environment = {**os.environ, "BUNDLEGEN_TRACE": str(folder)}
+    # AddressSanitizer would refuse to start behind a preloaded library.
+    for name, ours in (("LD_PRELOAD", library), ("ASAN_OPTIONS", "verify_asan_link_order=0")):
+        environment[name] = ":".join(filter(None, [environment.get(name), str(ours)]))
+    return environment
+
+
+def _run(command: Sequence[str], environment: dict[str, str]) -> int:
+    try:
+        program = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as failure:
+        raise TraceError(f"cannot run {command[0]}: {failure.strerror}") from None
+    with _passing_signals_to(program):
+        return program.wait()
+
+
+@contextmanager
+def _passing_signals_to(program: subprocess.Popen[bytes]) -> Iterator[None]:
+    """A signal ends the program, not the collector."""
+
+    def pass_on(number: int, _: object) -> None:
+        is_from_keyboard = number in (signal.SIGINT, signal.SIGQUIT) and _is_in_foreground()
+        if not is_from_keyboard:  # which the terminal has sent to both
+            program.send_signal(number)
+
+    numbers = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.signal(number, pass_on) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _is_in_foreground() -> bool:
+    return any(os.isatty(fd) and _foreground_group(fd) == os.getpgrp() for fd in (0, 1, 2))
+
+
+def _foreground_group(terminal: int) -> int | None:
+    try:
+        return os.tcgetpgrp(terminal)
+    except OSError:
+        return None

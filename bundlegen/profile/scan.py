@@ -1,0 +1,111 @@
+"""The one pass over a trace's calls. It keeps 16 bytes of each."""
+
+import sqlite3
+from array import array
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from bundlegen.profile.catalogue import Callee
+from bundlegen.profile.equations import GAP_LIMITS_NS, NEAR_LIMITS_NS
+from bundlegen.profile.progress import progress
+from bundlegen.profile.schema import OCALL, Route
+
+_CHUNK = 20_000
+
+
+def _bands() -> list[int]:
+    return [0] * (len(GAP_LIMITS_NS) + 1)
+
+
+def within(bands: list[int], limits: tuple[int, ...]) -> list[int]:
+    """From counts between successive limits, and beyond the last, to counts under each limit."""
+    return list(accumulate(bands[: len(limits)]))
+
+
+@dataclass(eq=False, slots=True)
+class Tally:
+    callee: Callee
+    # For each route, the starts and durations of the finished calls.
+    times: "list[tuple[array[int], array[int]]]" = field(
+        default_factory=lambda: [(array("q"), array("q")) for _ in Route]
+    )
+    unfinished: int = 0
+    failed: int = 0
+    extra_calls: int = 0  # that batches carried, beyond one each
+    # By direct parent: the calls in each band of distance from its start, and from its end.
+    parents: "dict[Tally, tuple[list[int], list[int]]]" = field(
+        default_factory=lambda: defaultdict(lambda: (_bands(), _bands()))
+    )
+    # By indirect parent: the calls in each band of distance from its end.
+    predecessors: "dict[Tally, list[int]]" = field(default_factory=lambda: defaultdict(_bands))
+
+    @property
+    def finished(self) -> int:
+        return sum(len(starts) for starts, _ in self.times)
+
+    @property
+    def count(self) -> int:
+        return self.finished + self.unfinished
+
+
+# A call that may yet have children: id, tally, start, end, and then for each side the frame of its
+# latest child. Lists, since this loop runs ten million times.
+_Frame = list[Any]
+_LATEST_ECALL, _LATEST_OCALL = 4, 5
+
+
+def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Tally]:
+    tallies = {callee: Tally(callee) for callee in callees.values()}
+    functions = {
+        key: (tallies[callee], _LATEST_OCALL if callee.side == OCALL else _LATEST_ECALL)
+        for key, callee in callees.items()
+    }
+    stacks: dict[int, list[_Frame]] = defaultdict(lambda: [[None, None, 0, 0, None, None]])
+    (total,) = database.execute("SELECT count(*) FROM calls").fetchone()
+    rows = database.execute(
+        """SELECT id, function, thread, parent, start_ns, end_ns, path, count, status
+        FROM calls ORDER BY id"""
+    )
+    with progress("reading", total) as advance:
+        while chunk := rows.fetchmany(_CHUNK):
+            _count(chunk, functions, stacks)
+            advance(len(chunk))
+    return [tally for tally in tallies.values() if tally.count]
+
+
+def _count(
+    rows: list[Any], functions: dict[int, tuple[Tally, int]], stacks: dict[int, list[_Frame]]
+) -> None:
+    for call, function, thread, parent_id, start, end, route, count, status in rows:
+        tally, side = functions[function]
+        if end is None:
+            tally.unfinished += 1
+        elif end >= start >= 0 and route >= 0:
+            starts, durations = tally.times[route]
+            starts.append(start)
+            durations.append(end - start)
+        else:
+            raise ValueError(f"call {call} has impossible times or an unknown path")
+        if count != 1:
+            tally.extra_calls += count - 1
+        if status:
+            tally.failed += 1
+
+        stack = stacks[thread]
+        while stack[-1][0] != parent_id:
+            stack.pop()
+        parent = stack[-1]
+        if parent_id is not None:
+            from_start, from_end = tally.parents[parent[1]]
+            from_start[bisect_right(NEAR_LIMITS_NS, start - parent[2])] += 1
+            if end is not None and parent[3] is not None:
+                from_end[bisect_right(NEAR_LIMITS_NS, parent[3] - end)] += 1
+        previous = parent[side]
+        if previous and previous[3] is not None:
+            tally.predecessors[previous[1]][bisect_right(GAP_LIMITS_NS, start - previous[3])] += 1
+        frame = parent[side] = [call, tally, start, end, None, None]
+        stack.append(frame)

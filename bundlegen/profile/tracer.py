@@ -1,0 +1,41 @@
+"""Builds the preloaded library of runtime/trace, once, into the user's cache."""
+
+import hashlib
+import os
+import platform
+import shlex
+import subprocess
+from pathlib import Path
+
+from bundlegen.profile import TraceError
+from bundlegen.resources import RUNTIME, cache_directory
+
+_FLAGS = ("-std=gnu11", "-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-plt")
+
+
+def tracer_library(scratch: Path) -> Path:
+    """`scratch` takes the library where there is no cache."""
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    sources = [*sorted(RUNTIME.glob("trace/*.[ch]")), RUNTIME / "common/trace_hooks.h"]
+    digest = hashlib.sha256(repr((compiler, _FLAGS, platform.libc_ver())).encode())
+    for source in sources:
+        digest.update(source.read_bytes())
+    library = (cache_directory() or scratch) / f"trace-{digest.hexdigest()[:16]}.so"
+    if library.exists():
+        return library
+    draft = library.with_suffix(f".{os.getpid()}.tmp")
+    command = [*compiler, *_FLAGS, f"-I{RUNTIME}", f"-I{RUNTIME}/sim/include", f"-o{draft}"]
+    command += [str(source) for source in sources if source.suffix == ".c"]
+    try:
+        built = subprocess.run(
+            [*command, "-ldl", "-lpthread"], capture_output=True, text=True, errors="replace"
+        )
+    except OSError as failure:
+        raise TraceError(
+            f"tracing needs a C compiler, and {compiler[0]} did not run: {failure.strerror}; "
+            "install gcc or set CC"
+        ) from None
+    if built.returncode:
+        raise TraceError(f"the tracer did not build:\n{built.stderr.strip()}")
+    draft.replace(library)
+    return library

@@ -1,0 +1,255 @@
+#include "events.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/trace_hooks.h"
+
+enum { GRANT = 64 }; /* events that a thread takes from the limit at once */
+
+/* A marked ocall that takes a transition begins twice: by its id, then by its name. */
+typedef enum { PLAIN, MAY_BE_MARKED, IN_ENVELOPE, LEAVING_ENVELOPE } frame_state;
+
+typedef struct recorder {
+    trace_buffer *buffer;
+    uint32_t number, thread;
+    uint64_t granted;
+    uint64_t too_deep; /* calls under way that found no frame */
+    bool is_busy;      /* against calls from a signal handler */
+    bool is_broken;
+    struct recorder *next_free;
+    struct {
+        trace_entry *enclave;
+        frame_state state;
+    } frames[TRACE_DEPTH];
+} recorder;
+
+/* No thread-local: in the SDK's simulation, an enclave's own would overwrite it. */
+static pthread_key_t key;
+static recorder *free_recorders;
+static bool is_started, uses_tsc;
+
+static inline void append(trace_buffer *buffer, const trace_event *event)
+{
+    buffer->recent[buffer->written - buffer->flushed] = *event;
+    TRACE_STORE(buffer->written, buffer->written + 1);
+}
+
+static void on_thread_end(void *argument)
+{
+    recorder *self = argument;
+    trace_buffer *buffer = self->buffer;
+    for (; buffer->depth; buffer->depth--)
+        if (buffer->open[buffer->depth - 1].function)
+            append(buffer, &buffer->open[buffer->depth - 1]);
+    self->too_deep = 0;
+    trace_lock();
+    self->next_free = free_recorders;
+    free_recorders = self;
+    trace_unlock();
+}
+
+/* The buffers are shared with the parent, and stay its own. */
+static void in_child(void)
+{
+    free_recorders = NULL;
+    pthread_setspecific(key, NULL);
+    trace_unlock();
+}
+
+static void start(void)
+{
+    const char *folder = getenv(BUNDLEGEN_TRACE_VARIABLE);
+    if (folder && pthread_key_create(&key, on_thread_end) == 0)
+        trace_spool_open(folder);
+    if (trace_shared) {
+        uses_tsc = trace_shared->uses_tsc;
+        pthread_atfork(trace_lock, trace_unlock, in_child);
+    }
+    TRACE_STORE(is_started, true);
+}
+
+bool trace_is_on(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!TRACE_LOAD(is_started))
+        pthread_once(&once, start);
+    return trace_shared;
+}
+
+/* Before the program can change its environment or its user. */
+__attribute__((constructor)) static void start_early(void)
+{
+    trace_is_on();
+}
+
+static recorder *new_recorder(void)
+{
+    static bool has_failed; /* trying again would cost every call a file */
+    if (has_failed)
+        return NULL;
+    int saved_errno = errno;
+    uint32_t number = trace_new_number();
+    trace_buffer *buffer = trace_buffer_create(number);
+    recorder *self =
+        mmap(NULL, sizeof *self, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
+    has_failed = !buffer || self == MAP_FAILED;
+    if (has_failed)
+        return NULL;
+    self->buffer = buffer;
+    self->number = number;
+    return self;
+}
+
+__attribute__((cold, noinline)) static recorder *adopt_recorder(void)
+{
+    trace_lock();
+    recorder *self = free_recorders ? free_recorders : new_recorder();
+    if (self) {
+        free_recorders = self->next_free;
+        self->thread = trace_new_number();
+        if (!trace_note("thread %u %d %ld ", self->thread, getpid(), syscall(SYS_gettid)))
+            self->is_broken = true;
+        pthread_setspecific(key, self);
+    }
+    trace_unlock();
+    return self;
+}
+
+static inline void set_busy(recorder *self, bool is_busy)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    self->is_busy = is_busy;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static uint64_t take_grant(void)
+{
+    uint64_t limit = trace_shared->limit;
+    if (TRACE_LOAD(trace_shared->granted) >= limit)
+        return 0;
+    uint64_t before = __atomic_fetch_add(&trace_shared->granted, GRANT, __ATOMIC_RELAXED);
+    return before >= limit ? 0 : limit - before < GRANT ? limit - before : GRANT;
+}
+
+/* Room for one more event besides the calls under way, whose ends so can never be lost. */
+static inline bool reserve(recorder *self)
+{
+    trace_buffer *buffer = self->buffer;
+    if (self->is_broken || TRACE_LOAD(trace_shared->is_closed))
+        return false;
+    if (!self->granted)
+        self->granted = take_grant();
+    if (!self->granted)
+        return false;
+    if (buffer->written - buffer->flushed + buffer->depth >= TRACE_CAPACITY)
+        self->is_broken = !trace_buffer_flush(buffer, self->number);
+    self->granted--;
+    return !self->is_broken;
+}
+
+static inline void push(recorder *self, trace_entry *enclave, uint32_t kind, uintptr_t what,
+                        bool is_hidden)
+{
+    trace_buffer *buffer = self->buffer;
+    uint32_t depth = buffer->depth;
+    uint32_t parent = depth ? buffer->open[depth - 1].id : 0;
+    uint32_t function = is_hidden ? 0 : trace_function(enclave, kind, what);
+    if (!is_hidden && !(function && reserve(self))) {
+        function = 0;
+        trace_count_lost();
+    }
+    self->frames[depth].enclave = enclave;
+    self->frames[depth].state = kind == TRACE_OCALL && !is_hidden ? MAY_BE_MARKED : PLAIN;
+    /* An unrecorded call lends its parent's id to its children. */
+    buffer->open[depth] = (trace_event){.id = function ? ++buffer->last_id : parent,
+                                        .parent = parent,
+                                        .count = 1,
+                                        .function = function,
+                                        .thread = self->thread};
+    if (function)
+        buffer->open[depth].start = trace_clock(uses_tsc);
+    TRACE_STORE(buffer->depth, depth + 1);
+}
+
+void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t what)
+{
+    bool is_hidden = enclave && kind < TRACE_NAMED && what >= enclave->first_hidden[kind];
+    recorder *self = pthread_getspecific(key);
+    if (!self)
+        self = adopt_recorder();
+    if (!self || self->is_busy || self->buffer->depth == TRACE_DEPTH) {
+        if (self && !self->is_busy)
+            self->too_deep++;
+        if (!is_hidden)
+            trace_count_lost();
+        return;
+    }
+    set_busy(self, true);
+    uint32_t depth = self->buffer->depth;
+    if (kind == TRACE_NAMED + BUNDLEGEN_TRACE_OCALL && depth &&
+        self->frames[depth - 1].state == MAY_BE_MARKED)
+        self->frames[depth - 1].state = IN_ENVELOPE;
+    else
+        push(self, enclave, kind, what, is_hidden);
+    set_busy(self, false);
+}
+
+void trace_end(uint32_t path, uint64_t count, uint32_t status)
+{
+    uint64_t now = trace_clock(uses_tsc);
+    recorder *self = pthread_getspecific(key);
+    if (!self || self->is_busy || !self->buffer->depth) /* it may have begun before a fork */
+        return;
+    if (self->too_deep) {
+        self->too_deep--;
+        return;
+    }
+    set_busy(self, true);
+    trace_buffer *buffer = self->buffer;
+    uint32_t top = buffer->depth - 1;
+    trace_event *call = &buffer->open[top];
+    if (self->frames[top].state != LEAVING_ENVELOPE) {
+        call->end = now;
+        call->path = path;
+        call->count = count;
+        call->status = status;
+    }
+    if (self->frames[top].state == IN_ENVELOPE) {
+        self->frames[top].state = LEAVING_ENVELOPE;
+    } else {
+        if (call->function)
+            append(buffer, call);
+        TRACE_STORE(buffer->depth, top);
+    }
+    set_busy(self, false);
+}
+
+trace_entry *trace_current_enclave(void)
+{
+    const recorder *self = pthread_getspecific(key);
+    return self && self->buffer->depth ? self->frames[self->buffer->depth - 1].enclave : NULL;
+}
+
+void trace_synchronise(trace_path what, const void *token)
+{
+    recorder *self = pthread_getspecific(key);
+    if (!self || self->is_busy || self->too_deep || !self->buffer->depth)
+        return;
+    set_busy(self, true);
+    trace_buffer *buffer = self->buffer;
+    const trace_event *ocall = &buffer->open[buffer->depth - 1];
+    if (ocall->function && reserve(self)) {
+        buffer->has_synchronisation = 1;
+        append(buffer,
+               &(trace_event){.parent = ocall->id, .count = (uintptr_t)token, .path = what});
+    } else {
+        trace_count_lost();
+    }
+    set_busy(self, false);
+}

@@ -1,0 +1,156 @@
+/* The SDK's functions that the preloaded tracer stands in for, and the hooks of our runtime. */
+#include "events.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/trace_hooks.h"
+#include "ocalls.h"
+
+__attribute__((cold, noinline)) static void *look_up(const char *name)
+{
+    /* RTLD_NEXT does not see a library that came with a plug-in. */
+    static const char *const libraries[] = {"libsgx_urts.so.2", "libsgx_urts.so",
+                                            "libsgx_urts_sim.so", "libbundlegen_sim.so"};
+    int saved_errno = errno;
+    void *function = dlsym(RTLD_NEXT, name);
+    for (size_t i = 0; !function && i < sizeof libraries / sizeof *libraries; i++) {
+        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+        function = library ? dlsym(library, name) : NULL;
+    }
+    if (!function) {
+        fprintf(stderr, "bundlegen trace: no loaded library has %s\n", name);
+        abort();
+    }
+    errno = saved_errno;
+    return function;
+}
+
+static inline void *remembered(void **place, const char *name)
+{
+    if (!TRACE_LOAD(*place))
+        TRACE_STORE(*place, look_up(name));
+    return TRACE_LOAD(*place);
+}
+
+/* The SDK's own function of this name. */
+#define REAL(name)                                                                                 \
+    __extension__({                                                                                \
+        static void *real;                                                                         \
+        (__typeof__(name) *)remembered(&real, #name);                                              \
+    })
+
+static void hide(sgx_enclave_id_t eid, int first_ecall, int first_ocall)
+{
+    trace_entry *enclave = trace_enclave(eid);
+    if (!enclave)
+        return;
+    enclave->first_hidden[TRACE_ECALL] = (uint32_t)first_ecall;
+    enclave->first_hidden[TRACE_OCALL] = (uint32_t)first_ocall;
+    trace_note("hide %u %d %d ", enclave->number, first_ecall, first_ocall);
+}
+
+static void begin_marked(sgx_enclave_id_t eid, bundlegen_trace_kind kind, const char *name)
+{
+    trace_begin(trace_enclave(eid), TRACE_NAMED + kind, (uintptr_t)name);
+}
+
+static void end_marked(bundlegen_trace_path path, uint64_t calls, sgx_status_t status)
+{
+    trace_end(TRACE_MARKED + path, calls, status);
+}
+
+static inline sgx_status_t run_ecall(__typeof__(sgx_ecall) *enter, trace_path path,
+                                     sgx_enclave_id_t eid, int index, const void *ocalls, void *ms)
+{
+    if (index < 0 || !trace_is_on()) /* the SDK's own commands are negative */
+        return enter(eid, index, ocalls, ms);
+    trace_entry *enclave = trace_enclave(eid);
+    ocalls = trace_ocall_table(enclave, ocalls);
+    trace_begin(enclave, TRACE_ECALL, (uintptr_t)index);
+    sgx_status_t status = enter(eid, index, ocalls, ms);
+    trace_end(path, 1, status);
+    return status;
+}
+
+TRACE_EXPORT sgx_status_t sgx_ecall(sgx_enclave_id_t eid, int index, const void *ocall_table,
+                                    void *ms)
+{
+    if (index == BUNDLEGEN_TRACE_PROBE && trace_is_on()) {
+        *(bundlegen_trace_hooks *)ms = (bundlegen_trace_hooks){hide, begin_marked, end_marked};
+        return SGX_SUCCESS;
+    }
+    return run_ecall(REAL(sgx_ecall), TRACE_ORDINARY, eid, index, ocall_table, ms);
+}
+
+TRACE_EXPORT sgx_status_t sgx_ecall_switchless(sgx_enclave_id_t eid, int index,
+                                               const void *ocall_table, void *ms)
+{
+    return run_ecall(REAL(sgx_ecall_switchless), TRACE_INTEL_SWITCHLESS, eid, index, ocall_table,
+                     ms);
+}
+
+/* The enclave's file has the names of its ecalls. */
+static sgx_status_t created(sgx_status_t status, const char *file, const sgx_enclave_id_t *eid)
+{
+    char path[PATH_MAX];
+    int saved_errno = errno;
+    const trace_entry *enclave = !status && trace_is_on() ? trace_enclave(*eid) : NULL;
+    if (enclave && realpath(file, path))
+        trace_note("image %u 0 0 %s", enclave->number, path);
+    errno = saved_errno;
+    return status;
+}
+
+TRACE_EXPORT sgx_status_t sgx_create_enclave(const char *file, int debug, void *token, int *updated,
+                                             sgx_enclave_id_t *eid, void *attributes)
+{
+    return created(REAL(sgx_create_enclave)(file, debug, token, updated, eid, attributes), file,
+                   eid);
+}
+
+TRACE_EXPORT sgx_status_t sgx_create_enclave_ex(const char *file, int debug, void *token,
+                                                int *updated, sgx_enclave_id_t *eid,
+                                                void *attributes, uint32_t features,
+                                                const void **settings)
+{
+    sgx_status_t status = REAL(sgx_create_enclave_ex)(file, debug, token, updated, eid, attributes,
+                                                      features, settings);
+    return created(status, file, eid);
+}
+
+static void synchronise(trace_path what, const void *token)
+{
+    if (trace_is_on())
+        trace_synchronise(what, token);
+}
+
+TRACE_EXPORT int sgx_thread_wait_untrusted_event_ocall(const void *self)
+{
+    synchronise(TRACE_SLEEP, self);
+    return REAL(sgx_thread_wait_untrusted_event_ocall)(self);
+}
+
+TRACE_EXPORT int sgx_thread_set_untrusted_event_ocall(const void *waiter)
+{
+    synchronise(TRACE_WAKE, waiter);
+    return REAL(sgx_thread_set_untrusted_event_ocall)(waiter);
+}
+
+/* The SDK may build these two on the two above. The collector drops what is recorded twice. */
+TRACE_EXPORT int sgx_thread_setwait_untrusted_events_ocall(const void *waiter, const void *self)
+{
+    synchronise(TRACE_WAKE, waiter);
+    synchronise(TRACE_SLEEP, self);
+    return REAL(sgx_thread_setwait_untrusted_events_ocall)(waiter, self);
+}
+
+TRACE_EXPORT int sgx_thread_set_multiple_untrusted_events_ocall(const void **waiters, size_t total)
+{
+    for (size_t i = 0; waiters && i < total; i++)
+        synchronise(TRACE_WAKE, waiters[i]);
+    return REAL(sgx_thread_set_multiple_untrusted_events_ocall)(waiters, total);
+}
