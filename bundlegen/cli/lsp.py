@@ -42,5 +42,6 @@ def main(argv: list[str]) -> int:
     )
     server = create_server(settings)
     gc.freeze()  # the protocol's many classes need not be searched for cycles during an edit
-    server.start_io()
+    # pygls closes the stream that it is given, and our caller still flushes standard output.
+    server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     return 0

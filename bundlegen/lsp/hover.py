@@ -109,7 +109,7 @@ def _amount(parameter: Variable, copy: Copy) -> str:
     elif parameter.isptr:
         element = f"sizeof(*{parameter.name})"
     else:
-        element = f"sizeof({parameter.type.pointee().declare()})"
+        element = f"sizeof({parameter.type.pointee().qualified(False).declare()})"
     factors = [_extent(extent) for extent in (copy.count, *parameter.dimensions) if extent]
     return f"`{' * '.join([*factors, element])}` bytes"
 

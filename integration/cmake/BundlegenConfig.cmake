@@ -49,10 +49,14 @@ function(_bundlegen_generate target side edl)
   string(SUBSTRING "${side}" 0 1 letter)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.generated")
   set(base "${folder}/${stem}_${letter}")
+  # CMake's makefiles add each depfile to this list and drop nothing from it, so an import that
+  # was deleted would cause a rebuild every time. Without the list, they read the depfiles anew.
+  set(known "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/compiler_depend.internal")
   add_custom_command(
     OUTPUT "${base}.h" "${base}.c" # Ninja wants the order of the depfile
     COMMAND "${Bundlegen_EXECUTABLE}" generate "${edl}" --${side} --${side}-dir "${folder}"
             --depfile "${base}.d" ${ARGN}
+    COMMAND "${CMAKE_COMMAND}" -E rm -f "${known}"
     DEPENDS "${edl}" "${Bundlegen_EXECUTABLE}"
     DEPFILE "${base}.d"
     COMMENT "Generating ${stem}_${letter}.c"
