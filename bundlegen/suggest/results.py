@@ -1,7 +1,7 @@
 """What an analysis hands back: plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bundlegen.diagnostics.span import Span
 
@@ -86,3 +86,4 @@ class Analysis:
     failures: tuple[Failure, ...]
     threads: Mapping[str, ThreadUse]  # by EDL name, for each function whose definition was seen
     edits: tuple[Edit, ...] = ()  # of all fixable hints together
+    contents: Mapping[str, bytes] = field(default_factory=dict)  # the files with those edits

@@ -10,6 +10,7 @@
 #include "clang/AST/StmtCXX.h"
 #include "clang/AST/StmtVisitor.h"
 #include "clang/Lex/Lexer.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <map>
 #include <set>
@@ -40,8 +41,8 @@ class Lowering : public ConstStmtVisitor<Lowering>
         lower(function.getBody());
     }
 
-    std::set<std::string> callees;              // "*KEY" for a call through the pointer KEY
-    std::map<std::string, std::string> unusual; // variables: "thread", "reference" or "object"
+    std::set<std::string> callees; // "*KEY" for a call through the pointer KEY
+    llvm::json::Object unusual;    // variables: "thread", "reference" or "object"
 
     std::pair<int64_t, int64_t> offsets(SourceRange range) const
     {

@@ -59,7 +59,7 @@ class FunctionWriter : public MatchFinder::MatchCallback
             {"result", types.number(function.getReturnType())},
             {"parameters", std::move(parameters)},
             {"callees", json::Array(lowering.callees)},
-            {"unusual", lowering.unusual},
+            {"unusual", std::move(lowering.unusual)},
             {"prototype", prototype(function, sources)},
             {"static", !function.isExternallyVisible()},
             {"inline", function.isInlined()},
