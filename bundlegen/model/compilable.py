@@ -38,6 +38,7 @@ class _Checker:
             if isinstance(definition, Enumeration)
             for item in definition.enumerators
         }
+        self.values = {*self.enumerators, *(function.name for function in interface.functions)}
         self.defined: set[str] = set()  # the types and enumerators that C has seen so far
         self.has_no_headers = interface.has_no_headers
 
@@ -169,7 +170,8 @@ class _Checker:
             advice = 'add `include "stdbool.h"` at the top of the enclave'
             yield error(Code.UNDEFINED_NAME, "`bool` needs its header", span, help=advice)
         elif ctype.kind is Kind.FOREIGN:
-            if reservation(ctype.base, False) == "is a keyword of C" and ctype.base[0] != "_":
+            is_keyword = reservation(ctype.base, False) == "is a keyword of C"
+            if (is_keyword and ctype.base[0] != "_") or ctype.base in self.values:
                 yield error(Code.BAD_TYPE, f"`{ctype.base}` is not a type", span)
         elif ctype.kind in (Kind.STRUCT, Kind.UNION, Kind.ENUM) and not self.definitions.of(ctype):
             name = ctype.base.split()[1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Content, Direction, Function, Side, Special, Variable
-from bundlegen.model.types import Extent, Kind, Sibling
+from bundlegen.model.types import CType, Extent, Kind, Sibling
 
 
 class Buffer(NamedTuple):
@@ -38,6 +38,11 @@ class Field(NamedTuple):
 
 def is_array(parameter: Variable) -> bool:
     return bool(parameter.dimensions or parameter.isary)
+
+
+def may_be_extended(ctype: CType) -> bool:
+    """Whether it could be a long double, whose padding must not leave the enclave."""
+    return not ctype.pointers and (ctype.base == "long double" or ctype.kind is Kind.FOREIGN)
 
 
 def declaration(variable: Variable) -> str:
@@ -80,11 +85,14 @@ def store_argument(function: Function, parameter: Variable) -> str:
     return assign(function, f"ms.{parameter.name}", parameter.name)
 
 
-def store_arguments(function: Function, measures: bool) -> list[str]:
+def store_arguments(function: Function) -> list[str]:
     steps = []
     for parameter in function.parameters:
         steps.append(store_argument(function, parameter))
-        if measures and parameter.copy and _is_measured(function, parameter):
+        is_value = function.side is Side.UNTRUSTED and not parameter.is_pointer
+        if is_value and may_be_extended(parameter.type):
+            steps.append(f"BUNDLEGEN_SCRUB(ms.{parameter.name});")
+        if parameter.copy and _is_measured(function, parameter):
             name = parameter.name
             size = f"__builtin_strlen((const char *){name}) + 1"
             if parameter.copy.content is Content.WSTRING:

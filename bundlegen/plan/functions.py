@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Function, Side
-from bundlegen.model.types import Kind
 from bundlegen.plan import frames, invalidation
 from bundlegen.plan.stubs import Stubs, stubs
 from bundlegen.plan.text import comment_lines
@@ -63,8 +62,7 @@ def _run(function: Function) -> list[str]:
             steps.append(frames.assign(function, "ms->retval", "bundlegen_value"))
         if function.propagate_errno:
             steps.append("ms->bundlegen_errno = errno;")
-    may_be_extended = result.base == "long double" or result.kind is Kind.FOREIGN
-    if function.side is Side.TRUSTED and may_be_extended and not result.pointers:
+    if function.side is Side.TRUSTED and frames.may_be_extended(result):
         steps.append("BUNDLEGEN_SCRUB(ms->retval);")
     return steps
 
@@ -120,13 +118,14 @@ def plan_function(
         trims=frames.trims(function, buffers),
         fields=frames.fields(function, buffers) if function.marked else [],
         flags=" | ".join(flags),
-        store=frames.store_arguments(function, measures=True),
+        store=frames.store_arguments(function),
         store_inner=from_slices,
         store_inputs=[frames.store_argument(function, item) for item in inputs],
         deliver=frames.assign(function, "*retval", "ms.retval"),
         run=_run(function),
         columns=_columns(function) if function.marked else [],
-        keep=frames.assign(function, _cell("retval", 0), "ms.retval"),
+        # Not by assignment, which would leave a long double's last bytes as they were.
+        keep=f"__builtin_memcpy(&{_cell('retval', 0)}, &ms.retval, sizeof ms.retval);",
         patterns=[
             invalidation.pattern(item, number, function, functions[item.target], definitions)
             for number, item in enumerate(function.invalidates)

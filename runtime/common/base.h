@@ -31,6 +31,9 @@
             return SGX_ERROR_INVALID_PARAMETER;                                                    \
     } while (0)
 
+/* The same, where failure has another result. */
+#define BUNDLEGEN_SOUND(condition) BUNDLEGEN_LIKELY(condition)
+
 #define BUNDLEGEN_TRY(step)                                                                        \
     do {                                                                                           \
         sgx_status_t bundlegen_failure = (step);                                                   \

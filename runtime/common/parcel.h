@@ -108,8 +108,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_receive_structs(bundlegen_buffer *buffer
     for (size_t i = 0; i < buffer->member_count; i++) {
         bundlegen_buffer *member = &buffer->members[i];
         BUNDLEGEN_TRY(bundlegen_shrink_member(member, &after[i]));
-        if (member->filled && bundlegen_pointer_of(member) != member->copy)
-            return SGX_ERROR_INVALID_PARAMETER;
+        BUNDLEGEN_REQUIRE(!member->filled || bundlegen_pointer_of(member) == member->copy);
         bundlegen_point(member, member->origin);
     }
     bundlegen_fence();

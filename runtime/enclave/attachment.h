@@ -46,7 +46,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_attach(const bundlegen_greeting *greetin
                       bundlegen_peer_holds_words(offer.ocalls, sizeof *offer.ocalls));
     BUNDLEGEN_REQUIRE(!offer.caches || bundlegen_peer_holds_words(offer.caches, cache_bytes));
     bundlegen_fence();
-    if ((greeting->ocalls | greeting->caches) % sizeof(bundlegen_mailbox))
+    if ((greeting->ocalls | greeting->caches) % _Alignof(bundlegen_exchange))
         return SGX_ERROR_INVALID_PARAMETER;
     if (offer.caches && sgx_read_rand((unsigned char *)offer.secret, sizeof offer.secret))
         offer.caches = NULL;

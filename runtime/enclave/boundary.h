@@ -165,7 +165,7 @@ BUNDLEGEN_STATIC size_t bundlegen_peer_string_size(const void *text, size_t widt
     uint64_t character = 0;
     for (size_t size = 1;; size++, address++, bytes >>= 8) {
         if (size == 1 || address % BUNDLEGEN_PAGE == 0) {
-            if (!bundlegen_peer_holds((const void *)address, 1))
+            if (!BUNDLEGEN_SOUND(bundlegen_peer_holds((const void *)address, 1)))
                 return 0;
             bundlegen_fence();
         }

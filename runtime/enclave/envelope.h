@@ -42,7 +42,7 @@ BUNDLEGEN_STATIC void *bundlegen_allocate_staging(size_t size)
     if (bundlegen_ask_host(BUNDLEGEN_ALLOCATE, BUNDLEGEN_CHANNELS, words) != SGX_SUCCESS)
         return NULL;
     void *staging = (void *)(uintptr_t)words[0];
-    bundlegen_bool is_usable = bundlegen_peer_holds_words(staging, size);
+    bundlegen_bool is_usable = BUNDLEGEN_SOUND(bundlegen_peer_holds_words(staging, size));
     bundlegen_fence();
     return is_usable ? staging : NULL;
 }

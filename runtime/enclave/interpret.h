@@ -58,13 +58,13 @@ BUNDLEGEN_HOT bundlegen_bool bundlegen_compute(const bundlegen_step *step, char 
     // clang-format on
     case BUNDLEGEN_OVER:
     case BUNDLEGEN_MODULO:
-        if (!b)
+        if (!BUNDLEGEN_SOUND(b))
             return 0;
         result = bundlegen_divide(a, b, is_signed, operation == BUNDLEGEN_MODULO);
         break;
     case BUNDLEGEN_SHIFT_LEFT:
     case BUNDLEGEN_SHIFT_RIGHT:
-        if (right >= (step->type & 8 ? 64U : 32U))
+        if (!BUNDLEGEN_SOUND(right < (step->type & 8 ? 64U : 32U)))
             return 0;
         result = operation == BUNDLEGEN_SHIFT_LEFT ? a << right
                  : is_signed                       ? (uint64_t)((int64_t)a >> right)

@@ -1,0 +1,220 @@
+/*
+ * libFuzzer on the enclave's entry points. FUZZ_TARGET names one. Besides the sanitizers' reports,
+ * a failure is an access to the secret, a marker in host memory, or a closed function that runs.
+ */
+#include "hostile_u.c"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "playground.h"
+
+static const uint8_t *input;
+static size_t input_left;
+static uint64_t scribbles[8];
+static int is_racing;
+
+static uint8_t next_byte(void)
+{
+    uint8_t byte = input_left ? (input_left--, *input++) : 0;
+    return byte == MARKER ? 0 : byte;
+}
+
+/* Mostly words that mean something: small numbers, and addresses on either side of the boundary. */
+static uint64_t next_word(void)
+{
+    uint8_t kind = next_byte(), small = next_byte();
+    uint64_t word = 0;
+    switch (kind % 12) {
+    case 0:
+    case 1:
+    case 2:
+        return small % (kind < 128 ? 17 : 255);
+    case 3:
+    case 4:
+        return at(small % 32);
+    case 5:
+        return at(0) + small;
+    case 6:
+        return secret + (uint64_t)(int8_t)small;
+    case 7:
+        return (uintptr_t)(play + 1) - small;
+    case 8:
+        return ((uint64_t)1 << small % 64) + kind / 12 - 8;
+    case 9:
+        return BUNDLEGEN_INDIRECT | small;
+    case 10:
+        return (uint64_t)small << 32 | next_byte();
+    }
+    for (int i = 0; i < 8; i++)
+        word = word << 8 | next_byte();
+    return word;
+}
+
+static void fill(bundlegen_word *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        words[i] = next_word();
+}
+
+static uint32_t next_function(void)
+{
+    return next_byte() % (uint32_t)(bundlegen_own_interface.ecalls.count + 2);
+}
+
+static void ask(unsigned kind, uint32_t subject)
+{
+    uint64_t words[7];
+    fill(words, 7);
+    request(kind, subject, words);
+}
+
+static void fill_slot(bundlegen_slot *slot, uint64_t number)
+{
+    slot->header = bundlegen_header(number, (bundlegen_kind)(next_byte() % 16), next_function());
+    fill(slot->payload, 7);
+}
+
+static void fuzz_mailbox(void)
+{
+    bundlegen_mailbox *mailbox = &play->ecalls.mailboxes[0];
+    play->ecalls.orders[0] = 1, play->ecalls.spin_limit = 1;
+    fill_slot(&mailbox->slot, mailbox->ticket / 2 + 1);
+    ASK(SERVE, 0, (uintptr_t)&play->ecalls, 0);
+    check_no_marker(mailbox, sizeof *mailbox);
+    uint32_t id = next_function();
+    if (id < ID(pick)) /* through its ordinary bridge */
+        raw_ecall(bundlegen_own_interface.ecalls.rows[id]->sdk_id, (void *)next_word());
+    ask(next_byte() % 18, id);
+}
+
+static void fuzz_stream(void)
+{
+    bundlegen_ring *ring = &play->ecalls.rings[0];
+    ring->ticket = next_word();
+    for (uint64_t i = 1, count = next_byte() % 6; i <= count; i++)
+        fill_slot(&ring->slots[(ring->ticket / 2 + i) % BUNDLEGEN_RING_SLOTS],
+                  ring->ticket / 2 + i);
+    ASK(FLUSH, 0, (uintptr_t)ring);
+    check_no_marker(ring, sizeof *ring);
+}
+
+static void fuzz_batch(void)
+{
+    ask(BUNDLEGEN_BATCH, next_function());
+}
+
+static void fuzz_bundle(void)
+{
+    ask(BUNDLEGEN_CALL, ID(pick) + next_byte() % 3);
+}
+
+static void fuzz_graph(void)
+{
+    bundlegen_step *steps = (bundlegen_step *)&play->words[64];
+    uint64_t count = next_byte() % 8, memory = 16 * (next_byte() % 17U);
+    for (size_t i = 0; i < count; i++)
+        steps[i] = (bundlegen_step){next_byte() % 13, next_byte(), next_byte(),
+                                    next_byte(),      next_byte(), next_word()};
+    if (next_byte() % 2) {
+        ASK(GRAPH_ONCE, 0, (uintptr_t)steps, count, at(0), memory);
+    } else if (ASK(GRAPH_PREPARE, 0, (uintptr_t)steps, count, at(0), memory) == SGX_SUCCESS) {
+        uint64_t handle = play->slot.payload[0];
+        ASK(GRAPH_RUN, 0, handle);
+        ASK(GRAPH_FREE, 0, handle);
+    }
+    ask(BUNDLEGEN_GRAPH_RUN + next_byte() % 2U, 0);
+}
+
+static void fuzz_cache(void)
+{
+    while (input_left) {
+        uint8_t choice = next_byte();
+        if (choice % 5 == 0)
+            fill(&play->caches[next_byte() * 2U + choice / 128], 1);
+        else if (choice % 5 == 1)
+            ask(choice < 200 ? BUNDLEGEN_CALL : BUNDLEGEN_AUDIT, ID(put));
+        else
+            ask(BUNDLEGEN_REMEMBER, ID(get) + choice % 2U);
+    }
+}
+
+static sgx_status_t answer_wildly(bundlegen_envelope *envelope)
+{
+    size_t channel = envelope->channel % BUNDLEGEN_CHANNELS;
+    bundlegen_word *staging = play->ocalls.staging[channel];
+    check_no_marker(envelope->slot.payload, 8);
+    check_no_marker(staging, 1024);
+    if (!input_left)
+        return SGX_ERROR_OCALL_NOT_ALLOWED;
+    for (int i = next_byte() % 4; i; i--)
+        fill(&staging[next_byte() % 32], 1);
+    bundlegen_slot *slot = &envelope->slot;
+    if (bundlegen_kind_of(slot->header) == BUNDLEGEN_AWAIT && channel < BUNDLEGEN_MAILBOXES)
+        slot = &play->ocalls.mailboxes[channel].slot;
+    else if (bundlegen_kind_of(slot->header) == BUNDLEGEN_AWAIT)
+        slot = &play->ocalls.rings[channel % BUNDLEGEN_RINGS]
+                    .slots[(slot->payload[0] - next_byte() % 4) % BUNDLEGEN_RING_SLOTS];
+    envelope->slot.header = 0;
+    slot->header = next_byte() < 200 ? 0 : next_word();
+    fill(slot->payload, next_byte() % 3);
+    return SGX_SUCCESS;
+}
+
+static void fuzz_ocall(void)
+{
+    play->ocalls.attended = next_byte() % 2 ? UINT64_MAX : 0;
+    play->ocalls.patience = play->ocalls.spin_limit = 1;
+    size_t n = next_byte();
+    drive_enclave(next_byte() % DRIVES, n < 250 ? n : BUNDLEGEN_STAGING + n);
+}
+
+/* Ends endless loops, and for some inputs changes shared memory during the call. */
+__attribute__((no_sanitize("address", "undefined", "coverage"))) static void *meddle(void *unused)
+{
+    for (;; usleep(200)) {
+        BUNDLEGEN_ADD(play->stop, 1);
+        for (uint64_t i = 0; i < 20000 && BUNDLEGEN_LOAD(is_racing); i++) {
+            uint64_t word = BUNDLEGEN_LOAD(scribbles[i % 8]);
+            BUNDLEGEN_STORE(play->words[i * 7 % 96], word);
+            BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload[i % 7], word);
+            BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload[i % 7], word);
+            BUNDLEGEN_STORE(play->ocalls.staging[i / 64 % BUNDLEGEN_CHANNELS][i % 11], word);
+        }
+    }
+    return unused;
+}
+
+static void (*fuzz)(void);
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+#define TARGET(name) strcmp(getenv("FUZZ_TARGET"), #name) == 0 ? fuzz_##name
+    pthread_t thread;
+    CHECK(getenv("FUZZ_TARGET"));
+    fuzz = TARGET(mailbox)
+        : TARGET(stream)
+        : TARGET(batch) : TARGET(bundle) : TARGET(graph) : TARGET(cache) : TARGET(ocall) : NULL;
+    CHECK(fuzz);
+    open_playground(create_enclave(ENCLAVE_PATH));
+    greet_properly();
+    answer_ocall = answer_wildly;
+    CHECK_OK(pthread_create(&thread, NULL, meddle, NULL));
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    input = data, input_left = size;
+    memset(play->words, 0, sizeof play->words);
+    uint8_t style = next_byte();
+    fill(play->words, style % 32);
+    if (style >= 224)
+        fill(scribbles, 8);
+    soil_enclave();
+    BUNDLEGEN_STORE(is_racing, style >= 224);
+    fuzz();
+    BUNDLEGEN_STORE(is_racing, 0);
+    check_no_marker(play, offsetof(struct playground, ecalls));
+    return 0;
+}

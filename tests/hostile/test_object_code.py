@@ -1,0 +1,90 @@
+"""Guarantees 4 and 5 in what the compilers make of the enclave's runtime at -O2."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from harness import GCC, ROOT, build, run_tool
+
+HERE = Path(__file__).parent
+
+
+def build_watcher(folder, cc, **options):
+    edl, enclave = HERE / "hostile.edl", HERE / "hostile_enclave.c"
+    return build(folder, edl=edl, enclave=enclave, host=HERE / "watch_host.c", cc=cc, **options)
+
+
+@pytest.fixture(scope="module")
+def watcher(tmp_path_factory, cc):
+    return build_watcher(tmp_path_factory.mktemp("watch"), cc, cflags=["-gdwarf-4"])
+
+
+def faults_of(program):
+    listing = run_tool(
+        "objdump", "-d", "-Mintel", "--no-show-raw-insn", program.enclaves["hostile"]
+    )
+    instructions = dict(re.findall(r"^ *(\w+):\t(.*)", listing, re.MULTILINE))
+    accesses = [line.split() for line in program.run().stdout.splitlines()]
+    assert len(accesses) > 800
+    faults = [
+        f"{what}: {instructions[code]} at {address}"
+        for what, _, code, address, _ in accesses
+        if int(address) % 8 or re.findall(r"(\w+) PTR", instructions[code]) != ["QWORD"]
+    ]
+    reads = Counter(
+        (what, address)
+        for what, once, _, address, writes in accesses
+        # The words after the slot are the runtime's own, which it polls.
+        if (once, writes) == ("1", "0") and int(address) < 8 * 1024 + 64
+    )
+    return faults + [
+        f"{what}: {address} read twice" for (what, address), n in reads.items() if n > 1
+    ]
+
+
+def test_g5_every_access_is_one_aligned_word(watcher):
+    assert faults_of(watcher) == []
+
+
+def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
+    def spoil(text):
+        return text.replace(
+            "8 * i), from[i]);", "8 * i), (*(const volatile uint8_t *)from & 0) | from[i]);"
+        )
+
+    faults = "\n".join(faults_of(build_watcher(tmp_path, GCC, edit=spoil)))
+    assert "BYTE PTR" in faults
+    assert "read twice" in faults
+
+
+def test_g4_every_fence_stands_in_the_object_code(watcher):
+    source = (watcher.directory / "hostile_t.c").read_text().splitlines()
+    wanted = {n for n, line in enumerate(source, 1) if line.strip() == "bundlegen_fence();"}
+    listing = run_tool("objdump", "-d", watcher.enclaves["hostile"])
+    fences = re.findall(r"^ *(\w+):.*\tlfence", listing, re.MULTILINE)
+    places = run_tool("addr2line", "-i", "-e", watcher.enclaves["hostile"], *fences)
+    assert len(wanted) > 15
+    assert wanted <= {int(line) for line in re.findall(r"hostile_t\.c:(\d+)", places)}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "-Wa,-mlfence-after-load=yes,-mlfence-before-indirect-branch=memory",
+        "-Wa,-mlfence-before-indirect-branch=all",
+    ],
+    ids=["LOAD", "CF"],
+)
+def test_the_runtime_builds_under_lvi_mitigation(watcher, tmp_path, setting):
+    thunks = [
+        "-mindirect-branch-register",
+        "-fcf-protection=none",
+        "-mfunction-return=thunk-extern",
+    ]
+    includes = [f"-I{ROOT}/runtime/sim/include", f"-I{ROOT}/runtime/sim/include/tlibc"]
+    flags = [*thunks, setting, "-Wa,-mlfence-before-ret=shl,--fatal-warnings", "-fno-plt", "-fpie"]
+    run_tool(
+        GCC, "-O2", *flags, *includes, "-c", watcher.directory / "hostile_t.c", "-o", tmp_path / "o"
+    )
+    assert run_tool("objdump", "-d", tmp_path / "o").count("lfence") > 100

@@ -1,0 +1,215 @@
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "soak_u.h"
+
+#include "cases.h"
+
+#define THREADS 8
+
+static uint64_t calls_each, calls_made;
+
+uint64_t host_one(void)
+{
+    return 1;
+}
+
+static long setting(const char *name)
+{
+    CHECK(getenv(name));
+    return atol(getenv(name));
+}
+
+static long resident_kb(void)
+{
+    long pages = 0;
+    FILE *file = fopen("/proc/self/statm", "r");
+    CHECK_EQ(fscanf(file, "%*d %ld", &pages), 1);
+    fclose(file);
+    return pages * 4;
+}
+
+static long count_mappings(void)
+{
+    long lines = 0;
+    FILE *file = fopen("/proc/self/maps", "r");
+    for (int c; (c = getc(file)) != EOF;)
+        lines += c == '\n';
+    fclose(file);
+    return lines;
+}
+
+static long count_threads(void)
+{
+    long entries = -2;
+    DIR *tasks = opendir("/proc/self/task");
+    while (readdir(tasks))
+        entries++;
+    closedir(tasks);
+    return entries;
+}
+
+/* Makes calls of one kind. Gives how many, each of which added one to the tally. */
+static uint64_t call_somehow(uint64_t choice, int thread, bundlegen_stream *stream,
+                             bundlegen_graph *graph, uint64_t *tally)
+{
+    static const uint8_t ones[5000] = {[0 ... 4999] = 1};
+    uint64_t note;
+    switch (choice % 32) {
+    case 0:
+        CHECK_OK(bump_plainly(eid, tally, thread));
+        return 1;
+    case 1:
+        CHECK_OK(bump_outside(eid, tally, thread));
+        return 1;
+    case 2:
+        CHECK_OK(bump_by(eid, tally, ones, 1 + choice % sizeof ones, thread));
+        return 1;
+    case 3:
+        CHECK_OK(bump_twice(eid, tally, thread));
+        return 2;
+    case 4:
+        CHECK_OK(bundlegen_graph_run(graph, NULL));
+        return 2;
+    case 5:
+        CHECK_OK(
+            bump_batch(eid, 1 + choice % 63, NULL, BUNDLEGEN_SAME(tally), BUNDLEGEN_SAME(&thread)));
+        return 1 + choice % 63;
+    case 6:
+        for (uint64_t i = 0; i <= choice % 63; i++)
+            CHECK_OK(bump_async(stream, NULL, tally, thread));
+        CHECK_OK(bundlegen_stream_drain(stream));
+        return 1 + choice % 63;
+    case 7:
+        CHECK_OK(set_note(eid, thread, choice));
+        for (int i = 0; i < 2; i++) {
+            CHECK_OK(note_of(eid, &note, thread));
+            CHECK_EQ(note, choice);
+        }
+        return 0;
+    default:
+        CHECK_OK(bump(eid, tally, thread));
+        return 1;
+    }
+}
+
+static void *mix_calls(void *index)
+{
+    int thread = (int)(uintptr_t)index;
+    uint64_t seed = (uintptr_t)index, tally = 0, start;
+    bundlegen_stream *stream;
+    bundlegen_graph *graph = bundlegen_graph_new(eid);
+    bump_node(graph, &thread);
+    BUNDLEGEN_SET(graph, &tally, bump_node(graph, &thread));
+    CHECK_OK(bundlegen_graph_prepare(graph));
+    CHECK_OK(bundlegen_stream_open(eid, &stream));
+    CHECK_OK(bump(eid, &tally, thread));
+    for (uint64_t expected = start = tally; tally - start < calls_each;) {
+        expected += call_somehow(next_random(&seed), thread, stream, graph, &tally);
+        CHECK_EQ(tally, expected);
+    }
+    CHECK_OK(bundlegen_stream_close(stream));
+    bundlegen_graph_free(graph);
+    __atomic_add_fetch(&calls_made, tally - start, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+CASE(mixed_calls_in_flat_memory)
+{
+    long after_first = 0;
+    calls_each = (uint64_t)setting("SOAK_CALLS") / THREADS / 10;
+    for (int round = 0; round < 10; round++) {
+        bundlegen_set_mode(round % 3 == 1 ? BUNDLEGEN_MODE_SWITCHLESS : BUNDLEGEN_MODE_AUTO);
+        on_threads(THREADS, mix_calls);
+        after_first = round < 2 ? resident_kb() : after_first;
+    }
+    bundlegen_counters counters = bundlegen_ecall_counters(eid);
+    printf("%lu calls; %lu switchless, %lu fallback; %ld KB, then %ld KB\n", calls_made,
+           counters.switchless, counters.fallback, after_first, resident_kb());
+    CHECK(counters.switchless && resident_kb() < after_first + 4096);
+}
+
+CASE(enclaves_come_and_go)
+{
+    long cycles = setting("SOAK_CYCLES"), mappings = 0;
+    bundlegen_set_mode(BUNDLEGEN_MODE_SWITCHLESS);
+    for (long cycle = 0; cycle < cycles; cycle++) {
+        calls_each = 50;
+        mix_calls(NULL);
+        /* Every other destroy passes the runtime by. */
+        CHECK_OK(cycle % 2 ? sgx_destroy_enclave(eid) : (sgx_destroy_enclave)(eid));
+        eid = create_enclave(ENCLAVE_PATH);
+        if (cycle < cycles / 4 && count_mappings() > mappings)
+            mappings = count_mappings();
+    }
+    AWAIT(count_threads() == 1);
+    printf("%ld cycles; %ld mappings, then %ld\n", cycles, mappings, count_mappings());
+    CHECK(count_mappings() <= mappings + 8);
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+CASE(signals_and_forks_under_load)
+{
+    pthread_t threads[4];
+    struct sigaction action = {.sa_handler = ignore};
+    sigaction(SIGALRM, &action, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    bundlegen_set_mode(BUNDLEGEN_MODE_SWITCHLESS);
+    calls_each = (uint64_t)setting("SOAK_CALLS") / 100;
+    for (uintptr_t i = 0; i < 4; i++)
+        threads[i] = start_thread(mix_calls, i);
+    for (int round = 0, status = -1; round < 20; round++, sleep_ms(2)) {
+        pid_t child = fork();
+        if (!child)
+            _exit(0);
+        while (waitpid(child, &status, 0) != child)
+            ;
+        CHECK_EQ(status, 0);
+    }
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+#if ON_SIMULATOR
+static void *call_until_failure(void *index)
+{
+    int thread = (int)(uintptr_t)index;
+    static const uint8_t ones[5000] = {[4999] = 1};
+    uint64_t tally = 0, expected = 0;
+    sgx_status_t status;
+    do {
+        status = expected % 3 ? bump_outside(eid, &tally, thread)
+                              : bump_by(eid, &tally, ones, sizeof ones, thread);
+        CHECK_EQ(tally, expected += !status);
+    } while (!status || status == SGX_ERROR_OUT_OF_MEMORY);
+    CHECK(status == SGX_ERROR_ENCLAVE_CRASHED || status == SGX_ERROR_ENCLAVE_LOST);
+    return NULL;
+}
+#endif
+
+CASE(no_heap_then_a_crash_or_a_loss_in_mid_call)
+{
+#if ON_SIMULATOR
+    bundlegen_set_mode(BUNDLEGEN_MODE_SWITCHLESS);
+    for (long cycle = 0; cycle < setting("SOAK_CYCLES") / 5; cycle++) {
+        pthread_t threads[3];
+        CHECK_OK(bundlegen_sim_limit_allocations(eid, (uint64_t)cycle % 7));
+        for (uintptr_t i = 0; i < 3; i++)
+            threads[i] = start_thread(call_until_failure, i);
+        sleep_ms(cycle % 5);
+        CHECK_OK((cycle % 2 ? bundlegen_sim_crash_enclave : bundlegen_sim_lose_enclave)(eid));
+        for (int i = 0; i < 3; i++)
+            pthread_join(threads[i], NULL);
+        CHECK_OK(sgx_destroy_enclave(eid));
+        eid = create_enclave(ENCLAVE_PATH);
+    }
+#endif
+}
