@@ -2,13 +2,15 @@
 
 import argparse
 import json
+import os
 import sys
 from collections import Counter
 
 from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
-from bundlegen.diagnostics import Problem
+from bundlegen.diagnostics import Code, Problem
 from bundlegen.emit.output import write_all
 from bundlegen.migrate.choices import Action, Evidence, check_patterns
+from bundlegen.migrate.evidence import with_sources, with_trace
 from bundlegen.migrate.mending import explained
 from bundlegen.migrate.migration import Migration, migrate
 from bundlegen.model.load import load
@@ -59,14 +61,31 @@ def main(argv: list[str]) -> int:
     try:
         check_patterns(loaded.interface, (*args.only, *args.exclude))
         evidence = Evidence(tuple(args.only), tuple(args.exclude))
+        if args.trace is not None:
+            evidence = with_trace(evidence, args.trace, loaded.interface)
+        if args.build_dir is not None:
+            evidence = with_sources(evidence, args.build_dir, loaded.interface, options, _progress)
         migration = migrate(loaded, options, evidence)
         if args.write:
-            write_all({change.path: change.content for change in migration.changes})
+            _write(migration)
     except Problem as problem:
         report([problem.diagnostic], args.format)
         return 1
     (_print_json if args.format == "json" else _print_text)(migration, args.write)
     return 0
+
+
+def _progress(text: str) -> None:
+    if not text.startswith("["):  # not the bar, which would stay among the reasons
+        print(text, file=sys.stderr)
+
+
+def _write(migration: Migration) -> None:
+    for change in migration.changes:
+        if not os.access(change.path, os.W_OK):
+            message = f"{change.path} is read-only, so nothing was changed"
+            raise Problem(Code.CANNOT_WRITE, message, None)
+    write_all({change.path: change.content for change in migration.changes})
 
 
 def _print_text(migration: Migration, written: bool) -> None:

@@ -107,6 +107,7 @@ def _changed_on_disk(ls: Server, params: types.DidChangeWatchedFilesParams) -> N
 def _opened(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     document = params.text_document
     path = ls.project.open(document.uri, document.text, document.language_id)
+    ls.hints.drop_outdated(path)
     if path in ls.project.open_edl:
         ls.check_soon(ls.project.forget(path))
     elif is_source(path):

@@ -11,7 +11,7 @@ from bundlegen.diagnostics import Code, Problem, suggestion
 from bundlegen.migrate.risks import risk, risk_in_source
 from bundlegen.model.interface import Function, Interface, Side
 from bundlegen.model.sdk_files import is_sdk_file
-from bundlegen.suggest.results import Hint, ThreadUse
+from bundlegen.suggest.results import Failure, Hint, ThreadUse
 
 
 class Action(Enum):
@@ -42,6 +42,7 @@ class Evidence:
     traced: Mapping[str, Verdict] | None = None
     thread_use: Mapping[str, ThreadUse] = field(default_factory=dict)
     hints: tuple[Hint, ...] = ()
+    unread: tuple[Failure, ...] = ()  # sources that clang could not read
 
 
 def check_patterns(interface: Interface, patterns: tuple[str, ...]) -> None:
@@ -92,7 +93,7 @@ def _wish(
         return True, "`--only` names it"
     if is_own and function.transition_using_threads:
         return True, "it had `transition_using_threads`"
-    if hint:
+    if hint and function.name in evidence.thread_use:
         return True, f"`{hint.function}` could cross less often with it ({hint.kind})"
     if function.side is Side.TRUSTED:
         return is_own, "it is a public ecall"

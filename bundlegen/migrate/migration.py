@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Severity
+from bundlegen.migrate.bundles import new_bundles
 from bundlegen.migrate.choices import Action, Choice, Evidence, choose
 from bundlegen.migrate.document import Document
 from bundlegen.migrate.marking import Marker, Unmarkable
@@ -53,6 +54,7 @@ class _Migrator:
         self.evidence = evidence
         self.choices = {choice.function.name: choice for choice in choose(interface, evidence)}
         self.marks: dict[str, list[Edit]] = {}
+        self.bundles = new_bundles(loaded.files[0], evidence.hints)
         self.mends = backslash_edits(loaded.files[0])
         self.old_errors = {found.message for found in _errors(loaded)}
 
@@ -90,15 +92,16 @@ class _Migrator:
 
     def _texts(self) -> dict[Document, str]:
         by_file = defaultdict(list)
-        for edits in (self.mends, *self.marks.values()):
+        for edits in (self.mends, self.bundles.values(), *self.marks.values()):
             for edit in edits:
                 by_file[edit.span.file].append(edit)
         documents = (Document(f.path, f.text) for f in self.loaded.files if f.path in by_file)
         return {document: document.edited(by_file[document.path]) for document in documents}
 
     def _withdraw(self, errors: list[Diagnostic], after: Loaded) -> None:
-        """Takes back the marks that caused `errors`, such as one whose stubs' names are taken."""
-        before = len(self.marks)
+        """Takes back what caused `errors`: a mark whose stubs' names are taken, say, or a bundle
+        whose callee is left alone."""
+        ours = {*self.marks, *self.bundles}
         nodes = [node for file in after.files for _, node in functions_of(file)]
         for found in errors:
             places = [span for span in (found.span, *(note.span for note in found.notes)) if span]
@@ -108,9 +111,11 @@ class _Migrator:
                 for node in nodes
                 if node.span[:3] <= place[:3] <= (node.span.file, *node.span[3:])
             )
-            if name := next((name for name in culprits if name in self.marks), None):
+            name = next((name for name in culprits if name in ours), "")
+            self.bundles.pop(name, None)
+            if name in self.marks:
                 self._leave(name, found.message)
-        if len(self.marks) == before:
+        if ours == {*self.marks, *self.bundles}:
             raise _refusal(errors[0].message)
 
     def _check_same_interface(self, after: Interface | None) -> None:
@@ -129,6 +134,12 @@ class _Migrator:
         for file in self.loaded.files[1:]:
             if backslash_edits(file) and not is_sdk_file(file.path):
                 yield f"{file.path} has backslashes in import paths; migrate it too"
+        for failure in self.evidence.unread:
+            yield f"{failure.file} was not read, so its risks are unknown: {failure.message}"
+        for hint in self.evidence.hints:
+            yield f"{hint.span.file}:{hint.span.line}: {hint.kind}: {hint.message}"
+        for name in self.bundles:
+            yield f"the bundle `{name}` is added; no source calls it yet"
         moved = [c.function for c in self.choices.values() if c.action is Action.BUNDLE]
         for side in (self.interface.ecalls, self.interface.ocalls):
             reader = next(filter(reads_error_of_earlier_calls, side), None)

@@ -60,7 +60,7 @@ def _risk_in_declaration(function: Function) -> str | None:
                 return f"`{word}` in its name suggests that it {danger}"
     for parameter in function.parameters:
         if _LOCK_TYPE.search(parameter.type.base):
-            return f"it takes a `{parameter.type.base}`, so it {_LOCKS}"
+            return f"it takes a `{parameter.type.base}`, which ties it to a thread"
     if said := _COMMENT.search(function.comment):
         return f'its comment says "{said.group()}"'
     return None

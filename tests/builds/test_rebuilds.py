@@ -101,7 +101,7 @@ def test_cmake_with_subfolders_a_library_and_every_keyword(tmp_path, sdk):
                                   SEARCH_PATH ../shared EDL_FLAGS -DRESULT=size_t)
             target_link_libraries(vault PRIVATE helper)""",
         "inner/api.v1.edl": 'enclave { from "lib.edl" import *; };',
-        "shared/lib.edl": "enclave { trusted { [bundle] public RESULT f([in,string] char *s); }; };",
+        "shared/lib.edl": "enclave { trusted { public RESULT f([in, string] char *s); }; };",
         "inner/one.xml": "<EnclaveConfiguration><TCSNum>1</TCSNum></EnclaveConfiguration>",
         "inner/helper.c": '#include <string.h>\nsize_t span(char *s) { return strspn(s, "ab"); }',
         "inner/vault.c": '#include "api.v1_t.h"\nsize_t span(char *);\n'

@@ -1,0 +1,43 @@
+"""Asks a trace and the sources about an interface. Each is imported only when it is asked."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from bundlegen.diagnostics import Code, Problem
+from bundlegen.migrate.choices import Evidence, Verdict
+from bundlegen.model.interface import Interface
+from bundlegen.model.options import Options
+from bundlegen.suggest.results import SuggestError
+
+
+def with_trace(evidence: Evidence, path: str, interface: Interface) -> Evidence:
+    from bundlegen.profile import TraceError
+    from bundlegen.profile.summary import call_statistics
+
+    try:
+        statistics = call_statistics(path, interface)
+    except TraceError as failure:
+        raise Problem(Code.CANNOT_READ, str(failure), None) from None
+    traced = {
+        name: Verdict(calls.worth_marking, calls.reason) for name, calls in statistics.items()
+    }
+    return replace(evidence, traced=traced)
+
+
+def with_sources(
+    evidence: Evidence,
+    build_dir: str,
+    interface: Interface,
+    options: Options,
+    progress: Callable[[str], None],
+) -> Evidence:
+    from bundlegen.suggest.api import analyse, commands_from_database
+
+    try:
+        commands = commands_from_database(build_dir)
+        analysis = analyse(interface.path, commands, options, progress=progress)
+    except SuggestError as failure:
+        raise Problem(Code.CANNOT_READ, str(failure), None) from None
+    return replace(
+        evidence, thread_use=analysis.threads, hints=analysis.hints, unread=analysis.failures
+    )
