@@ -49,7 +49,7 @@ def judge(function: Measured, measurements: Measurements, settings: Settings) ->
     if function.work_ns > _LONGEST * settings.transition_ns:
         return Verdict(
             "too-long",
-            f"too long: it works for {duration(function.work_ns)} on average, against "
+            f"too long: it typically works for {duration(function.work_ns)}, against "
             f"{duration(settings.transition_ns)} for a transition",
         )
     if function.in_bursts < _FEWEST:
@@ -60,7 +60,7 @@ def judge(function: Measured, measurements: Measurements, settings: Settings) ->
         )
     return Verdict(
         "gains",
-        f"{counted(function.count, 'call')} that work for {duration(function.work_ns)} on average",
+        f"{counted(function.count, 'call')} that typically work for {duration(function.work_ns)}",
         round(function.in_bursts * max(function.crossing_ns - HAND_OVER_NS, 0)),
     )
 
@@ -89,8 +89,10 @@ def _nested_calls(function: Measured) -> int:
 def _binding(function: Measured, measurements: Measurements) -> str | None:
     """What keeps a function on its caller's thread, marked or not."""
     declared = function.callee.declaration
-    has_children = any(function.tally in other.parents for other in measurements.functions)
-    if function.callee.side != ECALL and (has_children or (declared and declared.allow)):
+    if function.callee.side != ECALL and (
+        (declared and declared.allow)
+        or any(function.tally in other.parents for other in measurements.functions)
+    ):
         return "it lets ecalls in, so it stays on the caller's thread"
     if (declared and declared.is_direct) or function.routes.keys() == {Route.DIRECT}:
         return "it is direct, so it stays on the caller's thread"

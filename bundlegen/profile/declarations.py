@@ -53,7 +53,16 @@ class Declarations:
             Declaration(**{**item, "parameters": [Parameter(**p) for p in item["parameters"]]})
             for item in json.loads(text)
         ]
-        return Declarations(name, functions)
+        if not all(map(_is_well_typed, functions)):
+            raise ValueError("a declaration is malformed")
+        return Declarations(str(name), functions)
+
+
+def _is_well_typed(function: Declaration) -> bool:
+    texts = [function.name, function.side, function.result, *function.allow, *function.conventions]
+    texts += [text for item in function.parameters for text in (item.name, item.text)]
+    flags = [function.is_intel_switchless, function.propagates_errno]
+    return all(type(text) is str for text in texts) and all(type(flag) is bool for flag in flags)
 
 
 def declarations_of(interface: Interface) -> Declarations:

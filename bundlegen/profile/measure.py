@@ -48,7 +48,7 @@ class Measured:
     histogram: Histogram | None
     shorter: list[int]  # calls under each limit of equation 1, less an ecall's transition
     is_short: bool
-    work_ns: float  # the mean, less an ecall's transition
+    work_ns: float  # the median, less an ecall's transition
     crossing_ns: float  # the mean cost of getting there and back, by estimate
     in_bursts: int  # calls in a millisecond that is busy enough for a worker
     sleeps: bool
@@ -168,7 +168,7 @@ def _count_in_bursts(tallies: list[Tally], settings: Settings) -> dict[Tally, in
         return map(floordiv, starts, repeat(_MILLISECOND))
 
     least = _BUSY_SHARE * _MILLISECOND / settings.transition_ns
-    counts = {}
+    counts: dict[Tally, int] = {}
     for side in (ECALL, OCALL):
         ours = [tally for tally in tallies if tally.callee.side == side]
         load = Counter(chain.from_iterable(map(milliseconds, ours)))
@@ -182,14 +182,14 @@ def _measure(
 ) -> Measured:
     routes: dict[Route, int] = {}
     shorter = [0] * len(equations.SHORT_LIMITS_NS)
-    work = crossing = 0
+    overheads = crossing = 0
     for route, (_, durations) in zip(Route, tally.times, strict=True):
         if not durations:
             continue
         routes[route] = len(durations)
         # An ocall is timed outside, so without its transition.
         overhead = subtracted if route.is_transition and tally.callee.side == ECALL else 0
-        work += sum(durations) - overhead * len(durations)
+        overheads += overhead * len(durations)
         for index, limit in enumerate(equations.SHORT_LIMITS_NS):
             shorter[index] += sum(map((limit + overhead).__gt__, durations))
         if route is not Route.CACHE_HIT:
@@ -204,7 +204,7 @@ def _measure(
         histogram,
         shorter,
         is_short=bool(finished) and equations.is_short(shorter, finished, settings.weights),
-        work_ns=max(work, 0) / max(finished, 1),
+        work_ns=max(timing.median_ns - overheads / finished, 0) if timing else 0,
         crossing_ns=crossing / max(finished, 1),
         in_bursts=in_bursts,
         sleeps=sleeps,

@@ -3,13 +3,11 @@
 import ctypes
 import os
 import shlex
-import signal
 import sqlite3
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +15,7 @@ from typing import NamedTuple
 from bundlegen.profile import TraceError, schema, spool
 from bundlegen.profile.catalogue import apply_interfaces
 from bundlegen.profile.declarations import Declarations
+from bundlegen.profile.supervisor import Supervisor
 from bundlegen.profile.tracer import tracer_library
 
 DEFAULT_MAX_EVENTS = 50_000_000
@@ -54,8 +53,8 @@ def record(
         library = tracer_library(folder)
         draft = folder / "draft.db"
         try:
-            with closing(schema.create(str(draft))) as database:
-                recording = _fill(database, command, folder, library, interfaces, max_events)
+            with Supervisor(command) as program, closing(schema.create(str(draft))) as database:
+                recording = _fill(database, program, folder, library, interfaces, max_events)
                 database.commit()
         except sqlite3.Error as failure:
             raise TraceError(f"cannot write {output}: {failure}") from None
@@ -68,7 +67,7 @@ def record(
 
 def _fill(
     database: sqlite3.Connection,
-    command: Sequence[str],
+    program: Supervisor,
     folder: Path,
     library: Path,
     interfaces: Sequence[Declarations],
@@ -87,7 +86,7 @@ def _fill(
         return tick, (before + after) // 2
 
     first_tick, first_ns = read_clocks()
-    status = _run(command, _environment(folder, library))
+    status = program.run(_environment(folder, library))
     last_tick, last_ns = read_clocks()
     lost, is_outlived = spool.close(folder)
 
@@ -95,7 +94,7 @@ def _fill(
     spool.store(folder, database, spool.Clock(first_tick, rate))
     database.execute(
         "INSERT INTO run VALUES (?, ?, ?, ?, ?)",
-        (spool.as_unicode(shlex.join(command)), started, last_ns - first_ns, status, lost),
+        (spool.as_unicode(shlex.join(program.command)), started, last_ns - first_ns, status, lost),
     )
     if is_outlived:
         remark = "a child process outlived the program; its later calls are missing"
@@ -130,41 +129,3 @@ def _environment(folder: Path, library: Path) -> dict[str, str]:
     for name, ours in (("LD_PRELOAD", library), ("ASAN_OPTIONS", "verify_asan_link_order=0")):
         environment[name] = ":".join(filter(None, [environment.get(name), str(ours)]))
     return environment
-
-
-def _run(command: Sequence[str], environment: dict[str, str]) -> int:
-    try:
-        program = subprocess.Popen(command, env=environment, close_fds=False)
-    except OSError as failure:
-        raise TraceError(f"cannot run {command[0]}: {failure.strerror}") from None
-    with _passing_signals_to(program):
-        return program.wait()
-
-
-@contextmanager
-def _passing_signals_to(program: subprocess.Popen[bytes]) -> Iterator[None]:
-    """A signal ends the program, not the collector."""
-
-    def pass_on(number: int, _: object) -> None:
-        is_from_keyboard = number in (signal.SIGINT, signal.SIGQUIT) and _is_in_foreground()
-        if not is_from_keyboard:  # which the terminal has sent to both
-            program.send_signal(number)
-
-    numbers = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
-    before = {number: signal.signal(number, pass_on) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _is_in_foreground() -> bool:
-    return any(os.isatty(fd) and _foreground_group(fd) == os.getpgrp() for fd in (0, 1, 2))
-
-
-def _foreground_group(terminal: int) -> int | None:
-    try:
-        return os.tcgetpgrp(terminal)
-    except OSError:
-        return None

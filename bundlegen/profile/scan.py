@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import index
 from typing import Any
 
 from bundlegen.profile.catalogue import Callee
@@ -91,7 +92,7 @@ def _count(
         else:
             raise ValueError(f"call {call} has impossible times or an unknown path")
         if count != 1:
-            tally.extra_calls += count - 1
+            tally.extra_calls += index(count) - 1
         if status:
             tally.failed += 1
 

@@ -1,0 +1,187 @@
+"""`bundlegen report`: its formats, its page in Chromium, and files that are not good traces."""
+
+import html
+import json
+import os
+import pty
+import random
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import BUNDLEGEN, ROOT, require
+from trace_tools import US, Trace, bundlegen, query
+
+from bundlegen.cli import main
+from bundlegen.model.load import load
+from bundlegen.profile import schema
+from bundlegen.profile.declarations import declarations_of
+
+ODD_NAME = "e</title><script>document.title='run'</script>\"'); DROP TABLE calls;--\x1b[2J\n\\"
+
+# Looks at the page from a frame around it, since the page itself runs no script.
+INSPECTOR = """<iframe src="page.html" width="%d" height="800"></iframe><pre id="seen"></pre>
+<script>onload = () => {
+    const page = frames[0].document, all = selector => [...page.querySelectorAll(selector)];
+    const texts = selector => all(selector).map(element => element.textContent);
+    seen.textContent = JSON.stringify({
+        headings: texts("h2"), names: texts("#calls td.name"), edl: texts("#advice pre"),
+        scripts: all("script").length, arcs: all(".arc").length, nodes: all(".node").length,
+        drawn: all("img").map(image => image.complete && image.naturalWidth > 0),
+        loaded: frames[0].performance.getEntriesByType("resource").length,
+        deadLinks: all("a").filter(a => !page.querySelector(a.getAttribute("href"))).length,
+        overflow: page.documentElement.scrollWidth > page.documentElement.clientWidth,
+    });
+};</script>"""
+
+
+@pytest.fixture
+def db(tmp_path):
+    trace = Trace(tmp_path / "a?b #c%20.db", command="./app </code><script>1</script>")
+    for _ in range(300):
+        parent = trace.then("e", 6 * US, gap=100)
+        trace.add("o", trace.now - 3000, trace.now - 2900, parent=parent)
+    trace.then(ODD_NAME, 900 * US)
+    trace.add("e_unfinished", trace.now + 1, None)
+    return trace.save()
+
+
+def look_at(folder, width):
+    (folder / "inspector.html").write_text(INSPECTOR % width)
+    command = [require("chromium"), "--headless", "--no-sandbox", "--disable-gpu"]
+    command += ["--disable-background-networking", "--allow-file-access-from-files"]
+    command += [f"--user-data-dir={folder}/profile", "--dump-dom", f"{folder}/inspector.html"]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=100, check=True).stdout
+    return json.loads(html.unescape(re.search(r'<pre id="seen">(.+?)</pre>', dom, re.S)[1]))
+
+
+@pytest.mark.parametrize("width", [1200, 400])
+def test_the_page_in_chromium(db, tmp_path, width):
+    assert main(["report", str(db), "--compare", str(db), f"--html={tmp_path}/page.html"]) == 0
+    seen = look_at(tmp_path, width)
+    assert seen.pop("headings") == [
+        *("Before and after", "Advice", "Problems", "Calls", "Call graph", "Durations")
+    ]
+    assert "[bundle] public ... e(...);" in seen.pop("edl")
+    assert seen == {
+        "names": ["e", ODD_NAME, "o", "e_unfinished"],
+        "drawn": [True] * 3,
+        "nodes": 4,
+        "arcs": 4,
+        "scripts": 0,
+        "loaded": 0,
+        "deadLinks": 0,
+        "overflow": False,
+    }
+
+
+def test_text_and_dot_keep_names_harmless(db, tmp_path):
+    done = bundlegen("report", db, "--compare", db, "--dot", tmp_path / "calls.dot")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\x1b" not in done.stdout
+    assert re.search(r"\n  e +ecall +300 +1.8 ms +6 µs +6 µs +0 ns", done.stdout)
+    assert "Short identical successive calls (SISC)" in done.stdout
+    assert "never returned have no duration: e_unfinished" in done.stdout
+    lines = (tmp_path / "calls.dot").read_text().splitlines()
+    statement = r'    n\d( -> n\d)? \[\w+=\w+, label="([^"\\]|\\.)*"\];'
+    assert [bool(re.fullmatch(statement, line)) for line in lines[2:-1]] == [True] * 8
+    assert '    n0 -> n2 [style=solid, label="300"];' in lines
+    assert '    n0 -> n0 [style=dashed, label="299"];' in lines
+
+
+def test_options_reach_the_analysis(db):
+    options = ["--weight", "merge_epsilon=9", "--transition-ns", "4000", "--min-calls", "3"]
+    report = json.loads(bundlegen("report", db, "--format", "json", *options).stdout)
+    assert (report["settings"]["transition_ns"], report["settings"]["min_calls"]) == (4000, 3)
+    assert "SISC" not in [finding["kind"] for finding in report["findings"]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--weight", "other=1"],
+        ["--weight", "merge_alpha=nan"],
+        ["--weight", "merge_alpha"],
+        ["--transition-ns", "0"],
+        ["--html", "DB"],
+    ],
+)
+def test_a_wrong_option(db, options):
+    before = db.read_bytes()
+    assert main(["report", str(db), *(str(db) if o == "DB" else o for o in options)]) == 2
+    assert db.read_bytes() == before
+
+
+def test_the_page_without_its_extra(db, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert main(["report", str(db), f"--html={tmp_path}/page.html"]) == 1
+    assert "bundlegen[report]" in capsys.readouterr().err
+    assert main(["report", str(db)]) == 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda db: db.unlink(), "cannot read"),
+        (lambda db: db.write_text(""), "not a bundlegen trace"),
+        (lambda db: db.write_text("enclave {};" * 100), "not a bundlegen trace"),
+        (lambda db: db.unlink() or os.mkfifo(db), "not a regular file"),
+        (lambda db: os.truncate(db, db.stat().st_size // 2), "damaged"),
+        ("PRAGMA application_id = 0", "not a bundlegen trace"),
+        ("PRAGMA user_version = 2", "version 2, and this bundlegen reads version 1"),
+        ("DROP TABLE wakes", "damaged: it has no table wakes"),
+        ("DELETE FROM run", "damaged"),
+        ("DELETE FROM functions", "damaged"),
+        ("UPDATE functions SET side = 'up'", "damaged"),
+        ("UPDATE calls SET parent = id", "damaged"),
+        ("UPDATE calls SET start_ns = 'soon'", "damaged"),
+        ("UPDATE calls SET end_ns = start_ns - 1", "damaged: call 1 has impossible times"),
+        ("UPDATE calls SET path = 9", "damaged"),
+        ("UPDATE calls SET count = 0.5", "damaged"),
+        ("INSERT INTO interfaces VALUES ('test', '[{}]')", "damaged"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error(db, capsys, spoil, message):
+    spoil(db) if callable(spoil) else query(db, spoil)
+    assert main(["report", str(db)]) == 1
+    output = capsys.readouterr()
+    assert (output.out, message in output.err) == ("", True), output.err
+
+
+def test_flipped_bytes_never_give_an_internal_fault(db, tmp_path, capsys):
+    edl = tmp_path / "test.edl"
+    edl.write_text("enclave { trusted { public int e([user_check] int *p); }; };")
+    query(db, "UPDATE functions SET name = 'e' WHERE side = 'ecall'")
+    kept = declarations_of(load(str(edl)).interface).to_json()
+    query(db, "INSERT INTO interfaces VALUES ('test', ?)", kept)
+    content, chance = db.read_bytes(), random.Random(7)
+    used = [place for place, byte in enumerate(content) if byte]
+    statuses = set()
+    for _ in range(200):
+        spoilt = bytearray(content)
+        for place in chance.sample(used, 2):
+            spoilt[place] = chance.randrange(256)
+        db.write_bytes(spoilt)
+        statuses.add(main(["report", str(db), "--format", chance.choice(["text", "json"])]))
+        assert "internal fault" not in capsys.readouterr().err
+    assert statuses == {0, 1}
+
+
+def test_a_large_trace_shows_progress_on_a_terminal(tmp_path):
+    trace = Trace(tmp_path / "run.db")
+    for _ in range(100_000):
+        trace.then("e", 100, gap=100)
+    screen, terminal = pty.openpty()
+    subprocess.run([BUNDLEGEN, "report", trace.save()], stdout=subprocess.DEVNULL, stderr=terminal)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert re.search(rb"reading \[#+-+\]  20% of 100,000 events", shown.read(4096))
+
+
+def test_the_manual_has_every_table_and_column(db):
+    manual = (ROOT / "docs/profiling.md").read_text().partition("## The trace format")[2]
+    for table in schema.TABLES:
+        row = next(line for line in manual.splitlines() if line.startswith(f"| `{table}` |"))
+        for (column,) in query(db, "SELECT name FROM pragma_table_info(?)", table):
+            assert f"`{column}`" in row
