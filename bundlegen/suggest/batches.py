@@ -4,6 +4,7 @@ The loop stays, and starts where the batch stopped. A call that failed has not r
 meets that failure itself, and the user's own error handling deals with it.
 """
 
+import re
 from dataclasses import dataclass, replace
 
 from bundlegen.model.interface import Variable
@@ -13,11 +14,12 @@ from bundlegen.suggest.calls import Calls
 from bundlegen.suggest.effects import Effects
 from bundlegen.suggest.execution import Call, Execution, Exit, Stop, constant
 from bundlegen.suggest.fixes import Fix, is_generated
+from bundlegen.suggest.memory import ANYWHERE
 from bundlegen.suggest.results import Edit
 from bundlegen.suggest.rewrite import Scope
-from bundlegen.suggest.sequences import is_written
+from bundlegen.suggest.sequences import is_written, setup_writes, shares_memory
 from bundlegen.suggest.sources import Objection, operand, spell, unique
-from bundlegen.suggest.tree import Node, Type, is_local, name_of
+from bundlegen.suggest.tree import CALLS, Node, Type, is_local, name_of
 from bundlegen.suggest.wrappers import PLAIN_TYPES, beside, check_visible, portable
 
 _LOAD = 256  # calls whose computed arguments wait in arrays on the stack
@@ -133,6 +135,7 @@ class Batch:
         pairs = zip(call.function.parameters, call.arguments, strict=True)
         pointers = [self._destination, *(node for p, node in pairs if is_written(p))]
         self._outputs = [scope.memory.pointee(node) for node in pointers if node]
+        self._outputs += [ANYWHERE] * shares_memory(call)
         self._is_direct = not call.chain or bool(
             scope.routine.unit.side
             and not call.setups
@@ -158,7 +161,7 @@ class Batch:
 
     def fix(self) -> Fix:
         scope, call, range_ = self._scope, self._call, self._range
-        scope.check_editable()
+        scope.check_editable(self._loop, self._loop)
         marks = scope.edl.mark(call.function)
         if not scope.memory.is_private(range_.counter) or range_.counter in self._iteration.values:
             raise Objection("the loop's counter may change in other ways")
@@ -178,25 +181,14 @@ class Batch:
             columns.insert(0, self._column(self._destination, first, None))
         size = "size_t" if scope.routine.unit.side else "unsigned long"
         lines = scope.declare(f"{size} {done}", done, "0")
+        start, end = (_comparable(text) for text in (start, end))
         if self._staged:
-            ran, calls = (
-                unique(f"{call.function.name}_{w}", self._names) for w in ("ran", "calls")
-            )
-            statement, edits = self._statement(calls, ran, columns)
-            counter = name_of(range_.counter)
-            lines += [
-                f"for ({size} {ran} = {_LOAD}; {ran} == {_LOAD} && {resume} < {operand(end)}; {done} += {ran}) {{",
-                *(f"    {line}" for line in self._constants),
-                *(f"    {declared};" for declared, _, _ in self._staged),
-                f"    {size} {calls} = {ran} = 0;",
-                f"    for ({range_.type.spelling} {counter} = {resume}; {counter} < {operand(end)} && {calls} < {_LOAD}; {counter}++, {calls}++) {{",
-                *(f"        {name}[{calls}] = {value};" for _, name, value in self._staged),
-                "    }",
-            ]
+            opening, statement, edits = self._in_loads(size, done, resume, end, columns)
+            lines += opening
         else:
             count = operand(end if from_zero else f"{operand(end)} - {operand(start)}")
             statement, edits = self._statement(f"({size}){count}", done, columns)
-            lines += [f"if ({operand(start)} < {operand(end)}) {{"]
+            lines += [f"if ({start} < {end}) {{"]
             lines += [f"    {line}" for line in self._constants]
         lines += [f"    {statement}", "}", *self._final_values(done)]
         lines.append(
@@ -206,6 +198,29 @@ class Batch:
         edits.append(scope.source.edit(range_.start.begin, range_.start.end, resume))
         scope.names.update(self._names)
         return Fix(marks, [], edits)
+
+    def _in_loads(
+        self, size: str, done: str, resume: str, end: str, columns: list[str]
+    ) -> tuple[list[str], str, list[Edit]]:
+        """For arguments that must be worked out into arrays first."""
+        ran, calls = (
+            unique(f"{self._call.function.name}_{w}", self._names) for w in ("ran", "calls")
+        )
+        counter = name_of(self._range.counter)
+        more = f"{ran} == {_LOAD} && {resume} < {end}"
+        fits = f"{counter} < {end} && {calls} < {_LOAD}"
+        lines = [
+            f"for ({size} {ran} = {_LOAD}; {more}; {done} += {ran}) {{",
+            *(f"    {line}" for line in self._constants),
+            *(f"    {declared};" for declared, _, _ in self._staged),
+            f"    {size} {calls} = 0;",
+            f"    for ({self._range.type.spelling} {counter} = {resume}; {fits}; {counter}++) {{",
+            *(f"        {name}[{calls}] = {value};" for _, name, value in self._staged),
+            f"        {calls}++;",
+            "    }",
+            *[f"    {ran} = 0;"] * self._is_direct,
+        ]
+        return lines, *self._statement(calls, ran, columns)
 
     def _final_values(self, done: str) -> list[str]:
         """What the rounds would have left in variables such as the status."""
@@ -222,7 +237,8 @@ class Batch:
 
     def _check_steady(self, node: Node, may_count: bool) -> None:
         """That it can be worked out before any call is made."""
-        scope = self._scope
+        scope, is_eid = self._scope, node is self._call.eid
+        node = node.transplanted(self._container_fact)
         effects = scope.observer.of(node, scope.routine)
         changing = {*self._iteration.values, *self._inner, self._range.counter}
         changing -= {self._range.counter} if may_count else set()
@@ -233,15 +249,25 @@ class Batch:
         used = node.variables - arrays - (addressed - self._inner)
         if node.has("unknown", "result", "opaque") or not effects.is_pure or used & changing:
             raise Objection("an argument or the loop's bound changes from one call to the next")
-        if scope.memory.overlap(effects.reads, self._outputs):
+        set_up = set() if is_eid else setup_writes(scope.observer, self._call)
+        reads = {p for p in effects.reads if is_local(p)} if is_eid else effects.reads
+        if scope.memory.overlap(reads, self._outputs) or effects.reads & set_up:
             raise Objection("a call may change an argument or the loop's bound")
         if scope.observer.disturbs(self._call.function, effects.reads, set()):
             raise Objection("a call back from the other side may change an argument")
         hidden = node.variables - scope.routine.body.variables
-        if hidden and node is not self._call.eid:
+        if hidden and not is_eid:
             raise Objection(
                 f"the caller may not see `{name_of(min(hidden))}`, which a wrapper passes"
             )
+
+    def _container_fact(self, node: Node) -> Node | None:
+        """No call changes the size of a vector, so that is as good as a constant."""
+        is_size = node.kind in CALLS and re.match(r"std::(vector|array)<.*>::size\(", node.value)
+        is_named = is_size and node.children[0].kind == "bind"
+        held = node.children[0].children[0] if is_named else node
+        is_steady = is_named and held.kind == "variable" and held.value not in self._inner
+        return Node("number", "0") if is_steady else None
 
     def _array_of(self, lvalue: Node) -> Node | None:
         """`xs`, for `xs[i]` or `xs[i].member`."""
@@ -287,7 +313,13 @@ class Batch:
         array = self._array_of(lvalue)
         if array is None:
             raise Objection("a pointer argument does not step through an array")
-        self._check_steady(array, may_count=False)
+        is_container = array.kind == "bind"
+        if (
+            not is_container
+            or array.children[0].kind != "variable"
+            or array.variables & self._inner
+        ):
+            self._check_steady(array, may_count=False)
         base = operand(source.spell(array))
         is_indirect = not (is_value or takes_address or inner.type.category == "array")
         if is_indirect and (parameter is None or not self._is_direct or inner is not node):
@@ -298,6 +330,7 @@ class Batch:
         unchecked = any(p.is_pointer and not p.copy for p in self._call.function.parameters)
         if unchecked and self._scope.memory.overlap([place], self._outputs):
             raise Objection("a call may change the array through a `user_check` pointer")
+        base = f"{base}.data()" if is_container else base
         rest = base if first == "0" else f"{base} + {operand(first)}"
         if self._is_direct and inner is node and (is_indirect or inner.type.category != "array"):
             suffix = "POINTERS" if is_indirect else ""
@@ -346,6 +379,11 @@ class Batch:
         body = "{\n" + "".join(f"    {line}\n" for line in lines) + "}"
         edits = beside(scope.program, wrapper, portable(scope.program, wrapper, head), body)
         return f"{done} = {name}({', '.join([count, *columns])});", edits
+
+
+def _comparable(text: str) -> str:
+    """Safe beside `<`."""
+    return operand(text) if re.search(r"[<=&|^?,]|(?<!-)>", text) else text
 
 
 def _is_same(actual: Type, declared: CType) -> bool:

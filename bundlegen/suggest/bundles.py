@@ -12,7 +12,8 @@ from bundlegen.model.types import CType, Extent, Kind, Sibling
 from bundlegen.plan.frames import declaration
 from bundlegen.suggest.effects import Observer
 from bundlegen.suggest.execution import constant
-from bundlegen.suggest.sequences import Step, is_written
+from bundlegen.suggest.memory import ANYWHERE
+from bundlegen.suggest.sequences import Step, is_written, shares_memory
 from bundlegen.suggest.sources import Objection, spell, unique
 from bundlegen.suggest.tree import CALLS, INT, Node, Routine, Type, is_local, name_of
 
@@ -64,6 +65,7 @@ class Bundle:
         self.first = steps[0].call.function
         self.objections = [step.objection for step in steps if step.objection]
         self.leaks = False
+        self._shares_memory = any(shares_memory(step.call) for step in steps)
         self._taken = _RESERVED | {step.call.function.name for step in steps}
         self._taken |= {parameter.name for parameter in self.first.parameters}
         pairs = zip(self.first.parameters, steps[0].call.arguments, strict=True)
@@ -83,6 +85,12 @@ class Bundle:
             self._passed.append(self._arguments(step))
             if observer.disturbs(step.call.function, step.host.reads, step.host.writes):
                 self.objections.append("a call back from the other side may use the same variables")
+            if self._shares_memory and any(
+                map(self._is_reachable, step.host.reads | step.host.writes)
+            ):
+                self.objections.append(
+                    "the other side may hold a pointer to what is used between the calls"
+                )
             self._written.append(self._destination(step))
 
     @property
@@ -142,6 +150,9 @@ class Bundle:
         self.parameters.append(Parameter(variable, argument))
         self._stores[index].append(f"*{name} = {text};")
 
+    def _is_reachable(self, place: str) -> bool:
+        return not self._memory.is_private(place) and (is_local(place) or place == ANYWHERE)
+
     def _destination(self, step: Step) -> str | None:
         return self._place(step.written.destination)
 
@@ -187,6 +198,8 @@ class Bundle:
             self._observer.disturbs(function, reads, set()) for function in earlier
         ):
             return "an argument or a condition reads memory that may change after the first call"
+        if self._shares_memory and any(map(self._is_reachable, reads)):
+            return "the other side may hold a pointer to an argument"
         if is_conditional and any(map(_may_fault, parts)):
             return "an argument may be valid only in its branch"
         return None

@@ -67,7 +67,10 @@ def _is_getter(observer: Observer, function: Function) -> bool:
         return False
     if routine := observer.program.definition(function):
         effects = observer.summary(routine)
-        return not (_shared(effects.writes) or set(effects.work) - _LOCKING - {Work.UNKNOWN})
+        if _shared(effects.writes) or set(effects.work) - _LOCKING - {Work.UNKNOWN}:
+            return False
+        if Work.UNKNOWN not in effects.work:
+            return True
     return bool(_GETTER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function.name).lower()))
 
 

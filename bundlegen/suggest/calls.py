@@ -1,5 +1,6 @@
 """Recognises enclave calls, also behind wrappers."""
 
+import contextlib
 from dataclasses import replace
 
 from bundlegen.model.interface import Function, Side
@@ -71,9 +72,8 @@ class Calls:
         statement = statement.uncast
         if statement.kind in CALLS and len(statement.children) == 1 and depth < 2:
             callee = self.program.callee(statement.value, routine)
-            if statement.value == "pthread_once" or not isinstance(callee, Routine):
+            if not isinstance(callee, Routine) or not (body := statements_of(callee.body)):
                 return False
-            body = statements_of(callee.body)
             if len(body) == 1:
                 return self._is_setup(body[0], callee, depth + 1)
             leaves = body[0].kind == "if" and statements_of(body[0].children[1])[:1]
@@ -89,7 +89,7 @@ class Calls:
 
     def _settles(self, condition: Node, work: Node, routine: Routine) -> bool:
         """Whether `work` switches for good the flag that `condition` tests."""
-        tested = condition.children[0] if condition.value in ("&&",) else condition
+        tested = condition.children[0] if condition.value == "&&" else condition
         flags = {key for key in tested.variables if not is_local(key)}
         is_flag = all(
             part.kind in ("variable", "null") or part.value in ("!", "==", "!=", "0")
@@ -130,6 +130,10 @@ class Calls:
         )
 
 
+class _Goto(Exception):
+    """A jump to the wrapper's one label."""
+
+
 class _Wrapper(Execution):
     """One way through a wrapper: that of success, or that of failure."""
 
@@ -148,14 +152,23 @@ class _Wrapper(Execution):
         self.value = Node("unknown", "", routine.result)
         self.objection: str | None = None
         self.blocks = self.aborts = False
-        self._returns = 0
+        labels = [node for node in routine.body.walk() if node.value == "LabelStmt"]
+        self._has_exit_label = len(labels) == 1 and labels[0] in body
+        cut = body.index(labels[0]) if self._has_exit_label else len(body)
         try:
-            for statement in body:
-                self.run(statement)
+            with contextlib.suppress(_Goto):
+                for statement in body[:cut]:
+                    self.run(statement)
+            self._has_exit_label = False
+            for statement in body[cut:]:
+                self.run(statement.children[0] if statement in labels else statement)
         except Stop as reason:
             self.object(f"is too involved: {reason}", blocks=True)
         except Exit:
             pass
+
+    def _always_exits(self, node: Node) -> bool:
+        return False  # what is not understood counts here, wherever it leads
 
     def object(self, what: str, blocks: bool = False) -> None:
         self.objection = self.objection or f"the wrapper `{self.routine.name}` {what}"
@@ -183,6 +196,8 @@ class _Wrapper(Execution):
             super().store(target, value)
 
     def leave(self, jump: Node, value: Node | None) -> None:
+        if jump.kind == "goto" and self._has_exit_label and not self.guards:
+            raise _Goto
         if jump.kind == "goto":
             raise Stop("it uses `goto`")
         if self.guards:
@@ -196,9 +211,9 @@ class _Wrapper(Execution):
         if self.guards:
             self.object("does not always make the call")
         self.call = call
-        if call.destination and (target := call.destination.target) and is_local(target.value):
-            if not self.status:
-                self.values[target.value] = Node("result", "", target.type)
+        target = call.destination and call.destination.target
+        if target and is_local(target.value) and not self.status:
+            self.values[target.value] = Node("result", "", target.type)
         for argument in call.arguments:
             if (place := self.memory.pointee(argument)) and argument.type.element:
                 self.forget({place})

@@ -94,10 +94,8 @@ class Observer:
         if isinstance(callee, Function):
             return all(item.copy or not item.is_pointer for item in callee.parameters)
         if callee is None:
-            return (
-                (work_of(call.value) in _LEND
-                and call.type.category != "pointer")
-                or (work_of(call.value) is Work.FILLS)
+            return (work_of(call.value) in _LEND and call.type.category != "pointer") or (
+                work_of(call.value) is Work.FILLS
             )
         pointers = {key for key, type in callee.parameters.items() if not type.is_number}
         if depth > 3 or callee.result.element or callee.unusual:

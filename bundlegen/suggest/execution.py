@@ -20,8 +20,12 @@ from bundlegen.suggest.tree import (
 )
 
 _COMPARISONS = {
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt,
-    "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
 _MAX_VALUE_NODES = 64
 IGNORES, REPORTS, ABORTS = range(3)

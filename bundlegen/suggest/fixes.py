@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -18,11 +18,20 @@ from bundlegen.syntax import tree
 GENERATED = "Merged by bundlegen suggest."
 
 
+@dataclass(frozen=True, slots=True)
+class Release:
+    """A fix ends one use of a static function or pointer. If all end, a compiler would warn."""
+
+    silencer: Edit
+    uses: int
+
+
 @dataclass(slots=True)
 class Fix:
     marks: list[tuple[str, str]] = field(default_factory=list)  # function and attribute
     bundles: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)  # to C and C++
+    releases: list[Release] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -86,11 +95,14 @@ class Edl:
         marks: dict[str, dict[str, None]] = defaultdict(dict)
         bundles: dict[str, None] = {}
         edits: dict[Edit, None] = {}
+        releases: Counter[Release] = Counter()
         for fix in fixes:
+            releases.update(fix.releases)
             for name, mark in fix.marks:
                 marks[name][mark] = None
             bundles |= dict.fromkeys(fix.bundles)
             edits |= dict.fromkeys(fix.edits)
+        edits |= {item.silencer: None for item, ended in releases.items() if ended >= item.uses}
         in_edl = [edit for name, new in marks.items() for edit in self._marking(name, list(new))]
         return (*in_edl, *([self._adding(list(bundles))] if bundles else []), *edits)
 

@@ -113,8 +113,8 @@ def _root(lvalue: Node) -> Node | None:
     """The variable of which this is a part."""
     while lvalue.kind != "variable":
         is_member = lvalue.kind in ("member", "shared") and lvalue.value.startswith(".")
-        is_element = lvalue.kind == "index" and lvalue.children[0].type.category == "array"
-        if not (is_member or is_element):
+        is_element = lvalue.kind == "index" and lvalue.children[0].type.category != "pointer"
+        if not (is_member or is_element or lvalue.kind == "bind"):
             return None
         lvalue = lvalue.children[0]
     return lvalue

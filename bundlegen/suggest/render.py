@@ -42,7 +42,8 @@ def _lines(hint: Hint) -> Iterator[str]:
         if site.wrappers:
             yield f"{_at(site.span)}: note: calls `{site.call}` through {' > '.join(site.wrappers)}"
     if hint.writers is not None:
-        yield f"{_at(hint.span)}: note: what it reads is written by: {', '.join(hint.writers) or 'no ecall'}"
+        writers = ", ".join(hint.writers) or "no ecall"
+        yield f"{_at(hint.span)}: note: what it reads is written by {writers}"
     yield from (f"    {line}" for line in hint.edl.splitlines())
     verdict = "--fix applies this" if hint.fixable else f"no fix: {hint.reason}"
     yield f"{_at(hint.span)}: note: {verdict}"

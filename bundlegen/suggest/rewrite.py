@@ -4,6 +4,7 @@ The first call becomes the bundle's. Each later call gives way to what it would 
 the conditions and the error handling around it stay as they are.
 """
 
+import re
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -13,11 +14,11 @@ from bundlegen.plan.frames import declaration
 from bundlegen.suggest.bundles import Bundle, bundle_name
 from bundlegen.suggest.effects import Observer
 from bundlegen.suggest.execution import ABORTS, constant
-from bundlegen.suggest.fixes import Edl, Fix
+from bundlegen.suggest.fixes import Edl, Fix, Release
 from bundlegen.suggest.results import Edit
 from bundlegen.suggest.sequences import Step
 from bundlegen.suggest.sources import Objection, operand, unique
-from bundlegen.suggest.tree import LOOPS, Node, Routine, is_local, name_of
+from bundlegen.suggest.tree import LOOPS, WRITES, Node, Routine, is_local, name_of
 from bundlegen.suggest.wrappers import check_visible, clone, extended, words_of
 
 
@@ -44,9 +45,14 @@ class Scope:
     def mentions(self) -> Counter[str]:
         return Counter(node.value for node in self.routine.body.walk() if node.kind == "variable")
 
-    def check_editable(self) -> None:
+    def check_editable(self, first: Node, last: Node) -> None:
         if self.routine.is_template or self.routine.begin < 0:
             raise Objection("the function is a template or made by a macro")
+        text = self.source.text(first.place, max(last.end, *(node.end for node in last.walk())))
+        if re.search(r"(?m)^\s*#", text):
+            raise Objection("a preprocessor directive stands among the calls")
+        if re.search(r"(?i)assert\w*\s*\([^;]*\(", text):
+            raise Objection("an assertion may hold a call that other builds leave out")
 
     def declare(self, declared: str, name: str, value: str) -> list[str]:
         if self.routine.unit.is_cxx and self._has_jumps:  # C++ lets none pass an initialiser
@@ -109,7 +115,7 @@ class Merge:
         scope, first = self._scope, self._steps[0]
         if self.bundle.objections:
             raise Objection(self.bundle.objections[0])
-        scope.check_editable()
+        scope.check_editable(first.statement, self._steps[-1].statement)
         if len({step.call.node.begin for step in self._steps}) < len(self._steps):
             raise Objection("the calls come from one macro")
         name = self.name(for_good)
@@ -132,7 +138,8 @@ class Merge:
         edits += self._deletions()
         if for_good:
             scope.names.update(self._names)
-        return Fix(marks, [self.bundle.text(name)], edits)
+        callees = [step.call.node.children[0].value for step in self._steps]
+        return Fix(marks, [self.bundle.text(name)], edits, _releases(scope, callees))
 
     def _wrappers(self, bundle: str, for_good: bool) -> tuple[str, list[Edit]]:
         scope, chain = self._scope, self._steps[0].call.chain
@@ -202,12 +209,12 @@ class Merge:
         stretch = block[block.index(first.statement) : block.index(self._steps[-1].statement) + 1]
         own = {scope.parents[s.call.node] for s in self._steps if s.call.value.kind == "status"}
         for node in (node for statement in stretch for node in statement.walk()):
-            if node.kind == "declare" and name_of(node.value) == name_of(holder):
-                if node.value != holder or scope.parents[node] is not first.statement:
-                    return False
-            elif node.kind in ("assign", "prefix", "postfix") and node.children[0].value == holder:
-                if node not in own or node.value != "=":
-                    return False
+            is_namesake = node.kind == "declare" and name_of(node.value) == name_of(holder)
+            if is_namesake and (node.value != holder or scope.parents[node] is not first.statement):
+                return False
+            is_write = node.kind in WRITES and node.children[0].value == holder
+            if is_write and (node not in own or node.value != "="):
+                return False
         return True
 
     def _replace(self, index: int) -> None:
@@ -323,6 +330,23 @@ class Merge:
             else self._source.edit(node.begin, self._source.statement_end(node), "{}")
             for node in outermost
         ]
+
+
+def _releases(scope: Scope, callees: list[str]) -> list[Release]:
+    found = []
+    for key in callees:
+        path, _, offset = key.partition("@")[2].rpartition(":")
+        if path != scope.routine.file:
+            continue
+        source, name = scope.source, name_of(key)
+        line = source.line_start(int(offset))
+        start = source.data.find(b"static", line, int(offset))
+        routine = scope.program.callee(key, scope.routine)
+        declarations = 2 if isinstance(routine, Routine) and routine.prototype else 1
+        if start >= 0 and b"inline" not in source.data[line : int(offset)]:
+            edit = source.edit(start, start, "__attribute__((unused)) ")
+            found.append(Release(edit, source.mentions(name) - declarations))
+    return found
 
 
 def _setups(step: Step) -> set[object]:

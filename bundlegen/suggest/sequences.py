@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 from bundlegen.model.interface import Direction, Variable
 from bundlegen.suggest.calls import Calls
-from bundlegen.suggest.effects import Effects
+from bundlegen.suggest.effects import Effects, Observer
 from bundlegen.suggest.execution import Call, Execution, Exit, Stop
 from bundlegen.suggest.fixes import is_generated
 from bundlegen.suggest.library import Work
+from bundlegen.suggest.memory import ANYWHERE
 from bundlegen.suggest.tree import Node, Routine, is_local
 
 MAX_CALLS = 16
@@ -38,6 +39,22 @@ def is_single(parameter: Variable) -> bool:
     if copy is None or copy.size or copy.count or copy.content.name != "BYTES":
         return False
     return bool(parameter.type.pointers) and not parameter.dimensions
+
+
+def shares_memory(call: Call) -> bool:
+    """Whether it hands over a pointer, or a struct with one, that the other side can follow."""
+    pairs = zip(call.function.parameters, call.arguments, strict=True)
+    return any(
+        (parameter.is_pointer and not parameter.copy and node.uncast.kind not in ("string", "null"))
+        or (node.uncast.type.element or node.type).holds_pointer
+        for parameter, node in pairs
+    )
+
+
+def setup_writes(observer: Observer, call: Call) -> set[str]:
+    """The global variables that the wrappers' lazy set-up may change."""
+    places = (place for owner, code in call.setups for place in observer.of(code, owner).writes)
+    return {place for place in places if not is_local(place) and place != ANYWHERE}
 
 
 def run_from(
@@ -116,6 +133,8 @@ class _Run(Execution):
             Step(call, written, self.guards, self._statement, *context, objection, self._allocated)
         )
         self._deliver(written, index)
+        if not index:
+            self._outputs |= setup_writes(self.observer, call)
 
         def numbered(part: Node) -> Node | None:
             return replace(part, value=str(index)) if part.kind == "result" else None

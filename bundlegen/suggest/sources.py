@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 
@@ -81,6 +82,13 @@ class Source:
             return self.edit(self.line_start(begin) if rest[1] else begin, rest.end(), "")
         return self.edit(len(self.data[:begin].rstrip(b" \t")), end, "")
 
+    def mentions(self, name: str) -> int:
+        return self._words[name]
+
+    @cached_property
+    def _words(self) -> Counter[str]:
+        return Counter(re.findall(r"\w+", _COMMENT.sub(" ", decode(self.data))))
+
     def is_silenced(self, offset: int, kind: str) -> bool:
         """By a comment on this line, or alone on the line above."""
         number = self.line(offset)
@@ -98,7 +106,7 @@ class Source:
 
 
 def operand(text: str) -> str:
-    is_simple = re.fullmatch(r"(\w|\.|->|\[\w+\])+|\([^()]*\)", text)
+    is_simple = re.fullmatch(r"(\w|\.|->|\[\w+\])+|\([^()]*\)|[\w.]+\(\)", text)
     return text if is_simple else f"({text})"
 
 
@@ -120,6 +128,8 @@ def spell(node: Node, known: Callable[[Node], str | None]) -> str:
         case "number":
             suffix = _SUFFIXES.get(node.type.canonical.replace("long long", "long"), "")
             return node.value + suffix
+        case "bind":
+            return parts[0]
         case "string":
             return node.value
         case "null" | "status":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ CALLS = ("call", "repeated call", "final call")
 LOOPS = ("for", "each", "while", "do")
 JUMPS = ("return", "break", "continue", "goto")
 WRITES = ("assign", "prefix", "postfix")
+_ELEMENT = re.compile(r"std::(vector|array)<(?!bool)[^()]*>::operator\[\]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,7 @@ class Type:
     const: bool = False
     volatile: bool = False
     restrict: bool = False
+    holds_pointer: bool = False  # a record with one among its members
     element: Type | None = None
     count: int | None = None
 
@@ -161,6 +164,9 @@ class Routine:
         types = self.unit.types
 
         def build(row: list[Any]) -> Node:
-            return Node(row[0], row[1], types[row[2]], tuple(map(build, row[6:])), *row[3:6])
+            children = tuple(map(build, row[6:]))
+            if row[0] in CALLS and _ELEMENT.match(row[1]):
+                return Node("index", "container", types[row[2]], children[1:], *row[3:6])
+            return Node(row[0], row[1], types[row[2]], children, *row[3:6])
 
         return build(json.loads(self._body))

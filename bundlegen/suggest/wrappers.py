@@ -11,9 +11,15 @@ from bundlegen.suggest.tree import Node, Routine, is_local
 Splice = tuple[int, int, str]
 # For a header that may not have included these. SGX runs on x86-64 alone.
 PLAIN_TYPES = {
-    "size_t": "unsigned long", "uint64_t": "unsigned long", "int64_t": "long",
-    "uint32_t": "unsigned int", "int32_t": "int", "uint16_t": "unsigned short",
-    "int16_t": "short", "uint8_t": "unsigned char", "int8_t": "signed char",
+    "size_t": "unsigned long",
+    "uint64_t": "unsigned long",
+    "int64_t": "long",
+    "uint32_t": "unsigned int",
+    "int32_t": "int",
+    "uint16_t": "unsigned short",
+    "int16_t": "short",
+    "uint8_t": "unsigned char",
+    "int8_t": "signed char",
 }
 
 

@@ -88,6 +88,16 @@ class TypeTable
         return type->isRecordType() ? "record" : "other";
     }
 
+    bool holdsPointer(QualType type) const
+    {
+        type = context.getBaseElementType(type);
+        const RecordDecl *record = type->getAsRecordDecl();
+        if (!record)
+            return type->hasPointerRepresentation();
+        return llvm::any_of(record->fields(),
+                            [&](const FieldDecl *field) { return holdsPointer(field->getType()); });
+    }
+
     llvm::json::Object describe(QualType type)
     {
         PrintingPolicy policy = context.getPrintingPolicy();
@@ -99,6 +109,7 @@ class TypeTable
             {"category", category(type)},
             {"const", type.isConstant(context)},
             {"volatile", type.isVolatileQualified() || type->isAtomicType()},
+            {"holds_pointer", type->isRecordType() && holdsPointer(type)},
             {"restrict", type.isRestrictQualified()},
         };
         if (type->isPointerType())

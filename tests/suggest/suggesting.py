@@ -1,0 +1,44 @@
+"""What the tests of `bundlegen suggest` share."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from harness import BUNDLEGEN, missing
+
+from bundlegen.suggest.results import SuggestError
+from bundlegen.suggest.toolchain import INSTALL, find_toolchain
+
+STORE = Path(__file__).with_name("store")
+
+
+def require_clang():
+    try:
+        find_toolchain()
+    except SuggestError:
+        missing(f"clang's development files ({INSTALL})")
+
+
+def suggest(folder, *arguments, status=0, env=None):
+    """On the folder's one EDL file and all of its sources, unless the arguments name some."""
+    require_clang()
+    words = [str(argument) for argument in arguments]
+    if "-p" not in words and not any(word.endswith((".c", ".cpp")) for word in words):
+        words[:0] = sorted(p.name for p in folder.iterdir() if p.suffix in (".c", ".cpp"))
+    if "--edl" not in words:
+        words[:0] = ["--edl", next(folder.glob("*.edl")).name]
+    command = [BUNDLEGEN, "suggest", *words]
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, errors="replace", env=env, timeout=900
+    )
+    assert done.returncode == status, done.stderr
+    assert "internal fault" not in done.stderr
+    return done
+
+
+def hints(folder, *arguments):
+    return json.loads(suggest(folder, "--format", "json", *arguments).stdout)["hints"]
+
+
+def snapshot(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
