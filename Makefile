@@ -10,7 +10,7 @@ export PATH := $(BIN):$(PATH):$(TOOLS)/bin
 
 BUILD_PACKAGES := binutils g++ gcc libc6-dev openssl
 CLANG_PACKAGES := clang-19 libclang-19-dev libclang-cpp19-dev libclang-rt-19-dev llvm-19-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) $(CLANG_PACKAGES) chromium cmake git ninja-build spin
+TEST_PACKAGES := $(BUILD_PACKAGES) $(CLANG_PACKAGES) chromium cmake git ninja-build patch spin
 LINT_PACKAGES := $(BUILD_PACKAGES) clang-format-19 clang-tidy-19 git libclang-common-19-dev
 
 C_SOURCES = $(wildcard $(shell git ls-files '*.c' '*.h' '*.cpp' ':!tests/edl-rules'))
