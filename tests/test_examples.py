@@ -1,10 +1,11 @@
 """The examples, and what an installed package gives a new user."""
 
 import os
+import re
 import sys
 
 import pytest
-from harness import BUNDLEGEN, ROOT, SDK, run_tool
+from harness import BUNDLEGEN, ROOT, SDK, require, run_tool
 
 PLATFORMS = ["", *([str(SDK)] if SDK else [])]
 
@@ -54,3 +55,14 @@ def test_an_installed_package_works_outside_the_checkout(tmp_path):
     assert run(BUNDLEGEN, "--make-fragment").startswith(str(target))
     run(BUNDLEGEN, "init", "x")
     assert "2 + 3 = 5" in run("make", "-C", "x", "run")
+
+
+def test_every_build_of_the_flow_table_gives_the_same_answers(run_example):
+    answers = re.findall(r"(\w+) +answers (\w+)", run_example("flow_table", "ARGS=200 30"))
+    assert {"native", "ordinary", "bundled", "rewritten"} <= {variant for variant, _ in answers}
+    assert len({digest for _, digest in answers}) == 1
+
+
+def test_sqlite_in_an_enclave(run_example):
+    require("apt-get")
+    assert run_example("sqlite", "CFLAGS=-O0", "ROWS=20").count("inserts a second") == 3
