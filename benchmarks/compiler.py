@@ -1,5 +1,6 @@
 """Time and memory of `bundlegen generate`. An argument names an EDL file to time as well."""
 
+import compileall
 import resource
 import sys
 import tempfile
@@ -7,7 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from support import BUNDLEGEN, IS_QUICK, figure, run
+from support import BUNDLEGEN, IS_QUICK, ROOT, figure, run
 
 SHAPES = (
     "int f{0}([user_check] void *context, int flags)",
@@ -42,6 +43,7 @@ def against_imports(name: str, arguments: list[str], folder: Path) -> None:
 
 
 def main() -> None:
+    compileall.compile_dir(ROOT / "bundlegen", quiet=1)  # as an installation does
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         against_imports("207 marked ecalls", [write_interface(folder, 207)], folder)
