@@ -133,17 +133,19 @@ def _mark(function: Measured, verdict: Verdict) -> Advice:
         "thread-locals or holds a lock across calls, leave it unmarked."
     )
     edl = "".join(_marks([function]))
-    return Advice("mark", [function.name], f"Mark {function.name}", message, edl, verdict.saved_ns)
+    return Advice(
+        "mark", [function.name], f"Mark `{function.name}`", message, edl, verdict.saved_ns
+    )
 
 
 def _batch(pair: Succession) -> Advice:
     function = pair.second
     message = (
         f"{pair.close:,} calls closely follow another. Where a call does not need the result of "
-        f"the one before, replace the loop by {function.callee.function}_batch."
+        f"the one before, replace the loop by `{function.callee.function}_batch`."
     )
     edl, saved = "".join(_marks([function])), round(pair.close * function.crossing_ns)
-    return Advice("batch", [function.name], f"Batch {function.name}", message, edl, saved)
+    return Advice("batch", [function.name], f"Batch `{function.name}`", message, edl, saved)
 
 
 def _chains(pairs: list[Succession]) -> Iterator[tuple[list[Measured], int]]:
@@ -166,7 +168,7 @@ def _merge(chain: list[Measured], times: int, taken: set[str]) -> Advice:
     names = [function.name for function in chain]
     name, text = proposals.bundle([function.callee for function in chain], taken)
     message = (
-        f"They run in this order about {times:,} times. Call {name} in their place, and move "
+        f"They run in this order about {times:,} times. Call `{name}` in their place, and move "
         "what the caller does between them into its body."
     )
     # The bundle is itself a marked call, so it pays a hand-over and no transition.

@@ -48,7 +48,7 @@ def _private(function: Measured) -> Hint | None:
     if sum(parents.values()) < function.count or (declared and not declared.is_public):
         return None
     ocalls = sorted(parent.callee.function for parent in parents)
-    message = f"{function.name} ran only inside {listed(ocalls)}, so it could be private"
+    message = f"`{function.name}` ran only inside {listed(ocalls)}, so it could be private"
     if function.is_marked:
         message += ", once it loses its marks"
     elif not declared:
@@ -64,9 +64,9 @@ def _allow(function: Measured, entered: list[str]) -> Hint | None:
         if not unused or callee.kind == "bundle":
             return None
         entered = [name for name in declared.allow if name in entered]
-        message = f"{callee.name} allows {listed(unused)}, which never ran inside it."
+        message = f"`{callee.name}` allows {listed(unused)}, which never ran inside it."
     elif entered:
-        message = f"{callee.name} needs to allow only {listed(entered)}."
+        message = f"`{callee.name}` needs to allow only {listed(entered)}."
     else:
         return None
     # Without allow(), a marked ocall would no longer be direct: leave that line to the user.
@@ -86,7 +86,7 @@ def _user_checks(measurements: Measurements) -> Iterator[Hint]:
                     else "no address in the enclave leaves it"
                 )
                 message = (
-                    f"{declared.name} takes {listed(pointers)} as user_check. Make sure that "
+                    f"`{declared.name}` takes {listed(pointers)} as user_check. Make sure that "
                     f"{review}."
                 )
                 yield Hint("user_check", declared.name, pointers, message, "")

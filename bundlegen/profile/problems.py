@@ -90,13 +90,15 @@ def _moving(function: Measured) -> str:
 def _successive(succession: Succession) -> Finding:
     first, second = succession.first, succession.second
     saved = round(succession.close * second.crossing_ns)
-    message = f"{succession.close:,} of {second.count:,} calls of {second.name} begin within 20 µs"
+    message = (
+        f"{succession.close:,} of {second.count:,} calls of `{second.name}` begin within 20 µs"
+    )
     if first is second:
         remedy = f"Batch them, or {_moving(second)}."
         return Finding("SISC", [second.name], f"{message} of the one before.", remedy, saved)
     remedy = f"Merge the two, or {_moving(second)}."
     names = [first.name, second.name]
-    return Finding("SDSC", names, f"{message} of the end of {first.name}.", remedy, saved)
+    return Finding("SDSC", names, f"{message} of the end of `{first.name}`.", remedy, saved)
 
 
 def _nested(function: Measured, settings: Settings) -> Iterator[Finding]:
@@ -113,8 +115,8 @@ def _nested(function: Measured, settings: Settings) -> Iterator[Finding]:
     if sides:
         near, end, place, parents = max(sides, key=lambda side: sum(side[0]))
         message = (
-            f"{near[-1]:,} of {function.count:,} calls of {function.name} lie within 20 µs of the "
-            f"{end} of {listed(parents)}."
+            f"{near[-1]:,} of {function.count:,} calls of `{function.name}` lie within 20 µs of "
+            f"the {end} of {listed(parents)}."
         )
         remedy = f"Make the call {place} its parent"
         if function.callee.side != ECALL:
@@ -124,7 +126,7 @@ def _nested(function: Measured, settings: Settings) -> Iterator[Finding]:
 
 
 def _shortness(function: Measured) -> str:
-    return f"{function.shorter[-1]:,} of {function.count:,} calls of {function.name}"
+    return f"{function.shorter[-1]:,} of {function.count:,} calls of `{function.name}`"
 
 
 def _synchronising(function: Measured) -> Finding:

@@ -68,20 +68,27 @@ def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Ta
     stacks: dict[int, list[_Frame]] = defaultdict(lambda: [[None, None, 0, 0, None, None]])
     (total,) = database.execute("SELECT count(*) FROM calls").fetchone()
     rows = database.execute(
-        """SELECT id, function, thread, parent, start_ns, end_ns, path, count, status
-        FROM calls ORDER BY id"""
+        "SELECT id, function, thread, parent, start_ns, end_ns, path FROM calls ORDER BY id"
     )
     with progress("reading", total) as advance:
         while chunk := rows.fetchmany(_CHUNK):
             _count(chunk, functions, stacks)
             advance(len(chunk))
+    # Apart, since each column that Python reads costs more than this whole query.
+    for function, extra_calls, failed in database.execute(
+        """SELECT function, sum(count - 1), sum(status != 0) FROM calls
+        WHERE count != 1 OR status != 0 GROUP BY function"""
+    ):
+        tally = functions[function][0]
+        tally.extra_calls += index(extra_calls)
+        tally.failed += failed
     return [tally for tally in tallies.values() if tally.count]
 
 
 def _count(
     rows: list[Any], functions: dict[int, tuple[Tally, int]], stacks: dict[int, list[_Frame]]
 ) -> None:
-    for call, function, thread, parent_id, start, end, route, count, status in rows:
+    for call, function, thread, parent_id, start, end, route in rows:
         tally, side = functions[function]
         if end is None:
             tally.unfinished += 1
@@ -91,10 +98,6 @@ def _count(
             durations.append(end - start)
         else:
             raise ValueError(f"call {call} has impossible times or an unknown path")
-        if count != 1:
-            tally.extra_calls += index(count) - 1
-        if status:
-            tally.failed += 1
 
         stack = stacks[thread]
         while stack[-1][0] != parent_id:

@@ -5,9 +5,9 @@
 #include "spool.h"
 
 typedef enum {
-    TRACE_ECALL,
-    TRACE_OCALL,
-    TRACE_NAMED, /* plus a bundlegen_trace_kind */
+    TRACE_ECALL = 0,
+    TRACE_OCALL = 1,
+    TRACE_NAMED = 2, /* plus a bundlegen_trace_kind */
     TRACE_ENCLAVE = 16
 } trace_kind;
 

@@ -22,11 +22,11 @@
 enum { TRACE_DEPTH = 128, TRACE_CAPACITY = 4096 };
 
 typedef enum {
-    TRACE_ORDINARY,
-    TRACE_INTEL_SWITCHLESS,
-    TRACE_MARKED, /* plus a bundlegen_trace_path */
+    TRACE_ORDINARY = 0,
+    TRACE_INTEL_SWITCHLESS = 1,
+    TRACE_MARKED = 2, /* plus a bundlegen_trace_path */
     TRACE_SLEEP = 16,
-    TRACE_WAKE
+    TRACE_WAKE = 17
 } trace_path;
 
 /* The file `control`, which all processes share. */

@@ -109,7 +109,7 @@ def test_equation_2(trace, end, distances, is_found):
         trace.add("o", start, start + 100, parent=parent)
     report = trace.report()
     assert findings(report) == {("SNC", "o", "e") if is_found else ("short", "o")}
-    assert (f"the {end} of e" in report["findings"][0]["message"]) == is_found
+    assert (f"the {end} of `e`" in report["findings"][0]["message"]) == is_found
 
 
 @pytest.mark.parametrize("second", ["e", "e2"])

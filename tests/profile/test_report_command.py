@@ -76,6 +76,19 @@ def test_the_page_in_chromium(db, tmp_path, width):
     }
 
 
+def test_the_page_of_a_large_interface_stays_small(tmp_path):
+    trace, chance = Trace(tmp_path / "run.db"), random.Random(7)
+    for number in range(1500):
+        for _ in range(12):
+            trace.then(
+                f"e_with_a_name_as_long_as_some_are_{number}", chance.randrange(9000), gap=10
+            )
+    assert main(["report", str(trace.save()), f"--html={tmp_path}/page.html"]) == 0
+    page = (tmp_path / "page.html").read_bytes()
+    assert (page.count(b"<img"), len(page) < 5_000_000) == (60, True)
+    assert b"And 1,000 more" in page
+
+
 def test_text_and_dot_keep_names_harmless(db, tmp_path):
     done = bundlegen("report", db, "--compare", db, "--dot", tmp_path / "calls.dot")
     assert (done.returncode, done.stderr) == (0, "")

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from harness import ASAN, BUNDLEGEN, ROOT, SDK, build, run_tool
@@ -186,6 +187,16 @@ def test_programs_behind_a_script_and_an_odd_path(program, db, tmp_path):
     done = bundlegen("trace", "-o", db, "--", "sh", "-c", '"$0" nested && "$0" nested', copy)
     assert done.returncode == 0, done.stderr
     assert counts(report_of(db)) == {"allocate_then_work": 200, "host_allocate": 200}
+
+
+def test_an_sdk_that_a_plug_in_brings(tmp_path, db):
+    plug_in = build(tmp_path, **SOURCES, host_cflags=["-fPIC"], ldflags=["-shared"])
+    loader = (
+        "import ctypes as c, sys; c.CDLL(sys.argv[1]).main(2, (c.c_char_p * 2)(b'', b'nested'))"
+    )
+    done = bundlegen("trace", "-o", db, "--", sys.executable, "-c", loader, plug_in.path)
+    assert done.returncode == 0, done.stderr
+    assert counts(report_of(db)) == {"allocate_then_work": 100, "host_allocate": 100}
 
 
 def test_under_address_sanitizer(tmp_path, db):

@@ -37,6 +37,11 @@ void chatter(int times)
         tick(i);
     tick_twice();
     tick_batch(5, NULL, BUNDLEGEN_EACH(values));
+    bundlegen_stream *stream;
+    bundlegen_stream_open(&stream);
+    for (int i = 0; i < 3; i++)
+        tick_async(stream, NULL, i);
+    bundlegen_stream_close(stream);
 }
 """
 HOST = r"""
@@ -102,7 +107,7 @@ def test_each_call_is_counted_once(program, tmp_path, mode):
         "graph": 1,
         "add_async": 4,
         "chatter": 1,
-        "tick": 2001,
+        "tick": 2004,
         "tick_twice": 1,
     }
     paths = calls["add"]["paths"]
@@ -110,13 +115,13 @@ def test_each_call_is_counted_once(program, tmp_path, mode):
     assert calls["square"]["paths"]["cache_hit"] == 8
     assert calls["here"]["paths"] == {"direct": 1}
     assert calls["chatter"]["paths"] == calls["say"]["paths"] | {"ordinary": 1}
-    assert (calls["add_batch"]["carried"], calls["tick"]["carried"]) == (7, 2005)
+    assert (calls["add_batch"]["carried"], calls["tick"]["carried"]) == (7, 2008)
     assert calls["add_twice"]["kind"] == calls["tick_twice"]["kind"] == "bundle"
     assert "mark" not in [advice["kind"] for advice in report["advice"]]
     if mode == "direct":
-        assert calls["tick"]["paths"] == {"fallback": 2001}
+        assert calls["tick"]["paths"] == {"fallback": 2004}
         assert edges(report, "direct") == {
-            ("chatter", "tick"): 2001,
+            ("chatter", "tick"): 2004,
             ("chatter", "tick_twice"): 1,
             ("speak", "say"): 10,
         }

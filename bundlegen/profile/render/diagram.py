@@ -79,8 +79,7 @@ def _arc(edge: Edge, heights: dict[str, int], most: int) -> Arc:
     rows = abs(end - start) / _ROW
     reach = _REACH * (1 - 0.8 * 0.85**rows) + (70 if end < start else 0)
     # Leave and arrive off centre, so that a loop, and two opposite arcs, stay apart.
-    shift = -9 if end < start else 9
-    start, end = start + shift, end - shift
+    start, end = start + 9, end - 9
     bend = round(x + sign * reach)
     path = f"M{x},{start} C{bend},{start} {bend},{end} {x + sign * 3},{end}"
     width = round(1 + 1.5 * math.log1p(edge.count) / math.log1p(most), 1)

@@ -1,9 +1,11 @@
 """The report as one HTML file, which has no script and loads nothing."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup, escape
 
 from bundlegen.profile import TraceError, distribution
 from bundlegen.profile.analysis import Report
@@ -33,7 +35,7 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"duration": duration, "number": "{:,}".format}
+    environment.filters |= {"duration": duration, "number": "{:,}".format, "prose": _prose}
     return environment.get_template("page.html.j2").render(
         report=report,
         tables=tables,
@@ -43,6 +45,10 @@ def render(report: Report) -> str:
         most_rows=_MOST_ROWS,
         most_cards=_MOST_CARDS,
     )
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _plots(report: Report) -> dict[Measured, str]:

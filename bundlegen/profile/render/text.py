@@ -106,7 +106,9 @@ def _advice(report: Report) -> Iterator[str]:
 def _cautions(report: Report) -> Iterator[str]:
     for caution in report.cautions[:_MOST_CAUTIONS]:
         subject = (
-            f"warning: {caution.call} is marked, but" if caution.marked else f"{caution.call} is"
+            f"warning: `{caution.call}` is marked, but"
+            if caution.marked
+            else f"`{caution.call}` is"
         )
         yield f"{subject} {caution.message}"
     yield from _more(len(report.cautions) - _MOST_CAUTIONS)
