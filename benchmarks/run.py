@@ -30,7 +30,8 @@ def machine() -> str:
 
 def line_for(figure: dict[str, Any]) -> str:
     value = figure["median"]
-    text = f"{figure['name']:<78}{value:>12,.{0 if value >= 100 else 2 if value >= 0.1 else 3}f} {figure['unit']}"
+    digits = 0 if value >= 100 else 2 if value >= 0.1 else 3
+    text = f"{figure['name']:<78}{value:>12,.{digits}f} {figure['unit']}"
     if "at_most" in figure:
         verdict = "ok" if value <= figure["at_most"] else "MISSED"
         return f"{text}  (at most {figure['at_most']}: {verdict})"

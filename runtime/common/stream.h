@@ -240,8 +240,10 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_poll(bundlegen_future *future)
     if (future->status == BUNDLEGEN_PENDING) {
         BUNDLEGEN_TRY(bundlegen_stream_may_run(stream));
         if (!bundlegen_deliver(stream, future->number) &&
-            !bundlegen_is_attended(stream->exchange, stream->channel))
+            !bundlegen_is_attended(stream->exchange, stream->channel)) {
+            stream->has_asked = 0;
             stream->loss = bundlegen_stream_push(stream, future->number, 0);
+        }
         bundlegen_deliver(stream, stream->submitted);
     }
     bundlegen_adopt_errno(future->error_number);

@@ -26,9 +26,9 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
 
 /* Builds a graph in the block that follows, runs it, and frees it. */
 #define BUNDLEGEN_GRAPH(graph, eid, status)                                                        \
-    for (bundlegen_graph *graph = bundlegen_graph_new(eid), **bundlegen_##graph = &graph;          \
-         bundlegen_##graph; *(status) = bundlegen_graph_run(graph, NULL),                          \
-                         bundlegen_graph_free(graph), bundlegen_##graph = NULL)
+    for (bundlegen_graph *graph = bundlegen_graph_new(eid), **bundlegen_building_##graph = &graph; \
+         bundlegen_building_##graph; *(status) = bundlegen_graph_run(graph, NULL),                 \
+                         bundlegen_graph_free(graph), bundlegen_building_##graph = NULL)
 
 /* Operands */
 
