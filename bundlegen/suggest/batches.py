@@ -5,15 +5,14 @@ meets that failure itself, and the user's own error handling deals with it.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bundlegen.model.interface import Variable
 from bundlegen.model.types import CType
 from bundlegen.plan.stubs import stubs
-from bundlegen.suggest.calls import Calls
-from bundlegen.suggest.effects import Effects
-from bundlegen.suggest.execution import Call, Execution, Exit, Stop, constant
+from bundlegen.suggest.execution import constant
 from bundlegen.suggest.fixes import Fix, is_generated
+from bundlegen.suggest.iteration import NOT_COUNTING, Iteration, counting
 from bundlegen.suggest.memory import ANYWHERE
 from bundlegen.suggest.results import Edit
 from bundlegen.suggest.rewrite import Scope
@@ -23,97 +22,6 @@ from bundlegen.suggest.tree import CALLS, Node, Type, is_local, name_of
 from bundlegen.suggest.wrappers import PLAIN_TYPES, beside, check_visible, portable
 
 _LOAD = 256  # calls whose computed arguments wait in arrays on the stack
-
-
-@dataclass(frozen=True, slots=True)
-class Counting:
-    """`for (counter = start; counter < end; counter++)`."""
-
-    counter: str
-    type: Type
-    start: Node
-    end: Node
-
-
-def counting(loop: Node) -> Counting | None:
-    if loop.kind != "for":
-        return None
-    first, test, step, _ = loop.children
-    if first.kind == "declarations" and len(first.children) == 1 and first.children[0].children:
-        counter, start = first.children[0], first.children[0].children[0]
-    elif (first.kind, first.value) == ("assign", "=") and first.children[0].kind == "variable":
-        counter, start = first.children
-    else:
-        return None
-    by_one = step.value == "++" or (step.value == "+=" and constant(step.children[1]) == 1)
-    if not (by_one and test.value == "<" and counter.type.category == "integer"):
-        return None
-    if not counter.value == step.children[0].value == test.children[0].value:
-        return None
-    return Counting(counter.value, counter.type, start, test.children[1])
-
-
-class Iteration(Execution):
-    """One round of a loop in which every call succeeds."""
-
-    def __init__(self, calls: Calls, scope: Scope, loop: Node) -> None:
-        super().__init__(scope.observer, calls.recognise, scope.routine)
-        self.calls: list[Call] = []
-        self.other_work: str | None = None
-        self.objection: str | None = None
-        self.stored: Node | None = None  # where an assignment puts the result
-        body = loop.children[0 if loop.kind == "do" else -1]
-        try:
-            for part in loop.children[loop.kind in ("for", "each") :]:
-                if part is body:
-                    self.run(body)
-                elif self.has_call(part):
-                    self.objection = "a call decides whether the loop goes on"
-                elif (effects := self.observer.of(part, self.routine)).work:
-                    self.meet(effects)
-        except Stop as reason:
-            self.objection = str(reason)
-        except Exit:
-            pass
-        inner = {node.value for node in loop.walk() if node.kind == "declare"}
-        self.outer = {key: value for key, value in self.values.items() if key not in inner}
-        for key, value in self.outer.items():
-            if value.kind != "result" and constant(value) is None and key in self.seen.writes:
-                self._mix(f"the loop also works out `{name_of(key)}`")
-
-    def _mix(self, work: str) -> None:
-        self.other_work = self.other_work or work
-
-    def meet(self, effects: Effects) -> None:
-        if effects.work:
-            self._mix(f"the loop also does other work: {effects.complaint}")
-        elif effects.writes:
-            self._mix("the loop also writes to memory")
-
-    def store(self, target: Node, value: Node) -> None:
-        is_result = value.kind == "result" and value.type.canonical == target.type.canonical
-        if is_result and target.kind in ("index", "member") and not (self.stored or self.guards):
-            self.stored = Node("unary", "&", children=(self.substitute(target),))
-        else:
-            super().store(target, value)
-
-    def leave(self, jump: Node, value: Node | None) -> None:
-        self.objection = self.objection or "the loop can skip a call or end early"
-        raise Exit
-
-    def cross(self, call: Call, written: Call) -> Node:
-        self.calls.append(call)
-        if self.guards:
-            self.objection = self.objection or "the call is made only in some rounds"
-        if call.blocks:
-            self._mix(call.objection or "")
-        pairs = zip(call.function.parameters, written.arguments, strict=True)
-        pointers = [node for parameter, node in pairs if is_written(parameter)]
-        self.forget({place for node in pointers if (place := self.memory.pointee(node))})
-        target = written.destination and written.destination.target
-        if target and target.kind == "variable" and self.memory.is_private(target.value):
-            self.values[target.value] = Node("result", "", target.type)
-        return call.value
 
 
 class Batch:
@@ -127,8 +35,8 @@ class Batch:
             raise Objection(call.objection)
         if is_generated(call.function):
             raise Objection("the call is the outcome of an earlier fix; batch it by hand")
-        if not (found := counting(loop)) or min(found.start.begin, loop.begin) < 0:
-            raise Objection("the loop does not count up by one; gather the arguments in an array")
+        if not (found := counting(loop)) or min((found.start or loop).begin, loop.begin) < 0:
+            raise Objection(NOT_COUNTING)
         self._range = found
         self._inner = {node.value for node in loop.walk() if node.kind == "declare"}
         self._destination = self._find_destination()
@@ -165,15 +73,16 @@ class Batch:
         marks = scope.edl.mark(call.function)
         if not scope.memory.is_private(range_.counter) or range_.counter in self._iteration.values:
             raise Objection("the loop's counter may change in other ways")
-        for node in (range_.start, range_.end, *filter(None, [call.eid])):
+        for node in filter(None, (range_.start, range_.end, call.eid)):
             self._check_steady(node, may_count=False)
         done = unique(f"{call.function.name}_done", self._names)
         pairs = list(zip(call.function.parameters, call.arguments, strict=True))
         for parameter, node in pairs:
             if not parameter.is_pointer and not self._is_column(node, parameter):
                 self._stage(parameter, node)
-        start, end = (scope.source.spell(node) for node in (range_.start, range_.end))
-        from_zero = constant(range_.start) == 0
+        counter, end = name_of(range_.counter), scope.source.spell(range_.end)
+        start = scope.source.spell(range_.start) if range_.start else counter
+        from_zero = range_.start and constant(range_.start) == 0
         resume = f"{'' if from_zero else f'{operand(start)} + '}({range_.type.spelling}){done}"
         first = resume if self._staged else start
         columns = [self._column(node, first, parameter) for parameter, node in pairs]
@@ -191,11 +100,14 @@ class Batch:
             lines += [f"if ({start} < {end}) {{"]
             lines += [f"    {line}" for line in self._constants]
         lines += [f"    {statement}", "}", *self._final_values(done)]
+        if not range_.start:
+            lines.append(f"{counter} += ({range_.type.spelling}){done};")
         lines.append(
             "/* The loop makes only the calls that a failure kept the batch from making. */"
         )
         edits += scope.insert_before(self._loop, lines)
-        edits.append(scope.source.edit(range_.start.begin, range_.start.end, resume))
+        if range_.start:
+            edits.append(scope.source.edit(range_.start.begin, range_.start.end, resume))
         scope.names.update(self._names)
         return Fix(marks, [], edits)
 
@@ -206,7 +118,8 @@ class Batch:
         ran, calls = (
             unique(f"{self._call.function.name}_{w}", self._names) for w in ("ran", "calls")
         )
-        counter = name_of(self._range.counter)
+        counter, declared_as = name_of(self._range.counter), self._range.type.spelling
+        first = resume if self._range.start else unique(f"{counter}_first", self._names)
         more = f"{ran} == {_LOAD} && {resume} < {end}"
         fits = f"{counter} < {end} && {calls} < {_LOAD}"
         lines = [
@@ -214,7 +127,8 @@ class Batch:
             *(f"    {line}" for line in self._constants),
             *(f"    {declared};" for declared, _, _ in self._staged),
             f"    {size} {calls} = 0;",
-            f"    for ({self._range.type.spelling} {counter} = {resume}; {fits}; {counter}++) {{",
+            *[f"    {declared_as} {first} = {resume};"] * (first != resume),
+            f"    for ({declared_as} {counter} = {first}; {fits}; {counter}++) {{",
             *(f"        {name}[{calls}] = {value};" for _, name, value in self._staged),
             f"        {calls}++;",
             "    }",

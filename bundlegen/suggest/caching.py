@@ -20,7 +20,24 @@ from bundlegen.suggest.sequences import is_written
 from bundlegen.suggest.sources import Objection
 from bundlegen.suggest.tree import Node, is_local
 
-_GETTER = re.compile(r"(^|_)(get|is|has|count|size|length|len|lookup|find|query|version|num)(_|$)")
+# For a function whose source is not at hand, its name is all that there is to go by.
+_READING = {
+    "get",
+    "is",
+    "has",
+    "count",
+    "size",
+    "length",
+    "len",
+    "lookup",
+    "find",
+    "version",
+    "num",
+}
+_CHANGING = {
+    *("set", "add", "put", "insert", "update", "increment", "inc", "decrement", "dec", "reset"),
+    *("remove", "delete", "create", "next", "random", "rand", "time", "nonce"),
+}
 _LOCKING = {Work.LOCK, Work.UNLOCK}
 
 
@@ -71,7 +88,8 @@ def _is_getter(observer: Observer, function: Function) -> bool:
             return False
         if Work.UNKNOWN not in effects.work:
             return True
-    return bool(_GETTER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function.name).lower()))
+    words = set(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function.name).lower().split("_"))
+    return bool(words & _READING) and not words & _CHANGING
 
 
 def _shared(places: set[str]) -> set[str]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from bundlegen.model.interface import Function, Side
 from bundlegen.plan.frames import declaration
-from bundlegen.suggest.batches import Batch, Counting, Iteration, counting
+from bundlegen.suggest.batches import Batch
 from bundlegen.suggest.bundles import attributes
 from bundlegen.suggest.calls import Calls
 from bundlegen.suggest.execution import Call, constant
 from bundlegen.suggest.fixes import Finding
+from bundlegen.suggest.iteration import Iteration, counting
 from bundlegen.suggest.results import Hint
 from bundlegen.suggest.rewrite import Scope
 from bundlegen.suggest.sources import Objection
@@ -29,8 +30,9 @@ def loops_around(scope: Scope, node: Node) -> Iterator[Node]:
 
 
 def _trips(loop: Node) -> int:
-    range_: Counting | None = counting(loop)
-    start, end = (constant(n) for n in (range_.start, range_.end)) if range_ else (None, None)
+    if not (range_ := counting(loop)):
+        return _USUAL_TRIPS
+    start, end = constant(range_.start) if range_.start else 0, constant(range_.end)
     return _USUAL_TRIPS if start is None or end is None else max(0, end - start)
 
 
@@ -66,11 +68,11 @@ def _follows_batch(scope: Scope, loop: Node) -> bool:
     """Whether it only makes the calls that a batch left undone."""
     siblings = scope.parents[loop].children
     index = siblings.index(loop)
-    start = loop.children[0].variables
+    resumes = siblings[index - 1] if loop.kind == "while" else loop.children[0]
+    done = {key for key in resumes.variables if "_done" in key}
     return any(
-        node.kind in CALLS and "_batch" in node.value and statement.variables & start
-        for statement in siblings[max(0, index - 4) : index]
-        if any("_done" in key for key in start)
+        node.kind in CALLS and "_batch" in node.value and statement.variables & done
+        for statement in (siblings[:index] if done else ())
         for node in statement.walk()
     )
 

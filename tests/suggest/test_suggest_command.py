@@ -143,6 +143,13 @@ def test_what_cannot_be_fixed_is_left_alone(project, file, old, new, reason):
     assert snapshot(project) == before
 
 
+def test_a_fix_is_compiled_before_it_is_made(project):
+    (project / "app.c").write_text(HEAD + PAIR.replace("{\n", "{\n    int put_flush;\n"))
+    before = snapshot(project)
+    assert "would not compile" in suggest(project, "--fix").stdout
+    assert snapshot(project) == before
+
+
 def test_memory_that_the_enclave_can_reach_is_not_stepped_over(project):
     edl = "enclave { struct box { int *p; }; trusted { public void look(struct box b); }; };"
     (project / "kv.edl").write_text(edl)

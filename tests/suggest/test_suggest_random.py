@@ -71,6 +71,7 @@ class Writer:
                 f"if ({self.condition()}) {block(depth + 1, 2)} else {block(depth + 1, 1)}",
                 f"if ({self.condition()}) {{ {self.statement(2)} {SHOW} return; }}",
                 f"if ({self.condition()}) {self.statement(2)}",
+                f"{{ int i = 0; while (i <= n - 2) {{ put(eid, {round_}, i); i++; }} a += i; }}",
                 "if (s != SGX_SUCCESS) return;",
                 f"for (int i = 0; i < 4; i++) add(eid, &{result}, {round_}, 1);",
                 f"for (int i = 1; i < n; i++) put(eid, {round_}, {value()});",

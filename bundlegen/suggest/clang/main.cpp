@@ -141,6 +141,14 @@ class FactsConsumer : public ASTConsumer
 
 class FactsAction : public ASTFrontendAction
 {
+    // A tool brings its own file manager, which knows nothing of -ivfsoverlay.
+    bool BeginInvocation(CompilerInstance &compiler) override
+    {
+        compiler.getFileManager().setVirtualFileSystem(
+            createVFSFromCompilerInvocation(compiler.getInvocation(), compiler.getDiagnostics()));
+        return true;
+    }
+
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override
     {
         compiler.getFrontendOpts().SkipFunctionBodies = true; // Only those that the consumer names.

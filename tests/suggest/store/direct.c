@@ -142,6 +142,17 @@ void members(int n)
     printf("%d %d %d\n", items[0].value, items[1].value, items[n + 1].value);
 }
 
+// expect: batch put, fixed
+void counted_by_hand(int n)
+{
+    int i = 2;
+    while (i <= n * 100) {
+        put(store, i, n - i);
+        i++;
+    }
+    printf("%d\n", i);
+}
+
 // expect: batch length, fixed
 void strings(int n)
 {
