@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import logging
 import os
 import sys
 from importlib.util import find_spec
@@ -40,6 +41,7 @@ def main(argv: list[str]) -> int:
         edl=tuple(map(os.path.abspath, args.edl)),
         build_directory=os.path.abspath(args.build_dir) if args.build_dir else "",
     )
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of every late cancellation
     server = create_server(settings)
     gc.freeze()  # the protocol's many classes need not be searched for cycles during an edit
     # pygls closes the stream that it is given, and our caller still flushes standard output.

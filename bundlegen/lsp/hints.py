@@ -21,6 +21,11 @@ from bundlegen.suggest.results import Hint, SuggestError
 MAX_SOURCES = 32  # a larger project has only the saved file read
 MAX_GUESSED_EDL = 8
 
+_TITLES = {
+    "merge": "Merge {} into one crossing",
+    "batch": "Batch the calls of {}",
+    "memoize": "Cache the results of {}",
+}
 _GENERATED_HEADER = re.compile(r'#\s*include\s*["<](?:[^">]*/)?([^">/]+)_[ut]\.h[">]')
 
 
@@ -67,7 +72,7 @@ class Hints:
             if hint.edits and hint.span.line < lines.stop and lines.start <= hint.span.end_line:
                 calls = ", ".join(f"`{call}`" for call in dict.fromkeys(hint.calls))
                 yield types.CodeAction(
-                    f"{'Batch' if hint.kind == 'batch' else 'Merge'} {calls} into one crossing",
+                    _TITLES.get(hint.kind, _TITLES["merge"]).format(calls),
                     types.CodeActionKind.QuickFix,
                     [_diagnostic(hint, places)],
                     edit=places.workspace_edit(hint.edits),

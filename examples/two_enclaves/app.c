@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gate_u.h"
+#include "sgx_urts.h"
 #include "tickets_u.h"
 
 #define VISITORS 1000
