@@ -27,8 +27,8 @@ ordinary_host = switch.c
 
 intels_host = switch.c
 intels_host_flags = -DINTELS
+intels_edl = $(BUILD)/table.edl
 ifeq ($(VARIANT),intels)
-EDLFLAGS = -DINTELS
 APP_LDLIBS = -Wl,--whole-archive $(SGX_SDK)/lib64/libsgx_uswitchless.a -Wl,--no-whole-archive
 ENCLAVE_LDLIBS = -Wl,--whole-archive $(SGX_SDK)/lib64/libsgx_tswitchless.a -Wl,--no-whole-archive
 endif
@@ -44,4 +44,10 @@ ENCLAVE_CFLAGS = -DIN_PLACE
 
 CPPFLAGS = -I.
 include ../../integration/bundlegen.mk
+
+# The straight port, with Intel's switchless calls.
+$(BUILD)/table.edl: table.edl
+	@mkdir -p $(@D)
+	@sed -E '/ecall_(open|classify)/!s/\);$$/) transition_using_threads;/' $< | \
+	    sed 's/include "flow.h"/& from "sgx_tswitchless.edl" import *; from "sgx_tstdc.edl" import *;/' >$@
 endif

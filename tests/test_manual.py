@@ -1,0 +1,63 @@
+"""The manual's examples work, and its links lead somewhere."""
+
+import os
+import re
+import shutil
+
+import pytest
+from harness import BUNDLEGEN, CLANG, ROOT, require, run_tool
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def squeezed(text):
+    return re.sub(r"\s+", "", text)
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/language.md"])
+def test_whole_interfaces_generate(tmp_path, name):
+    texts = [text for text in blocks(ROOT / name, "c") if text.startswith("enclave")]
+    texts += [re.sub(r"(?m)^-.*\n|^[+ ]", "", text) for text in blocks(ROOT / name, "diff")]
+    assert texts
+    for text in texts:
+        (tmp_path / "e.edl").write_text(text)
+        run_tool(BUNDLEGEN, "e.edl", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("page", "count", "source"),
+    [("c-api.md", 2, "paper/app.c"), ("tutorial.md", 1, "flow_table/bundled/table.edl")],
+)
+def test_excerpts_are_from_examples_that_run(page, count, source):
+    example = squeezed((ROOT / "examples" / source).read_text())
+    for block in blocks(ROOT / "docs" / page, "c")[:count]:
+        assert all(squeezed(line) in example for line in block.splitlines())
+
+
+def test_the_tutorial(tmp_path):
+    require(CLANG)
+    folder = tmp_path / "examples/flow_table"
+    shutil.copytree(ROOT / "examples/flow_table", folder, ignore=shutil.ignore_patterns("build"))
+    for name in ("integration", "runtime"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    path = f"{BUNDLEGEN.parent}:{os.environ['PATH']}"
+    script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
+    environment = {**os.environ, "PATH": path, "SGX_SDK": "", "MAKEFLAGS": "-j2"}
+    output = run_tool("sh", "-ec", f"exec 2>&1\n{script}", cwd=folder, env=environment)
+    assert (folder / "table.edl").read_text().count("[bundle]") == 19
+    assert "could cross together" in output
+    assert len(set(re.findall(r"answers (\w+)", output))) == 2  # one for each size of the workload
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
