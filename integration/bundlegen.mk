@@ -83,9 +83,12 @@ $(call bundlegen_objects,$1,$2): $2 $(bundlegen_settings) | $4
 -include $(patsubst %.o,%.d,$(call bundlegen_objects,$1,$2))
 endef
 
+# After an upgrade everything is generated again, since two versions cannot be mixed.
+bundlegen_own := $(wildcard $(addprefix $(bundlegen_root)/,templates/* runtime/*/*.h))
+
 # 1: the enclave, 2: the path of its generated files up to _t or _u, 3: all of its sources.
 define bundlegen_enclave
-$2_t.c $2_t.h $2_u.c $2_u.h &: $(call bundlegen_edl,$1) $(bundlegen_settings)
+$2_t.c $2_t.h $2_u.c $2_u.h &: $(call bundlegen_edl,$1) $(bundlegen_settings) $(bundlegen_own)
 	$$(call bundlegen_say,EDL) $$(BUNDLEGEN) generate $$< --depfile $2.d \
 	    --trusted-dir $$(@D) --untrusted-dir $$(@D) --search-path $$(<D):$(bundlegen_include) \
 	    $(bundlegen_edl_flags) $$(EDLFLAGS) $$($1_EDLFLAGS)

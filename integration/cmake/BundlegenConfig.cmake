@@ -24,6 +24,9 @@ if(NOT Bundlegen_EXECUTABLE)
   return()
 endif()
 
+# After an upgrade everything is generated again, since two versions cannot be mixed.
+file(GLOB _bundlegen_own "${_bundlegen_root}/templates/*" "${_bundlegen_root}/runtime/*/*.h")
+
 set(SGX_SDK "$ENV{SGX_SDK}" CACHE PATH "Intel's SDK; empty for bundlegen's simulator")
 set(SGX_MODE SIM CACHE STRING "SIM or HW")
 
@@ -57,7 +60,7 @@ function(_bundlegen_generate target side edl)
     COMMAND "${Bundlegen_EXECUTABLE}" generate "${edl}" --${side} --${side}-dir "${folder}"
             --depfile "${base}.d" ${ARGN}
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${known}"
-    DEPENDS "${edl}" "${Bundlegen_EXECUTABLE}"
+    DEPENDS "${edl}" "${Bundlegen_EXECUTABLE}" ${_bundlegen_own}
     DEPFILE "${base}.d"
     COMMENT "Generating ${stem}_${letter}.c"
     VERBATIM)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ASAN, BUNDLEGEN, ROOT, SDK, build, needs_sdk, run_tool
+from harness import ASAN, BUNDLEGEN, ROOT, SDK, build, run_tool
 from trace_tools import HERE, bundlegen, counts, edges, findings, query, report_of
 
 from bundlegen.model.load import Options, load
@@ -189,10 +189,9 @@ def test_programs_behind_a_script_and_an_odd_path(program, db, tmp_path):
     assert counts(report_of(db)) == {"allocate_then_work": 200, "host_allocate": 200}
 
 
-@needs_sdk
-def test_an_sdk_that_a_plug_in_brings(tmp_path, db):
+def test_an_sdk_that_a_plug_in_brings(tmp_path, db, backend):
     plug_in = build(
-        tmp_path, **SOURCES, backend="sdk-builtin", host_cflags=["-fPIC"], ldflags=["-shared"]
+        tmp_path, **SOURCES, backend=backend, host_cflags=["-fPIC"], ldflags=["-shared"]
     )
     loader = (
         "import ctypes as c, sys; c.CDLL(sys.argv[1]).main(2, (c.c_char_p * 2)(b'', b'nested'))"

@@ -91,6 +91,14 @@ static int copy_file(sim_range file)
     return copy;
 }
 
+/* An enclave finds this library by a global symbol, which a plug-in's loader would keep local. */
+static void become_global(void)
+{
+    Dl_info self;
+    if (dladdr((void *)become_global, &self))
+        dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
 /* The first instance comes from the file itself, for debuggers and profilers to find it. */
 static sgx_status_t load(const char *path, sim_range file, sim_image *image)
 {
@@ -104,6 +112,7 @@ static sgx_status_t load(const char *path, sim_range file, sim_image *image)
             return SGX_ERROR_OUT_OF_MEMORY;
         name_descriptor(image->copy, name);
     }
+    become_global();
     image->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (image->handle)
         return SGX_SUCCESS;
