@@ -167,7 +167,7 @@ class Batch:
         reads = {p for p in effects.reads if is_local(p)} if is_eid else effects.reads
         if scope.memory.overlap(reads, self._outputs) or effects.reads & set_up:
             raise Objection("a call may change an argument or the loop's bound")
-        if scope.observer.disturbs(self._call.function, effects.reads, set()):
+        if not is_eid and scope.observer.disturbs(self._call.function, effects.reads, set()):
             raise Objection("a call back from the other side may change an argument")
         hidden = node.variables - scope.routine.body.variables
         if hidden and not is_eid:

@@ -208,7 +208,11 @@ class Bundle:
         """A parameter for a value that the caller knows from the start."""
         if reason := self._why_not_early(node, step, is_conditional):
             self.objections.append(reason)
+        copies = [p.variable.copy for p in self.parameters if p.variable.copy]
+        sizes = {e.name for c in copies for e in (c.size, c.count) if isinstance(e, Sibling)}
         for known in self.parameters:
+            if node.kind == "number" and known.variable.name not in sizes:
+                continue  # equal by chance
             same = isinstance(known.argument, Node) and known.argument.shape == node.shape
             if same and not known.variable.copy and known.variable.type == template.type:
                 return known.variable.name

@@ -61,6 +61,7 @@ class Iteration(Execution):
         self.calls: list[Call] = []
         self.other_work: str | None = None
         self.objection: str | None = None
+        self.only_retries = False  # success ends it
         self.stored: Node | None = None  # where an assignment puts the result
         range_ = counting(loop)
         body = loop.children[0 if loop.kind == "do" else -1]
@@ -74,6 +75,9 @@ class Iteration(Execution):
                     self.objection = "a call decides whether the loop goes on"
                 elif (effects := self.observer.of(part, self.routine)).work:
                     self.meet(effects)
+            if loop.kind in ("while", "do"):
+                test = loop.children[loop.kind == "do"]
+                self.only_retries = constant(self.substitute(test)) == 0
         except Stop as reason:
             self.objection = str(reason)
         except Exit:
@@ -106,6 +110,9 @@ class Iteration(Execution):
             super().store(target, value)
 
     def leave(self, jump: Node, value: Node | None) -> None:
+        self.only_retries = (
+            jump.kind in ("break", "return") and not self.guards and bool(self.calls)
+        )
         self.objection = self.objection or "the loop can skip a call or end early"
         raise Exit
 

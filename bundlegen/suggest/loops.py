@@ -58,7 +58,10 @@ def find_loops(calls: Calls, scope: Scope) -> Iterator[Finding]:
     for loop, inside in by_loop.items():
         if loop and (_trips(loop) < 2 or _follows_batch(scope, loop)):
             continue
-        finding = _finding(calls, scope, loop, inside)
+        iteration = Iteration(calls, scope, loop) if loop else None
+        if iteration and iteration.only_retries:
+            continue
+        finding = _finding(calls, scope, loop, iteration, inside)
         places = [node.place for node in (loop, *(call.node for call in inside)) if node]
         if not any(scope.source.is_silenced(place, finding.hint.kind) for place in places):
             yield finding
@@ -77,11 +80,12 @@ def _follows_batch(scope: Scope, loop: Node) -> bool:
     )
 
 
-def _finding(calls: Calls, scope: Scope, loop: Node | None, inside: list[Call]) -> Finding:
+def _finding(
+    calls: Calls, scope: Scope, loop: Node | None, iteration: Iteration | None, inside: list[Call]
+) -> Finding:
     functions = list({call.function.name: call.function for call in inside}.values())
     fix, kind, reason = None, "batch", "the loop is made with `goto`"
-    if loop:
-        iteration = Iteration(calls, scope, loop)
+    if loop and iteration:
         if iteration.other_work:
             kind, reason = "split", iteration.other_work
         else:

@@ -135,7 +135,7 @@ class Merge:
         edits += scope.insert_before(first.statement, self._declarations)
         edits += [self._source.edit(*splice) for splice in splices if splice[2]]
         edits += [self._source.edit(n.begin, n.end, text) for n, text in self._replacements.items()]
-        edits += self._deletions()
+        edits += self._deletions() + self._voided()
         if for_good:
             scope.names.update(self._names)
         callees = [step.call.node.children[0].value for step in self._steps]
@@ -298,6 +298,16 @@ class Merge:
         self.bundle.deliver(index, ctype, name, call.value.transplanted(numbered))
         is_enum = wrapper.result.category == "enum" and call.value.kind != "result"
         return f"({wrapper.result.spelling}){operand(name)}" if is_enum else name
+
+    def _voided(self) -> list[Edit]:
+        """Compilers warn of `c ? f() : g();` once its calls have given way to values."""
+        parents, edits = self._scope.parents, []
+        for whole in dict.fromkeys(parents[node] for node in self._replacements):
+            is_operation = whole.kind in ("choice", "binary") and whole.begin >= 0
+            if is_operation and self._scope.as_statement(whole) is whole:
+                edits.append(self._source.edit(whole.begin, whole.begin, "(void)("))
+                edits.append(self._source.edit(whole.end, whole.end, ")"))
+        return edits
 
     def _is_gone(self, node: Node) -> bool:
         if node in self._deleted or node.kind == "empty":

@@ -46,7 +46,7 @@ def extended(source: Source, call: Node, name: str, extras: list[str]) -> list[S
 def check_visible(wrapper: Routine, caller: Routine) -> None:
     """That a function added beside `wrapper` would be declared in `caller` too."""
     if not wrapper.is_plain or wrapper.begin < 0:
-        raise Objection(f"the wrapper `{wrapper.name}` is a method, a template or made by a macro")
+        raise Objection(f"the wrapper `{wrapper.name}` is a method, in a namespace or from a macro")
     home = wrapper.prototype[0] if wrapper.prototype else wrapper.file
     if home != caller.file and os.path.basename(home) not in caller.unit.files:
         raise Objection(f"no header that the caller includes declares `{wrapper.name}`")

@@ -91,6 +91,23 @@ void either(int n)
     printf("%d %d\n", up, down);
 }
 
+// expect: branch get put put, fixed
+void chosen(int n)
+{
+    int old = 0;
+    get(store, &old, n);
+    old > 5 ? put(store, n, 1) : put(store, n, 2);
+}
+
+// expect: nothing
+void retried(int n)
+{
+    sgx_status_t status;
+    do
+        status = put(store, n, n);
+    while (status == SGX_ERROR_OUT_OF_TCS);
+}
+
 // expect: merge fill sum length, fixed
 void buffers(int n)
 {
