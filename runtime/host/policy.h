@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define BUNDLEGEN_HAND_OVER_NS 200
+#define BUNDLEGEN_SPIN_NS 100000 /* before a worker goes to sleep */
+#define BUNDLEGEN_MAX_CREDIT_NS 500000
 
 typedef struct {
     unsigned cpus;    /* less those that other enclaves and the other direction use */
@@ -42,6 +44,17 @@ static inline unsigned bundlegen_plan_workers(const bundlegen_load *load)
         }
     }
     return best;
+}
+
+/*
+ * What workers have lately saved, less what waking them cost. It sinks where other programs keep
+ * the CPUs busy, since a woken worker then spins in its caller's place. Below 0, they should rest.
+ */
+static inline int64_t bundlegen_settle_credit(int64_t credit, uint64_t served, uint64_t wakes,
+                                              uint64_t transition_ns)
+{
+    credit += (int64_t)(served * transition_ns) - (int64_t)(wakes * BUNDLEGEN_SPIN_NS);
+    return credit < BUNDLEGEN_MAX_CREDIT_NS ? credit : BUNDLEGEN_MAX_CREDIT_NS;
 }
 
 #endif

@@ -64,6 +64,7 @@ BUNDLEGEN_STATIC void bundlegen_start_pool(bundlegen_pool *pool, bundlegen_sessi
     pool->exchange = exchange;
     pool->stay = pool == &session->ecalls ? bundlegen_stay_inside : bundlegen_stay_outside;
     pool->flush = pool == &session->ecalls ? bundlegen_flush_inside : bundlegen_flush_outside;
+    pool->credit_ns = BUNDLEGEN_MAX_CREDIT_NS;
     pool->tuned_at = bundlegen_now();
     pool->tune_at = pool->tuned_at + BUNDLEGEN_TUNING_PERIOD;
     BUNDLEGEN_EACH_WORKER (worker, pool)

@@ -61,6 +61,8 @@ struct bundlegen_pool {
     uint64_t taken;  /* channels that have an owner */
     uint64_t active; /* channels used lately */
     unsigned doubts; /* verdicts in a row for fewer workers */
+    int64_t credit_ns;
+    uint64_t served_at_tuning, woken_at_tuning, rest_until;
     unsigned ceiling;
     uint64_t ceiling_until;
     uint64_t woken;

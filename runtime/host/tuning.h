@@ -8,7 +8,7 @@
 #define BUNDLEGEN_TUNING_PERIOD BUNDLEGEN_MILLISECOND
 #define BUNDLEGEN_LATELY (30 * BUNDLEGEN_MILLISECOND) /* several time slices */
 #define BUNDLEGEN_STAY_TIME (10 * BUNDLEGEN_MILLISECOND)
-#define BUNDLEGEN_SPIN_TIME (100 * BUNDLEGEN_MICROSECOND)
+#define BUNDLEGEN_REST_TIME (20 * BUNDLEGEN_MILLISECOND)
 #define BUNDLEGEN_DOUBTS 3
 /* No real transition is cheaper. A simulator's is, and it should still behave like the real thing.
  */
@@ -110,7 +110,28 @@ BUNDLEGEN_STATIC unsigned bundlegen_cpus_now(uint64_t now)
     return process->cpus;
 }
 
-BUNDLEGEN_STATIC unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen_load *load)
+/* Whether workers have cost more than they saved, a short while ago. */
+BUNDLEGEN_STATIC bundlegen_bool bundlegen_should_rest(bundlegen_pool *pool, uint64_t transition_ns,
+                                                      uint64_t now)
+{
+    uint64_t served = 0;
+    for (size_t channel = 0; channel < BUNDLEGEN_CHANNELS; channel++)
+        served += bundlegen_switchless_on(pool, channel);
+    /* A flush counts as served for a moment. */
+    served = served > pool->served_at_tuning ? served : pool->served_at_tuning;
+    pool->credit_ns = bundlegen_settle_credit(pool->credit_ns, served - pool->served_at_tuning,
+                                              pool->woken - pool->woken_at_tuning, transition_ns);
+    pool->served_at_tuning = served;
+    pool->woken_at_tuning = pool->woken;
+    if (pool->credit_ns < 0) {
+        pool->credit_ns = BUNDLEGEN_MAX_CREDIT_NS / 2;
+        pool->rest_until = now + BUNDLEGEN_REST_TIME;
+    }
+    return now < pool->rest_until;
+}
+
+BUNDLEGEN_STATIC unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen_load *load,
+                                           uint64_t now)
 {
     unsigned streams = (unsigned)__builtin_popcountll(pool->active >> BUNDLEGEN_MAILBOXES);
     unsigned wanted;
@@ -123,6 +144,8 @@ BUNDLEGEN_STATIC unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen
         pool->doubts = wanted < pool->target && load->cpus > 1 ? pool->doubts + 1 : 0;
         if (pool->doubts && pool->doubts <= BUNDLEGEN_DOUBTS)
             wanted = pool->target;
+        if (bundlegen_should_rest(pool, load->transition_ns, now))
+            wanted = 0;
         /* Whoever submits to a stream wants to get on with something else. */
         if (wanted < bundlegen_min(streams, load->cpus / 2))
             wanted = (unsigned)bundlegen_min(streams, load->cpus / 2);
@@ -158,15 +181,15 @@ BUNDLEGEN_STATIC void bundlegen_tune(bundlegen_pool *pool)
     if (pool->session->is_ending || bundlegen_mode_now() == BUNDLEGEN_MODE_DIRECT)
         load.most = 0;
 
-    BUNDLEGEN_STORE(pool->target, bundlegen_decide(pool, &load));
+    BUNDLEGEN_STORE(pool->target, bundlegen_decide(pool, &load, now));
     BUNDLEGEN_STORE(pool->is_crowded, load.callers + pool->target > load.cpus);
     bundlegen_assign(pool);
-    uint64_t patience = bundlegen_min(3 * load.transition_ns, BUNDLEGEN_SPIN_TIME / 2);
+    uint64_t patience = bundlegen_min(3 * load.transition_ns, BUNDLEGEN_SPIN_NS / 2);
     if (bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS && pool == &pool->session->ocalls)
-        patience = BUNDLEGEN_SPIN_TIME; /* the enclave cannot yield instead */
+        patience = BUNDLEGEN_SPIN_NS; /* the enclave cannot yield instead */
     bundlegen_update(&pool->exchange->patience, cpus > 1 ? bundlegen_pauses_in(patience) : 0);
     bundlegen_update(&pool->exchange->spin_limit,
-                     cpus > 1 ? bundlegen_pauses_in(BUNDLEGEN_SPIN_TIME) : 0);
+                     cpus > 1 ? bundlegen_pauses_in(BUNDLEGEN_SPIN_NS) : 0);
     if (pool->target && now - pool->recalled_at > BUNDLEGEN_STAY_TIME) {
         bundlegen_recall(pool);
         pool->recalled_at = now;

@@ -22,7 +22,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_doze(bundlegen_pool *pool, uint64_t sinc
         if (!is_served)
             return fate;
     }
-    if (waited > BUNDLEGEN_SPIN_TIME) {
+    if (waited > BUNDLEGEN_SPIN_NS) {
         bundlegen_tune_if_due(pool, now);
         bundlegen_sleep(bundlegen_min(waited / 16, 4 * BUNDLEGEN_MILLISECOND));
     } else if (BUNDLEGEN_LOAD(pool->is_crowded)) {

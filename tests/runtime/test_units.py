@@ -50,6 +50,17 @@ def test_the_policy(units, load, expected):
     assert workers(units, **load) == expected
 
 
+def test_workers_that_are_woken_in_vain_lose_their_credit(units):
+    def after(periods, served):
+        credit = 0
+        for _ in range(periods):
+            credit = units.settle_credit(*map(ctypes.c_int64, (credit, served, 1)))
+        return credit
+
+    assert after(10, served=5) < 0 < after(10, served=50)
+    assert after(1000, served=5000) == after(1, served=5000)  # an old surplus hides nothing
+
+
 def simulate(cpus, callers, work, gap, count, transition=4000, calls=1500):
     """Calls a nanosecond in a simulated machine, with each caller tied to a worker."""
     draw = random.Random(1)
