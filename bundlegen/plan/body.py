@@ -8,6 +8,7 @@ from bundlegen.model import body
 from bundlegen.model.interface import Function
 from bundlegen.model.types import Kind
 from bundlegen.plan.expressions import ExpressionWriter, room_of
+from bundlegen.plan.frames import may_be_const
 from bundlegen.plan.text import c_string
 
 # Stands where the C compiler is to count the generated file's own lines again.
@@ -16,7 +17,7 @@ RESUME_LINES = "#line BUNDLEGEN_RESUME"
 
 def translate(bundle: Function, functions: Mapping[str, Function]) -> list[str]:
     assert bundle.body
-    writer = _Writer(functions, bundle.has_awkward_record)
+    writer = _Writer(functions, may_be_const(bundle, bundle.result))
     for statement in bundle.body.statements:
         writer.statement(statement)
     buffers = [parameter for parameter in bundle.parameters if parameter.copy]

@@ -72,17 +72,23 @@ def members(function: Function) -> list[str]:
     return found
 
 
-def assign(function: Function, place: str, value: str) -> str:
+def may_be_const(function: Function, ctype: CType) -> bool:
+    """Whether C might refuse to assign a value of this type, for a const in it."""
+    is_unknown = ctype.kind not in (Kind.INTEGER, Kind.FLOATING, Kind.ENUM) and not ctype.pointers
+    return is_unknown and (function.has_awkward_record or function.marked)
+
+
+def assign(function: Function, ctype: CType, place: str, value: str) -> str:
     """`value` is a variable or a member."""
-    if function.has_awkward_record:  # it may have const members
-        return f"__builtin_memcpy(&{place}, &{value}, sizeof {place});"
+    if may_be_const(function, ctype):
+        return f"__builtin_memcpy((void *)(uintptr_t)&{place}, &{value}, sizeof {place});"
     return f"{place} = {value};"
 
 
 def store_argument(function: Function, parameter: Variable) -> str:
     if is_array(parameter):
         return f"ms.{parameter.name} = (void *)(uintptr_t){parameter.name};"
-    return assign(function, f"ms.{parameter.name}", parameter.name)
+    return assign(function, parameter.type, f"ms.{parameter.name}", parameter.name)
 
 
 def store_arguments(function: Function) -> list[str]:

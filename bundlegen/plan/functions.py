@@ -57,9 +57,9 @@ def _run(function: Function) -> list[str]:
     else:
         call = f"{function.name}({', '.join(arguments)});"
         steps = [call if result.is_void else f"ms->retval = {call}"]
-        if function.has_awkward_record and not result.is_void:
+        if frames.may_be_const(function, result) and not result.is_void:
             steps = [f"{result.declare('bundlegen_value')} = {call}"]
-            steps.append(frames.assign(function, "ms->retval", "bundlegen_value"))
+            steps.append(frames.assign(function, result, "ms->retval", "bundlegen_value"))
         if function.propagate_errno:
             steps.append("ms->bundlegen_errno = errno;")
     if function.side is Side.TRUSTED and frames.may_be_extended(result):
@@ -71,12 +71,20 @@ def _cell(name: str, column: int) -> str:
     return f"((__typeof__(ms.{name}) *)bundlegen_columns[{column}])[bundlegen_row]"
 
 
+def _keep() -> str:
+    """Not by assignment, which would leave a long double's last bytes as they were."""
+    place = f"(void *)(uintptr_t)&{_cell('retval', 0)}"
+    return f"__builtin_memcpy({place}, &ms.retval, sizeof ms.retval);"
+
+
 def _columns(function: Function) -> list[str]:
     # Through a pointer a call might read or write the columns, which are copied ahead.
     if function.side is Side.UNTRUSTED or any(item.is_pointer for item in function.parameters):
         return []
     return ["__builtin_memset(&ms, 0, sizeof ms);"] + [
-        frames.assign(function, f"ms.{parameter.name}", _cell(parameter.name, column))
+        frames.assign(
+            function, parameter.type, f"ms.{parameter.name}", _cell(parameter.name, column)
+        )
         for column, parameter in enumerate(function.parameters, 1)
     ]
 
@@ -121,11 +129,10 @@ def plan_function(
         store=frames.store_arguments(function),
         store_inner=from_slices,
         store_inputs=[frames.store_argument(function, item) for item in inputs],
-        deliver=frames.assign(function, "*retval", "ms.retval"),
+        deliver=frames.assign(function, function.result, "*retval", "ms.retval"),
         run=_run(function),
         columns=_columns(function) if function.marked else [],
-        # Not by assignment, which would leave a long double's last bytes as they were.
-        keep=f"__builtin_memcpy(&{_cell('retval', 0)}, &ms.retval, sizeof ms.retval);",
+        keep=_keep(),
         patterns=[
             invalidation.pattern(item, number, function, functions[item.target], definitions)
             for number, item in enumerate(function.invalidates)

@@ -45,7 +45,8 @@
 #define BUNDLEGEN_YIELD_COPY(value)                                                                \
     do {                                                                                           \
         __typeof__(*bundlegen_result) bundlegen_copy = (value);                                    \
-        __builtin_memcpy(bundlegen_result, &bundlegen_copy, sizeof bundlegen_copy);                \
+        __builtin_memcpy(bundlegen_at(bundlegen_result, 0), &bundlegen_copy,                       \
+                         sizeof bundlegen_copy);                                                   \
         return SGX_SUCCESS;                                                                        \
     } while (0)
 

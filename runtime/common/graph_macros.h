@@ -36,10 +36,14 @@ template <class T> char (&bundlegen_code_of(const volatile T *))[bundlegen_type<
 template <class T>
 char (&bundlegen_integer_of(const volatile T *))[2 * bundlegen_type<T>::code - 1];
 }
+#define BUNDLEGEN_AUTO auto
+#define BUNDLEGEN_IS_SAME __is_same
 #define BUNDLEGEN_PLAIN(value) __typeof__(bundlegen_plain(value))
 #define BUNDLEGEN_TYPE(operand) (unsigned)(sizeof(bundlegen_code_of(operand)) - 1)
 #define BUNDLEGEN_ODD(operand) sizeof(bundlegen_integer_of(operand))
 #else
+#define BUNDLEGEN_AUTO __auto_type
+#define BUNDLEGEN_IS_SAME __builtin_types_compatible_p
 #define BUNDLEGEN_PLAIN(value) __typeof__((void)0, (value))
 #define BUNDLEGEN_TYPE_CASE(type, number)                                                          \
     type:                                                                                          \
@@ -69,6 +73,41 @@ char (&bundlegen_integer_of(const volatile T *))[2 * bundlegen_type<T>::code - 1
         const BUNDLEGEN_PLAIN(value) name = (value);                                               \
         (__typeof__(&name))bundlegen_build_value(graph, &name, sizeof name);                       \
     })
+
+/* These name each operand once, so that nested uses do not multiply the text. */
+#define BUNDLEGEN_OP_(graph, left, symbol, right, a, b)                                            \
+    __extension__({                                                                                \
+        BUNDLEGEN_AUTO a = (left);                                                                 \
+        bundlegen_build_left(graph, #symbol, BUNDLEGEN_INTEGER(a));                                \
+        BUNDLEGEN_AUTO b = (right);                                                                \
+        (__typeof__((*a)symbol(*b)) *)bundlegen_build_right(graph, BUNDLEGEN_INTEGER(b));          \
+    })
+#define BUNDLEGEN_AT_(graph, array, index, a, b)                                                   \
+    __extension__({                                                                                \
+        BUNDLEGEN_AUTO a = (array);                                                                \
+        BUNDLEGEN_AUTO b = (index);                                                                \
+        (__typeof__(a))bundlegen_build_index(graph, a, sizeof *a, BUNDLEGEN_INTEGER(b));           \
+    })
+/* It compiles for two integers, two pointers, or two of the same type. */
+#define BUNDLEGEN_SET_(graph, place, value, a, b)                                                  \
+    __extension__({                                                                                \
+        BUNDLEGEN_AUTO b = (value);                                                                \
+        BUNDLEGEN_AUTO a = (place);                                                                \
+        (void)sizeof(*a = *b);                                                                     \
+        (void)sizeof(char[BUNDLEGEN_IS_SAME(BUNDLEGEN_PLAIN(*a), BUNDLEGEN_PLAIN(*b)) ||           \
+                                  BUNDLEGEN_ARE_ALIKE(BUNDLEGEN_TYPE(a), BUNDLEGEN_TYPE(b))        \
+                              ? 1                                                                  \
+                              : -1]);                                                              \
+        bundlegen_build_set(graph, a, sizeof *a, BUNDLEGEN_TYPE(a), b, sizeof *b,                  \
+                            BUNDLEGEN_TYPE(b));                                                    \
+    })
+#define BUNDLEGEN_ARE_ALIKE(a, b) ((a) != 0 && (b) != 0 && (a) / 64 == (b) / 64)
+
+/* Two passes over a real `if`, so that an else binds as it does in C. */
+#define BUNDLEGEN_IF_(graph, condition, pass)                                                      \
+    for (int pass = (bundlegen_build(graph, BUNDLEGEN_BUILD_IF, BUNDLEGEN_INTEGER(condition)), 0); \
+         pass < 2; pass++ ? BUNDLEGEN_MARK(graph, END) : (void)0)                                  \
+        if (pass == 0)
 #define BUNDLEGEN_BLOCK(begin, end, name) for (int name = ((begin), 1); name; (end), name = 0)
 #define BUNDLEGEN_MARK(graph, what) bundlegen_build(graph, BUNDLEGEN_BUILD_##what, NULL, 0)
 #define BUNDLEGEN_TEST(graph, condition)                                                           \

@@ -87,7 +87,6 @@ BUNDLEGEN_STATIC void bundlegen_open(bundlegen_graph *graph, bundlegen_opening o
         bundlegen_spoil(graph, BUNDLEGEN_ERROR_GRAPH_TOO_DEEP);
     else
         graph->open[graph->depth++] = opening;
-    graph->last_if = 0;
 }
 
 BUNDLEGEN_STATIC void bundlegen_increment(bundlegen_graph *graph, size_t place)
@@ -103,8 +102,6 @@ BUNDLEGEN_STATIC void bundlegen_end_block(bundlegen_graph *graph)
     if (block.kind == BUNDLEGEN_IN_LOOP)
         bundlegen_emit_unless(graph, BUNDLEGEN_ZERO, BUNDLEGEN_WORD_TYPE, block.top);
     bundlegen_land(graph, block.exit);
-    graph->last_if = block.kind == BUNDLEGEN_IN_IF ? block.exit : 0;
-    graph->after_last_if = graph->step_count;
 }
 
 BUNDLEGEN_PUBLIC void bundlegen_build(bundlegen_graph *graph, bundlegen_construct construct,
@@ -113,14 +110,14 @@ BUNDLEGEN_PUBLIC void bundlegen_build(bundlegen_graph *graph, bundlegen_construc
     if (!bundlegen_is_sound(graph))
         return;
     size_t place = type ? bundlegen_place_of(graph, operand, bundlegen_size_of_type(type)) : 0;
-    size_t next = graph->step_count, last_if = graph->last_if;
+    size_t next = graph->step_count;
     if (construct == BUNDLEGEN_BUILD_IF) {
         size_t exit = bundlegen_emit_unless(graph, place, type, 0);
         bundlegen_open(graph, (bundlegen_opening){BUNDLEGEN_IN_IF, exit, 0, 0, 0, 0});
-    } else if (construct == BUNDLEGEN_BUILD_ELSE && last_if && graph->after_last_if == next) {
+    } else if (construct == BUNDLEGEN_BUILD_ELSE && graph->depth) {
         size_t exit = bundlegen_emit_unless(graph, BUNDLEGEN_ZERO, BUNDLEGEN_WORD_TYPE, 0);
-        bundlegen_land(graph, last_if);
-        bundlegen_open(graph, (bundlegen_opening){BUNDLEGEN_IN_ELSE, exit, 0, 0, 0, 0});
+        bundlegen_land(graph, graph->open[graph->depth - 1].exit);
+        graph->open[graph->depth - 1].exit = exit;
     } else if (construct == BUNDLEGEN_BUILD_LOOP) {
         bundlegen_open(graph, (bundlegen_opening){BUNDLEGEN_IN_LOOP, 0, next, 0, 0, 0});
     } else if (construct == BUNDLEGEN_BUILD_TEST && graph->depth) {

@@ -15,7 +15,7 @@
 
 /* A block or an operator that is not finished yet. */
 typedef struct {
-    enum { BUNDLEGEN_IN_IF, BUNDLEGEN_IN_ELSE, BUNDLEGEN_IN_LOOP, BUNDLEGEN_IN_OPERATOR } kind;
+    enum { BUNDLEGEN_IN_IF, BUNDLEGEN_IN_LOOP, BUNDLEGEN_IN_OPERATOR } kind;
     size_t exit;  /* the step that jumps to its end, from 1 */
     size_t top;   /* of a loop */
     size_t place; /* a loop's counter, or an operator's left operand */
@@ -34,7 +34,6 @@ struct bundlegen_graph {
     size_t step_count, step_room;
     char *memory;
     size_t memory_size, memory_room;
-    size_t last_if, after_last_if; /* its jump from 1, and the number of steps at its end */
     size_t depth;
     bundlegen_opening open[BUNDLEGEN_GRAPH_MAX_DEPTH];
     bundlegen_step own_steps[BUNDLEGEN_GRAPH_SMALL / sizeof(bundlegen_step)];
@@ -183,6 +182,22 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph,
     return status;
 }
 
+/* Inside an ocall the enclave cannot be told, so the handle waits for the next chance. */
+BUNDLEGEN_STATIC void bundlegen_free_handles(const bundlegen_graph *graph, uint64_t handles)
+{
+    bundlegen_caller *caller = NULL;
+    if (bundlegen_caller_for(graph->eid, graph->interface, &caller) != SGX_SUCCESS)
+        return;
+    uint64_t *waiting = &caller->session->abandoned_graphs;
+    handles |= __atomic_exchange_n(waiting, 0, __ATOMIC_RELAXED);
+    for (; handles; handles &= handles - 1) {
+        bundlegen_word handle = (uint64_t)__builtin_ctzll(handles);
+        bundlegen_request request = {BUNDLEGEN_GRAPH_FREE, 0, &handle, 1, 0, graph->is_direct};
+        if (bundlegen_cross(caller, &request) != SGX_SUCCESS)
+            __atomic_fetch_or(waiting, bundlegen_bit(handle), __ATOMIC_RELAXED);
+    }
+}
+
 BUNDLEGEN_STATIC sgx_status_t bundlegen_graph_state(const bundlegen_graph *graph)
 {
     if (!graph)
@@ -193,6 +208,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_graph_state(const bundlegen_graph *graph
 BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_prepare(bundlegen_graph *graph)
 {
     BUNDLEGEN_TRY(bundlegen_graph_state(graph));
+    bundlegen_free_handles(graph, 0);
     if (!graph->is_prepared)
         BUNDLEGEN_TRY(bundlegen_send_graph(graph, BUNDLEGEN_GRAPH_PREPARE, &graph->handle));
     graph->is_prepared = 1;
@@ -212,11 +228,10 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_run(bundlegen_graph *graph, int *c
 
 BUNDLEGEN_PUBLIC void bundlegen_graph_free(bundlegen_graph *graph)
 {
-    uint64_t unused;
     if (!graph)
         return;
     if (graph->is_prepared)
-        bundlegen_send_graph(graph, BUNDLEGEN_GRAPH_FREE, &unused);
+        bundlegen_free_handles(graph, bundlegen_bit(graph->handle));
     if (graph->steps != graph->own_steps)
         free(graph->steps);
     if (graph->memory != (char *)graph->own_memory)

@@ -102,6 +102,7 @@ struct bundlegen_session {
     size_t references;
     size_t size; /* of the mapping that holds it, its exchanges and its caches */
     void *caches;
+    uint64_t abandoned_graphs; /* handles that the enclave has yet to free */
     bundlegen_session *next;
     bundlegen_caller *callers;
     bundlegen_word stop BUNDLEGEN_APART;

@@ -37,38 +37,31 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
     ((__typeof__(type) *)bundlegen_build_local(graph, sizeof(type)))
 /* The element of a host array at an index, for reading, writing, or as a pointer argument. */
 #define BUNDLEGEN_AT(graph, array, index)                                                          \
-    ((__typeof__(&*(array)))bundlegen_build_index(graph, array, sizeof *(array),                   \
-                                                  BUNDLEGEN_INTEGER(index)))
+    BUNDLEGEN_AT_(graph, array, index, BUNDLEGEN_FRESH, BUNDLEGEN_FRESH)
 /* Where a pointer operand points when the graph gets here. */
 #define BUNDLEGEN_TARGET(graph, pointer)                                                           \
     ((__typeof__(&**(pointer)))bundlegen_build_target(graph, pointer))
 
 /* Any binary operator of C on integers, with C's types; && and || skip their right operand. */
 #define BUNDLEGEN_OP(graph, left, symbol, right)                                                   \
-    (bundlegen_build_left(graph, #symbol, BUNDLEGEN_INTEGER(left)),                                \
-     (__typeof__(*(left)symbol * (right)) *)bundlegen_build_right(graph,                           \
-                                                                  BUNDLEGEN_INTEGER(right)))
+    BUNDLEGEN_OP_(graph, left, symbol, right, BUNDLEGEN_FRESH, BUNDLEGEN_FRESH)
 #define BUNDLEGEN_NOT(graph, operand)                                                              \
-    (bundlegen_build_left(graph, "==", BUNDLEGEN_INTEGER(operand)),                                \
-     (int *)bundlegen_build_right(graph, BUNDLEGEN_VALUE(graph, 0), BUNDLEGEN_TYPE((int *)0)))
+    BUNDLEGEN_OP(graph, BUNDLEGEN_OP(graph, operand, &&, BUNDLEGEN_VALUE(graph, 1)), ==,           \
+                 BUNDLEGEN_VALUE(graph, 0))
 
 /* Statements */
 
 #define BUNDLEGEN_SET(graph, place, value)                                                         \
-    ((void)sizeof(*(place) = *(place)),                                                            \
-     bundlegen_build_set(graph, place, sizeof *(place), BUNDLEGEN_TYPE(place), value,              \
-                         sizeof *(value), BUNDLEGEN_TYPE(value)))
+    BUNDLEGEN_SET_(graph, place, value, BUNDLEGEN_FRESH, BUNDLEGEN_FRESH)
 #define BUNDLEGEN_ASSERT(graph, condition)                                                         \
     bundlegen_build(graph, BUNDLEGEN_BUILD_ASSERT, BUNDLEGEN_INTEGER(condition))
 #define BUNDLEGEN_RETURN(graph, code)                                                              \
     bundlegen_build(graph, BUNDLEGEN_BUILD_RETURN, BUNDLEGEN_INTEGER(code))
 
 /* Each of these governs the statement or block that follows. The host passes through it once. */
-#define BUNDLEGEN_IF(graph, condition)                                                             \
-    BUNDLEGEN_BLOCK(bundlegen_build(graph, BUNDLEGEN_BUILD_IF, BUNDLEGEN_INTEGER(condition)),      \
-                    BUNDLEGEN_MARK(graph, END), BUNDLEGEN_FRESH)
+#define BUNDLEGEN_IF(graph, condition) BUNDLEGEN_IF_(graph, condition, BUNDLEGEN_FRESH)
 #define BUNDLEGEN_ELSE(graph)                                                                      \
-    BUNDLEGEN_BLOCK(BUNDLEGEN_MARK(graph, ELSE), BUNDLEGEN_MARK(graph, END), BUNDLEGEN_FRESH)
+    else BUNDLEGEN_BLOCK(BUNDLEGEN_MARK(graph, ELSE), (void)0, BUNDLEGEN_FRESH)
 #define BUNDLEGEN_WHILE(graph, condition)                                                          \
     BUNDLEGEN_BLOCK((BUNDLEGEN_MARK(graph, LOOP), BUNDLEGEN_TEST(graph, condition)),               \
                     BUNDLEGEN_MARK(graph, END), BUNDLEGEN_FRESH)

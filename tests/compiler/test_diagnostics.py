@@ -96,6 +96,7 @@ CASES = [
     *((code, BASE % ("", text, "")) for code, text in OCALLS),
     *((code, BASE % ("", "", f"{BUNDLE} {text}}};")) for code, text in BODIES),
     ("E301", BASE % ("", "", "bundle int ^b(void) { return 1; };")),
+    ("E308", BASE % ("", "", "bundle int b([in] int a[3]) { return f(^sizeof a); };")),
     ("E005", 'enclave { from ^"none.edl" import *; };'),
     ("E006", 'enclave { from ^"e.edl" import *; };'),
     ("E501", "^enclave { trusted { void f(void); }; };"),

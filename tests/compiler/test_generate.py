@@ -88,6 +88,13 @@ def test_ocalls_may_have_the_names_of_libc(cli):
     )
 
 
+def test_a_headers_struct_with_a_const_member(cli):
+    edl = """enclave { include "h.h" trusted { [bundle] public kv e(kv k); };
+        untrusted { [bundle] kv o(kv k); }; bundle kv b(kv k) { return e(k); }; };"""
+    cli("e.edl", *BUILTIN, files={"e.edl": edl, "h.h": "typedef struct { const int k; } kv;"})
+    run_tool("gcc", "-fsyntax-only", *STRICT, *INCLUDES, "e_u.c", "e_t.c")
+
+
 def test_no_function_name_can_collide_with_the_runtime():
     templates = "".join(path.read_text() for path in (ROOT / "templates").iterdir())
     prefixes = set(re.findall(r"(bundlegen_\w+_)(?:\{\{ (?:f\.|type\.)?name|%s\()", templates))

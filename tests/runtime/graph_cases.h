@@ -40,6 +40,44 @@ CASE(graph_conditions_short_circuit)
     }
 }
 
+#pragma GCC diagnostic ignored "-Wdangling-else"
+
+CASE(graph_else_binds_as_in_c)
+{
+    for (int bits = 0; bits < 4; bits++) {
+        int a = bits & 1, b = bits >> 1, nested = 0, chained = 0;
+        // clang-format off
+        RUN (g) {
+            tick_node(g);
+            BUNDLEGEN_IF (g, &a)
+                BUNDLEGEN_IF (g, &b) BUNDLEGEN_SET(g, &nested, VALUE(g, 1));
+                BUNDLEGEN_ELSE (g) BUNDLEGEN_SET(g, &nested, VALUE(g, 2));
+            BUNDLEGEN_IF (g, &a) BUNDLEGEN_SET(g, &chained, VALUE(g, 1));
+            BUNDLEGEN_ELSE (g) BUNDLEGEN_IF (g, &b) BUNDLEGEN_SET(g, &chained, VALUE(g, 2));
+            BUNDLEGEN_ELSE (g) BUNDLEGEN_SET(g, &chained, VALUE(g, 3));
+        }
+        // clang-format on
+        CHECK_OK(outcome);
+        CHECK(nested == (a ? 2 - b : 0) && chained == (a ? 1 : 3 - b));
+    }
+}
+
+static bundlegen_graph *doomed;
+
+void free_graph(void)
+{
+    bundlegen_graph_free(doomed);
+}
+
+CASE(graph_freed_inside_an_ocall_gives_its_place_back)
+{
+    for (int i = 0; i < 100; i++) {
+        tick_node(doomed = bundlegen_graph_new(eid));
+        CHECK_OK(bundlegen_graph_prepare(doomed));
+        CHECK_OK(visit_host(eid));
+    }
+}
+
 static const uint64_t edges[] = {0,
                                  1,
                                  2,

@@ -65,3 +65,8 @@ int sum(const int *values, size_t n)
         total += values[i];
     return total;
 }
+
+void visit_host(void)
+{
+    free_graph();
+}

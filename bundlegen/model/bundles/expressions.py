@@ -128,6 +128,10 @@ class ExpressionChecker(Places):
             term = Term(body.Text(ctype.declare()), span, sort_of(ctype, self.context.definitions))
         else:
             term = self.term(operand)
+        arrays = [item.name for item in self.bundle.parameters if item.dimensions or item.isary]
+        if isinstance(term.node, body.Buffer) and term.node.name in arrays:
+            message = f"to C, array parameter `{term.node.name}` has the size of a pointer"
+            raise Problem(Code.BAD_OPERAND, message, span, help="write its length")
         if term.sort is Sort.VOID:
             raise Problem(Code.BAD_OPERAND, "`void` has no size", span)
         return Term(body.SizeOf(term.node), span, Sort.INTEGER, SIZE)
