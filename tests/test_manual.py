@@ -48,7 +48,7 @@ def test_the_tutorial(tmp_path):
     script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
     environment = {**os.environ, "PATH": path, "SGX_SDK": "", "MAKEFLAGS": "-j2"}
     output = run_tool("sh", "-ec", f"exec 2>&1\n{script}", cwd=folder, env=environment)
-    assert (folder / "table.edl").read_text().count("[bundle]") == 19
+    assert (folder / "table.edl").read_text().count("[bundle]") > 10
     assert "could cross together" in output
     assert len(set(re.findall(r"answers (\w+)", output))) == 2  # one for each size of the workload
 

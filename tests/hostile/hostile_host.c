@@ -115,7 +115,7 @@ CASE(g4_graphs)
     BAD(run_step(99, 0, 0, 0, 0));
     FAILED(STEP(STORE_AT, 0, 0, 8, secret));
     FAILED(STEP(COMPUTE, 0, 0, 0, BUNDLEGEN_OPERATION(BUNDLEGEN_OVER, 8, 8)));
-    play->words[2] = MEMORY + 1, play->words[3] = 1;
+    play->words[2] = MEMORY + 8, play->words[3] = 1;
     FAILED(STEP(COMPUTE, 0, 0, 0, BUNDLEGEN_OPERATION(BUNDLEGEN_SHIFT_LEFT, 8, 8)));
     FAILED(STEP(CALL, 0, 0, ID(longs), 1));
 
