@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Function, Side
+from bundlegen.model.interface import Direction, Function, Side
 from bundlegen.plan import frames, invalidation
 from bundlegen.plan.stubs import Stubs, stubs
 from bundlegen.plan.text import comment_lines
@@ -111,6 +111,8 @@ def plan_function(
         body = translate(function, functions)
     buffers, signatures = frames.buffers(function, definitions), stubs(function)
     flags = ["BUNDLEGEN_DIRECT"] * function.direct + ["BUNDLEGEN_BUNDLE"] * bool(function.body)
+    if any(item.copy and Direction.OUT in item.copy.direction for item in function.parameters):
+        flags.append("BUNDLEGEN_WRITES_BACK")
     inputs = [item for item in function.parameters if item.is_input and function.memoize]
     return FunctionPlan(
         source=function,

@@ -14,6 +14,13 @@ from bundlegen import resources
 from bundlegen.syntax.builder import Builder
 
 
+class _CachePath(str):
+    """Lark hashes `str()` of each option, so a cache that was renamed would never match."""
+
+    def __str__(self) -> str:
+        return "cache"
+
+
 def build_parser(grammar: str, cache_file: str | bool = False) -> lark.Lark:
     return lark.Lark(
         grammar,
@@ -35,14 +42,14 @@ def load_parser() -> lark.Lark:
     key = _checksum(f"{grammar}{lark.__version__}{sys.version_info[:2]}".encode()).hex()
     path = directory / f"parser-{key}"
     if _is_whole(path):
-        return build_parser(grammar, str(path))
+        return build_parser(grammar, _CachePath(path))
 
     # Lark writes its cache in place and trusts what it reads. Parallel builds and damaged files
     # need more: write elsewhere, append a checksum, and rename.
     parser = None
     with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=directory) as scratch:
         draft = Path(scratch) / "parser"
-        parser = build_parser(grammar, str(draft))
+        parser = build_parser(grammar, _CachePath(draft))
         data = draft.read_bytes()
         draft.write_bytes(data + _checksum(data))
         os.replace(draft, path)

@@ -46,19 +46,24 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_locate(bundlegen_buffer *buffer, size_t roo
     return SGX_SUCCESS;
 }
 
+BUNDLEGEN_HOT bundlegen_buffer *bundlegen_take_buffers(bundlegen_arena *arena,
+                                                       const bundlegen_function *function)
+{
+    return bundlegen_take(arena, function->buffer_count * sizeof(bundlegen_buffer));
+}
+
 /* Describes and checks the buffers of a frame. Without `rooms`, all of them lie at `home`. */
 BUNDLEGEN_HOT sgx_status_t bundlegen_locate_all(const bundlegen_function *function, void *frame,
-                                                bundlegen_arena *arena, const size_t *rooms,
-                                                size_t home, bundlegen_buffer **found)
+                                                const size_t *rooms, size_t home,
+                                                bundlegen_buffer *buffers)
 {
-    bundlegen_buffer *buffers = bundlegen_take(arena, function->buffer_count * sizeof *buffers);
     if (!buffers)
         return SGX_ERROR_OUT_OF_MEMORY;
     function->list(frame, buffers);
+#pragma GCC unroll 2
     for (size_t i = 0; i < function->buffer_count; i++)
         BUNDLEGEN_TRY(bundlegen_locate(&buffers[i], rooms ? rooms[i] : home));
     bundlegen_fence();
-    *found = buffers;
     return SGX_SUCCESS;
 }
 

@@ -75,12 +75,14 @@
 #define BUNDLEGEN_NO_ARRAY(shape)                                                                  \
     BUNDLEGEN_INSIST(!BUNDLEGEN_IS_ARRAY(shape), "the address of this array must not escape")
 
-/* `index`, which is below `count`. The fence keeps speculation inside too. */
+/* `index`, which is below `count`. The fence keeps speculation inside, if the caller could steer
+ * it. */
 #define BUNDLEGEN_INDEX(index, count)                                                              \
     __extension__({                                                                                \
         __int128_t bundlegen_index = (index) | 0;                                                  \
         BUNDLEGEN_CHECK(bundlegen_index >= 0 && bundlegen_index < (__int128_t)(count));            \
-        bundlegen_fence();                                                                         \
+        if (!__builtin_constant_p(bundlegen_index))                                                \
+            bundlegen_fence();                                                                     \
         (size_t)bundlegen_index;                                                                   \
     })
 
@@ -140,11 +142,13 @@ BUNDLEGEN_HOT bundlegen_slice bundlegen_slice_of(const void *start, size_t room,
 /* Something has run already, so a bad buffer is a failed check. */
 BUNDLEGEN_HOT sgx_status_t bundlegen_invoke_inner(bundlegen_call *call,
                                                   const bundlegen_function *function, void *frame,
-                                                  const size_t *rooms)
+                                                  const size_t *rooms, bundlegen_buffer *buffers)
 {
     int number = BUNDLEGEN_IN_ENCLAVE ? 0 : errno;
     bundlegen_bool has_errno = call->has_errno;
-    sgx_status_t status = bundlegen_invoke(call, function, frame, rooms);
+    /* Inlined for one function, the copying shrinks to what that function needs. */
+    sgx_status_t status = buffers ? bundlegen_invoke_with(call, function, frame, rooms, buffers)
+                                  : function->run(frame, call);
     /* On the host, a bundle sees the errno that the enclave would have seen. */
     if (!BUNDLEGEN_IN_ENCLAVE) {
         errno = number;

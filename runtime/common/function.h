@@ -19,7 +19,7 @@ enum {
 };
 
 /* Flags of functions. */
-enum { BUNDLEGEN_DIRECT = 1, BUNDLEGEN_BUNDLE = 2 };
+enum { BUNDLEGEN_DIRECT = 1, BUNDLEGEN_BUNDLE = 2, BUNDLEGEN_WRITES_BACK = 4 };
 
 typedef struct bundlegen_buffer bundlegen_buffer;
 

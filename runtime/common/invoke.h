@@ -31,7 +31,7 @@ BUNDLEGEN_HOT sgx_status_t bundlegen_fetch(bundlegen_buffer *buffer, bundlegen_a
     else if (from_peer)
         bundlegen_peer_read(copy, buffer->origin, buffer->bytes);
     else
-        memcpy(copy, buffer->origin, buffer->bytes);
+        __builtin_memcpy(copy, buffer->origin, buffer->bytes);
     if (buffer->flags & BUNDLEGEN_STRING)
         BUNDLEGEN_REQUIRE(bundlegen_terminate(buffer, copy) == buffer->bytes);
     bundlegen_point(buffer, copy);
@@ -56,19 +56,20 @@ BUNDLEGEN_HOT bundlegen_bool bundlegen_is_peers(const size_t *rooms, size_t inde
 }
 
 /* Points the frame at private copies. Without `rooms`, all buffers are the peer's. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_copy_in(bundlegen_call *call,
-                                                const bundlegen_function *function, void *frame,
-                                                const size_t *rooms)
+BUNDLEGEN_HOT sgx_status_t bundlegen_copy_in(bundlegen_call *call,
+                                             const bundlegen_function *function, void *frame,
+                                             const size_t *rooms, bundlegen_buffer *buffers)
 {
-    BUNDLEGEN_TRY(bundlegen_locate_all(function, frame, &call->arena, rooms, BUNDLEGEN_IN_PEER,
-                                       &call->buffers));
+    BUNDLEGEN_TRY(bundlegen_locate_all(function, frame, rooms, BUNDLEGEN_IN_PEER, buffers));
+#pragma GCC unroll 2
     for (size_t i = 0; i < function->buffer_count; i++) {
-        bundlegen_buffer *buffer = &call->buffers[i];
+        bundlegen_buffer *buffer = &buffers[i];
         BUNDLEGEN_TRY(bundlegen_fetch(buffer, &call->arena, bundlegen_is_peers(rooms, i)));
         if (buffer->record && buffer->copy)
             BUNDLEGEN_TRY(
                 bundlegen_fetch_members(buffer, &call->arena, bundlegen_is_peers(rooms, i)));
     }
+    call->buffers = buffers;
     return SGX_SUCCESS;
 }
 
@@ -125,20 +126,29 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_copy_out(bundlegen_call *call,
     return SGX_SUCCESS;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_invoke_copying(bundlegen_call *call,
-                                                       const bundlegen_function *function,
-                                                       void *frame, const size_t *rooms)
+BUNDLEGEN_HOT sgx_status_t bundlegen_invoke_with(bundlegen_call *call,
+                                                 const bundlegen_function *function, void *frame,
+                                                 const size_t *rooms, bundlegen_buffer *buffers)
 {
     bundlegen_arena_mark mark = call->arena.top;
     bundlegen_buffer *outer = call->buffers;
-    sgx_status_t status = bundlegen_copy_in(call, function, frame, rooms);
+    sgx_status_t status =
+        bundlegen_copy_in(call, function, frame, rooms,
+                          buffers ? buffers : bundlegen_take_buffers(&call->arena, function));
     if (status == SGX_SUCCESS)
         status = function->run(frame, call);
-    if (status == SGX_SUCCESS)
+    if (status == SGX_SUCCESS && function->flags & BUNDLEGEN_WRITES_BACK)
         status = bundlegen_copy_out(call, function, frame, rooms);
     call->buffers = outer;
     bundlegen_give_back(&call->arena, mark);
     return status;
+}
+
+BUNDLEGEN_STATIC sgx_status_t bundlegen_invoke_copying(bundlegen_call *call,
+                                                       const bundlegen_function *function,
+                                                       void *frame, const size_t *rooms)
+{
+    return bundlegen_invoke_with(call, function, frame, rooms, NULL);
 }
 
 /* Runs one call from a private frame. Afterwards its pointers are ours, and must not leave. */

@@ -47,8 +47,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_weigh_members(bundlegen_parcel *parcel,
 BUNDLEGEN_STATIC sgx_status_t bundlegen_weigh_buffers(bundlegen_parcel *parcel,
                                                       bundlegen_arena *arena)
 {
-    BUNDLEGEN_TRY(bundlegen_locate_all(parcel->function, parcel->frame, arena, NULL,
-                                       BUNDLEGEN_IN_SELF, &parcel->buffers));
+    parcel->buffers = bundlegen_take_buffers(arena, parcel->function);
+    BUNDLEGEN_TRY(bundlegen_locate_all(parcel->function, parcel->frame, NULL, BUNDLEGEN_IN_SELF,
+                                       parcel->buffers));
     for (size_t i = 0; i < parcel->function->buffer_count; i++) {
         bundlegen_buffer *buffer = &parcel->buffers[i];
         BUNDLEGEN_TRY(bundlegen_weigh(parcel, buffer));

@@ -21,15 +21,18 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_run_and_store(bundlegen_call *call,
 {
     bundlegen_cache_record record;
     if (function->buffer_count)
-        BUNDLEGEN_TRY(bundlegen_copy_in(call, function, frame, NULL));
+        BUNDLEGEN_TRY(bundlegen_copy_in(call, function, frame, NULL,
+                                        bundlegen_take_buffers(&call->arena, function)));
     /* The key is taken first, since the callee may write to its copies. */
     bundlegen_bool fits = bundlegen_record_key(&record, function, frame, call->buffers);
     uint32_t hash = fits ? bundlegen_hash_key(function, record.words, function->frame_size / 8) : 0;
-    uint32_t whole_hash = fits ? bundlegen_hash_key(function, record.words, record.count) : 0;
+    uint32_t whole_hash = fits && function->buffer_count
+                              ? bundlegen_hash_key(function, record.words, record.count)
+                              : 0;
     uint64_t epoch = BUNDLEGEN_ACQUIRE(bundlegen_ledgers[function->cache.index].epoch);
 
     BUNDLEGEN_TRY(function->run(frame, call));
-    if (function->buffer_count)
+    if (function->flags & BUNDLEGEN_WRITES_BACK)
         BUNDLEGEN_TRY(bundlegen_copy_out(call, function, frame, NULL));
 
     fits = fits && bundlegen_record_value(&record, function, frame, call->buffers);

@@ -33,9 +33,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_run_staged(bundlegen_call *call,
         return SGX_ERROR_OUT_OF_MEMORY;
     bundlegen_peer_read_words(frame, staged, function->frame_size / 8);
     sgx_status_t status = SGX_SUCCESS;
-    if (function->flags & BUNDLEGEN_BUNDLE && function->buffer_count)
-        status = bundlegen_locate_all(function, frame, &call->arena, NULL, BUNDLEGEN_IN_SELF,
-                                      &call->buffers);
+    if (function->flags & BUNDLEGEN_BUNDLE && function->buffer_count) {
+        call->buffers = bundlegen_take_buffers(&call->arena, function);
+        status = bundlegen_locate_all(function, frame, NULL, BUNDLEGEN_IN_SELF, call->buffers);
+    }
     if (status == SGX_SUCCESS)
         status = function->run(frame, call);
     bundlegen_peer_write_words(staged, frame, bundlegen_words_in(bundlegen_answer_size(function)));

@@ -6,7 +6,7 @@ import os
 import re
 
 import pytest
-from harness import ROOT, SDK, needs_sdk, run_tool
+from harness import BUNDLEGEN, ROOT, SDK, needs_sdk, run_tool
 
 EDL = """enclave {
     // Adds, in café style.
@@ -120,6 +120,21 @@ def test_the_compiler_blames_the_edl_for_a_name_from_a_header(cli):
     cli("e.edl", *BUILTIN, files={"e.edl": edl + "bundle void g(void) {\n\nf(MISSING); }; };"})
     with pytest.raises(AssertionError, match=r"e\.edl:6:.*MISSING"):
         run_tool("gcc", "-fsyntax-only", *INCLUDES, "e_t.c")
+
+
+def test_the_parsers_cache_is_used_and_mended(tmp_path):
+    (tmp_path / "e.edl").write_text(EDL)
+
+    def cache_after_a_run():
+        environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+        run_tool(BUNDLEGEN, "check", tmp_path / "e.edl", env=environment)
+        (path,) = tmp_path.glob("bundlegen/parser-*")
+        return path, path.stat().st_mtime_ns
+
+    path, _ = first = cache_after_a_run()
+    assert cache_after_a_run() == first
+    path.write_bytes(path.read_bytes()[:500])
+    assert cache_after_a_run()[0].stat().st_size > 500
 
 
 def test_a_failure_writes_nothing(cli, tmp_path):
