@@ -135,7 +135,8 @@ def _buffer(variable: Variable, string_size: str, record: str) -> Buffer:
     if copy.size is None:
         return Buffer(name, flags, count, target, "1", record, target)
     # Like Intel's bridges: such a type may be incomplete, or have a variable part.
-    is_loose = variable.isptr or (ctype.pointers == 1 and ctype.kind in (Kind.VOID, Kind.FOREIGN))
+    is_open = ctype.kind in (Kind.VOID, Kind.FOREIGN, Kind.STRUCT) and not record
+    is_loose = variable.isptr or (ctype.pointers == 1 and is_open)
     element = "1" if is_loose else target
     return Buffer(name, flags, count, _extent(copy.size, ""), element, record, element)
 

@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lifetime_u.h"
+/* With the generated file itself, for its count of CPUs. */
+#include "lifetime_u.c"
+
 #include "cases.h"
 
 enum { EXIT, BLOCK, NAP };
@@ -234,12 +236,10 @@ CASE(g8_workers_start_on_demand_and_leave_when_idle)
 
 CASE(auto_follows_the_load)
 {
-    cpu_set_t cpus;
-    sched_getaffinity(0, sizeof cpus, &cpus);
     for (int i = 0; i < 20; i++, sleep_ms(2))
         make_calls(1);
     CHECK_EQ(bundlegen_ecall_counters(eid).woken, 0);
-    if (CPU_COUNT(&cpus) > 1)
+    if (bundlegen_count_cpus(bundlegen_own_quota()) > 1)
         start_worker();
     for (uint64_t woken = UINT64_MAX; woken != bundlegen_ecall_counters(eid).woken;) {
         woken = bundlegen_ecall_counters(eid).woken;

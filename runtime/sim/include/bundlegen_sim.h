@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "sgx_eid.h"
-#include "sgx_error.h"
+#include <sgx_eid.h>
+#include <sgx_error.h>
 
 typedef struct {
     uint64_t ecalls;     /* that entered the enclave */
