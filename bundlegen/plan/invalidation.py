@@ -5,7 +5,6 @@ from typing import NamedTuple
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Function, Invalidation, Special, Variable
 from bundlegen.model.types import Constant, CType, Kind, Sibling
-from bundlegen.plan.frames import is_array
 
 Operand = Sibling | Constant | Special
 
@@ -85,7 +84,7 @@ def _store(
         index = [item.name for item in writer.parameters if item.copy].index(operand.name)
         digest = f"bundlegen_digest(&bundlegen_this->buffers[{index}])"
         return f"bundlegen_put_word(&{place}, {digest});"
-    if wanted.is_pointer or is_array(wanted):
+    if wanted.is_pointer:
         return f"bundlegen_put_word(&{place}, (uintptr_t){value});"
     if definitions.is_aggregate(wanted.type):
         return f"__builtin_memcpy(&{place}, &{value}, sizeof {place});"

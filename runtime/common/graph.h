@@ -21,7 +21,7 @@ typedef enum {
     BUNDLEGEN_DO_LOAD_AT, /* the same, with the word at `a` added to the address */
     BUNDLEGEN_DO_STORE_AT,
     BUNDLEGEN_DO_INDEX,   /* to = the word at `a` + the integer at `b` * operand */
-    BUNDLEGEN_DO_COMPUTE, /* to = a OP b; `operand` is a bundlegen_operation */
+    BUNDLEGEN_DO_COMPUTE, /* to = a OP b; `operand` is a BUNDLEGEN_OPERATION */
     BUNDLEGEN_DO_UNLESS,  /* if the integer at `a` is zero, go to step `operand` */
     BUNDLEGEN_DO_CALL,    /* function `b` on the frame at `a`; see below for `operand` */
     BUNDLEGEN_DO_BATCH,   /* function `b` on the count and columns at `a` */

@@ -10,17 +10,30 @@ struct bundlegen_server {
     const bundlegen_interface *interface;
     bundlegen_session *session; /* NULL before the greeting */
     bundlegen_trace_path path;
+    bundlegen_visit visit; /* a thread that the enclave created would have none */
     bundlegen_call call;
 };
 
 BUNDLEGEN_HOT void bundlegen_server_start(bundlegen_server *server,
                                           const bundlegen_interface *interface,
-                                          bundlegen_session *session, bundlegen_trace_path path)
+                                          bundlegen_session *session, bundlegen_trace_path path,
+                                          bundlegen_bool is_host_worker)
 {
     server->interface = interface;
     server->session = session;
     server->path = path;
     bundlegen_call_start(&server->call, session ? &session->stop : NULL);
+    if (session) {
+        bundlegen_begin_visit(&server->visit, session);
+        server->visit.is_host_worker = is_host_worker;
+    }
+}
+
+BUNDLEGEN_HOT void bundlegen_server_end(bundlegen_server *server)
+{
+    if (server->session)
+        bundlegen_end_visit(&server->visit);
+    bundlegen_arena_end(&server->call.arena);
 }
 
 /* The buffers are staged already. Only a bundle needs to know their sizes. */
@@ -111,14 +124,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_stay_outside(bundlegen_pool *pool, size_
                                                      bundlegen_bool *is_idle)
 {
     bundlegen_server server;
-    bundlegen_visit visit;
     bundlegen_server_start(&server, pool->session->interface, pool->session,
-                           BUNDLEGEN_TRACE_SWITCHLESS);
-    bundlegen_begin_visit(&visit, pool->session);
-    visit.is_host_worker = 1;
+                           BUNDLEGEN_TRACE_SWITCHLESS, 1);
     *is_idle = bundlegen_serve(&server, pool->exchange, worker);
-    bundlegen_end_visit(&visit);
-    bundlegen_arena_end(&server.call.arena);
+    bundlegen_server_end(&server);
     return SGX_SUCCESS;
 }
 
@@ -126,14 +135,10 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_flush_outside(bundlegen_pool *pool, size
                                                       uint64_t *calls)
 {
     bundlegen_server server;
-    bundlegen_visit visit;
     bundlegen_server_start(&server, pool->session->interface, pool->session,
-                           BUNDLEGEN_TRACE_FALLBACK);
-    bundlegen_begin_visit(&visit, pool->session);
-    visit.is_host_worker = 1;
+                           BUNDLEGEN_TRACE_FALLBACK, 1);
     *calls = bundlegen_flush(&server, &pool->exchange->rings[channel % BUNDLEGEN_RINGS], channel);
-    bundlegen_end_visit(&visit);
-    bundlegen_arena_end(&server.call.arena);
+    bundlegen_server_end(&server);
     return SGX_SUCCESS;
 }
 
@@ -164,17 +169,12 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_open_envelope(const bundlegen_interface 
     uint64_t header = envelope->slot.header;
     size_t channel = bundlegen_min(envelope->channel, BUNDLEGEN_CHANNELS);
     bundlegen_server server;
-    bundlegen_visit visit; /* a thread that the enclave created has none yet */
-    bundlegen_server_start(&server, interface, session, BUNDLEGEN_TRACE_FALLBACK);
-    if (session)
-        bundlegen_begin_visit(&visit, session);
+    bundlegen_server_start(&server, interface, session, BUNDLEGEN_TRACE_FALLBACK, 0);
     sgx_status_t status =
         bundlegen_kind_of(header) < BUNDLEGEN_HELLO
             ? bundlegen_perform(&server, channel, &envelope->slot, header)
             : bundlegen_assist(session, channel, bundlegen_kind_of(header), envelope->slot.payload);
-    if (session)
-        bundlegen_end_visit(&visit);
-    bundlegen_arena_end(&server.call.arena);
+    bundlegen_server_end(&server);
     bundlegen_reply(&envelope->slot, header, status);
     return SGX_SUCCESS;
 }
