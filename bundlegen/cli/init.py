@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bundlegen.cli.common import report
 from bundlegen.diagnostics import Code, Problem
-from bundlegen.emit.output import write_all
+from bundlegen.edit.files import write_all
 
 _PROJECT = Path(__file__).with_name("project")
 _RENAMED = {"Makefile.in": "Makefile", "gitignore.in": ".gitignore"}

@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import os
 import sys
 from collections import Counter
 
 from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
-from bundlegen.diagnostics import Code, Problem
-from bundlegen.emit.output import write_all
+from bundlegen.diagnostics import Problem
+from bundlegen.edit.changes import write_changes
 from bundlegen.migrate.choices import Action, Evidence, check_patterns
 from bundlegen.migrate.evidence import with_sources, with_trace
 from bundlegen.migrate.mending import explained
@@ -67,7 +66,7 @@ def main(argv: list[str]) -> int:
             evidence = with_sources(evidence, args.build_dir, loaded.interface, options, _progress)
         migration = migrate(loaded, options, evidence)
         if args.write:
-            _write(migration)
+            write_changes(migration.changes)
     except Problem as problem:
         report([problem.diagnostic], args.format)
         return 1
@@ -78,14 +77,6 @@ def main(argv: list[str]) -> int:
 def _progress(text: str) -> None:
     if not text.startswith("["):  # not the bar, which would stay among the reasons
         print(text, file=sys.stderr)
-
-
-def _write(migration: Migration) -> None:
-    for change in migration.changes:
-        if not os.access(change.path, os.W_OK):
-            message = f"{change.path} is read-only, so nothing was changed"
-            raise Problem(Code.CANNOT_WRITE, message, None)
-    write_all({change.path: change.content for change in migration.changes})
 
 
 def _print_text(migration: Migration, written: bool) -> None:

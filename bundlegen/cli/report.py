@@ -10,7 +10,7 @@ from dataclasses import fields
 from bundlegen.cli.common import add_format_option
 from bundlegen.cli.trace import add_interface_options, load_interfaces
 from bundlegen.diagnostics import Problem
-from bundlegen.emit.output import write_all
+from bundlegen.edit.files import write_all
 from bundlegen.profile import TraceError
 from bundlegen.profile.analysis import analyse
 from bundlegen.profile.render import data, dot, page, text

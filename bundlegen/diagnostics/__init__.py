@@ -12,11 +12,14 @@ from bundlegen.diagnostics.diagnostic import (
     suggestion,
     warning,
 )
+from bundlegen.diagnostics.fix import Edit, Fix
 from bundlegen.diagnostics.span import Span
 
 __all__ = [
     "Code",
     "Diagnostic",
+    "Edit",
+    "Fix",
     "Note",
     "Problem",
     "Severity",

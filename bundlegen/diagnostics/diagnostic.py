@@ -6,6 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from bundlegen.diagnostics.codes import Code
+from bundlegen.diagnostics.fix import Fix
 from bundlegen.diagnostics.span import Span
 
 
@@ -32,6 +33,7 @@ class Diagnostic:
     label: str = ""
     help: str = ""
     notes: tuple[Note, ...] = ()
+    fixes: tuple[Fix, ...] = ()  # alternatives, the likeliest first
 
 
 def error(
@@ -41,8 +43,9 @@ def error(
     label: str = "",
     help: str = "",
     notes: tuple[Note, ...] = (),
+    fixes: tuple[Fix, ...] = (),
 ) -> Diagnostic:
-    return Diagnostic(Severity.ERROR, code, message, span, label, help, notes)
+    return Diagnostic(Severity.ERROR, code, message, span, label, help, notes, fixes)
 
 
 def warning(
@@ -52,8 +55,9 @@ def warning(
     label: str = "",
     help: str = "",
     notes: tuple[Note, ...] = (),
+    fixes: tuple[Fix, ...] = (),
 ) -> Diagnostic:
-    return Diagnostic(Severity.WARNING, code, message, span, label, help, notes)
+    return Diagnostic(Severity.WARNING, code, message, span, label, help, notes, fixes)
 
 
 class Problem(Exception):
@@ -67,9 +71,10 @@ class Problem(Exception):
         label: str = "",
         help: str = "",
         notes: tuple[Note, ...] = (),
+        fixes: tuple[Fix, ...] = (),
     ) -> None:
         super().__init__(message)
-        self.diagnostic = error(code, message, span, label, help, notes)
+        self.diagnostic = error(code, message, span, label, help, notes, fixes)
 
 
 def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:

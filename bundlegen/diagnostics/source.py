@@ -38,7 +38,16 @@ def normalize(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def decode_source(data: bytes) -> str:
+    return normalize(data.decode(detect_encoding(data), errors="replace"))
+
+
 def read_source(path: str) -> str:
+    """Raises OSError, as `read_bytes` does."""
+    return decode_source(read_bytes(path))
+
+
+def read_bytes(path: str) -> bytes:
     """Raises OSError, with EFBIG for a file past the limit."""
     # Opening a pipe that has no writer would wait for ever.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
@@ -47,4 +56,4 @@ def read_source(path: str) -> str:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
-    return normalize(data.decode(detect_encoding(data), errors="replace"))
+    return data

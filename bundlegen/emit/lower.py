@@ -4,9 +4,11 @@ Ids are always the same. Where Intel's EDL cannot say something, the text comes 
 and `is_plain` or `has_plain_types` is false: the bridge, or the headers, must then be our own.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 
+from bundlegen.edl.printer import print_interface
 from bundlegen.model.extensions import has_plain_signature, is_plain_definition, is_word
 from bundlegen.model.interface import (
     Content,
@@ -18,9 +20,7 @@ from bundlegen.model.interface import (
     Side,
     Variable,
 )
-from bundlegen.model.types import Constant, CType, Extent, Sibling
-
-_INDENT = "    "
+from bundlegen.model.types import Constant, CType, Extent
 
 
 def is_plain(function: Function) -> bool:
@@ -35,143 +35,109 @@ def has_plain_types(interface: Interface) -> bool:
 
 def render_edl(interface: Interface, values: Mapping[str, int] = MappingProxyType({})) -> str:
     """`values` has, by their text, constants that only a C compiler could work out."""
-    return "\n".join(_Writer(values).enclave(interface)) + "\n"
+    remarks = (f"Left out: bundle {bundle.name}" for bundle in interface.bundles)
+    return print_interface(_Lowering(values).interface(interface), remarks)
 
 
-def _indented(lines: list[str]) -> list[str]:
-    return [_INDENT + line if line else "" for line in lines]
-
-
-def _braced(head: str, lines: list[str]) -> list[str]:
-    return [f"{head} {{", *_indented(lines), "};"]
-
-
-def _paragraphs(*groups: list[str]) -> list[str]:
-    return [line for group in groups if group for line in ("", *group)][1:]
-
-
-def _includes(paths: tuple[str, ...]) -> list[str]:
-    return [f'include "{path}"' for path in paths]
-
-
-def _declare(ctype: CType, name: str, const: bool = False) -> str:
+def _plain_type(ctype: CType, const: bool = False) -> CType:
+    """Intel's EDL has no `signed char`, and `const` only on the base of a pointer parameter."""
     base = "int8_t" if ctype.base == "signed char" else ctype.base
-    return f"{'const ' if const else ''}{base} {'*' * ctype.pointers}{name}"
+    return CType(base, ctype.kind, (const, *(False for _ in range(ctype.pointers))))
 
 
-class _Writer:
+def _literal(value: int) -> Constant:
+    return Constant(str(value), value)
+
+
+class _Lowering:
     def __init__(self, values: Mapping[str, int]) -> None:
         self._values = values
 
-    def enclave(self, interface: Interface) -> list[str]:
+    def interface(self, interface: Interface) -> Interface:
         types = (
             self._record(item) if isinstance(item, Record) else self._enumeration(item)
             for item in interface.types
         )
-        body = _paragraphs(
-            _includes(interface.includes),
-            *types,
-            self._section("trusted", interface.trusted_includes, interface.ecalls),
-            self._section("untrusted", interface.untrusted_includes, interface.ocalls),
-            [f"/* Left out: bundle {bundle.name} */" for bundle in interface.bundles],
+        return replace(
+            interface,
+            types=tuple(types),
+            ecalls=tuple(map(self._function, interface.ecalls)),
+            ocalls=tuple(map(self._function, interface.ocalls)),
+            bundles=(),
         )
-        return _braced("enclave", body)
-
-    def _section(
-        self, keyword: str, includes: tuple[str, ...], functions: tuple[Function, ...]
-    ) -> list[str]:
-        lines = _paragraphs(_includes(includes), [self._function(item) for item in functions])
-        return _braced(keyword, lines) if lines else []
 
     def _value(self, constant: Constant) -> int | None:
         return self._values.get(constant.text) if constant.value is None else constant.value
 
-    def _number(self, constant: Constant) -> str:
+    def _number(self, constant: Constant) -> Constant:
         value = self._value(constant)
-        return str(1 if value is None else value)
+        return _literal(1 if value is None else value)
 
     # Types
 
-    def _record(self, record: Record) -> list[str]:
-        lines = []
-        for member in record.members:
-            words = list(self._extents(member, takes_names=False))
-            if member.copy and member.copy.unchecked:
-                words.append("user_check")
-            declaration = _declare(member.type, member.name + self._bounds(member))
-            lines.append(f"[{', '.join(words)}] {declaration};" if words else f"{declaration};")
-        return _braced(f"{record.keyword} {record.name}", lines)
+    def _record(self, record: Record) -> Record:
+        members = (
+            replace(self._sized(member, takes_names=False), type=_plain_type(member.type))
+            for member in record.members
+        )
+        return replace(record, members=tuple(members))
 
-    def _enumeration(self, enumeration: Enumeration) -> list[str]:
-        lines = []
+    def _enumeration(self, enumeration: Enumeration) -> Enumeration:
+        items = []
         value: int | None = -1
         is_shifted = False  # the last value was written as another, so C cannot count on from it
         for item in enumeration.enumerators:
             following = None if value is None else value + 1
             value = self._value(item.value) if item.value else following
             if item.value and is_word(item.value):
-                lines.append(f"{item.name} = {item.value.text},")
+                items.append(item)
                 is_shifted = value is not None and value < 0
             elif value is not None and (item.value or is_shifted):
                 # There is no minus sign, so a negative value keeps only its bits.
-                lines.append(f"{item.name} = {value % 2**32 if value < 0 else value},")
+                items.append(replace(item, value=_literal(value % 2**32 if value < 0 else value)))
                 is_shifted = value < 0
             else:
-                lines.append(f"{item.name},")
-        if lines:
-            lines[-1] = lines[-1].removesuffix(",")
-        return _braced(f"enum {enumeration.name or ''}".rstrip(), lines)
+                items.append(replace(item, value=None))
+        return replace(enumeration, enumerators=tuple(items))
 
     # Functions
 
-    def _function(self, function: Function) -> str:
+    def _function(self, function: Function) -> Function:
         is_ocall = function.side is Side.UNTRUSTED
-        parameters = ", ".join(self._parameter(item, is_ocall) for item in function.parameters)
-        prefix = ", ".join(filter(None, [function.convention, function.dllimport * "dllimport"]))
-        words = [
-            prefix and f"[{prefix}]",
-            function.public * "public",
-            _declare(function.result, f"{function.name}({parameters or 'void'})"),
-            f"allow({', '.join(function.allow)})" if function.allow else "",
-            function.propagate_errno * "propagate_errno",
-            function.transition_using_threads * "transition_using_threads",
-        ]
-        return " ".join(filter(None, words)) + ";"
+        return replace(
+            function,
+            result=_plain_type(function.result),
+            parameters=tuple(self._parameter(item, is_ocall) for item in function.parameters),
+            marked=False,
+            direct=False,
+            memoize=None,
+            invalidates=(),
+        )
 
-    def _parameter(self, parameter: Variable, takes_names: bool) -> str:
-        ctype, copy, bounds = parameter.type, parameter.copy, self._bounds(parameter)
-        if not parameter.is_pointer:
-            return _declare(ctype, parameter.name)
-        words = [
-            word.lower() for word in ("IN", "OUT") if copy and Direction[word] in copy.direction
-        ]
-        if copy is None or copy.unchecked:
-            words.append("user_check")
-        words += [word for word in ("isptr", "isary", "readonly") if getattr(parameter, word)]
-        words += self._extents(parameter, takes_names)
-        if copy and copy.content is not Content.BYTES:
-            words.append(copy.content.name.lower())
-            if ctype.base == "signed char":
-                ctype = CType("char", ctype.kind, ctype.const)
-        if ctype.const == (True,) and len(parameter.dimensions) == 1:
+    def _parameter(self, parameter: Variable, takes_names: bool) -> Variable:
+        parameter = self._sized(parameter, takes_names)
+        ctype, copy, bounds = parameter.type, parameter.copy, parameter.dimensions
+        if copy and copy.content is not Content.BYTES and ctype.base == "signed char":
+            ctype = replace(ctype, base="char")
+        if ctype.const == (True,) and len(bounds) == 1:
             # Only a pointer can be const, and to C this parameter is one.
-            words += [f"count={self._number(parameter.dimensions[0])}"] if copy else []
-            ctype, bounds = ctype.pointer(), ""
+            copy = copy and replace(copy, count=bounds[0])
+            ctype, bounds = ctype.pointer(), ()
         const = ctype.const[0] and ctype.pointers > 0
-        if const and copy and Direction.OUT in copy.direction:
+        if copy and Direction.OUT in copy.direction:
             const = False  # sgx_edger8r takes `const char **` for a pointer to const
-        return f"[{', '.join(words)}] {_declare(ctype, parameter.name + bounds, const)}"
+        return replace(parameter, type=_plain_type(ctype, const), copy=copy, dimensions=bounds)
 
-    def _bounds(self, variable: Variable) -> str:
-        return "".join(f"[{self._number(bound)}]" for bound in variable.dimensions)
+    def _sized(self, variable: Variable, takes_names: bool) -> Variable:
+        """With bounds and sizes that sgx_edger8r can read, and without `length=`."""
 
-    def _extents(self, variable: Variable, takes_names: bool) -> Iterator[str]:
-        if copy := variable.copy:
-            for word, extent in (("size", copy.size), ("count", copy.count)):
-                if extent:
-                    yield f"{word}={self._extent(extent, takes_names)}"
+        def plain(extent: Extent | None) -> Extent | None:
+            if not isinstance(extent, Constant) or (takes_names and is_word(extent)):
+                return extent
+            return self._number(extent)
 
-    def _extent(self, extent: Extent, takes_names: bool) -> str:
-        if isinstance(extent, Sibling):
-            return extent.name
-        return extent.text if takes_names and is_word(extent) else self._number(extent)
+        copy = variable.copy
+        if copy:
+            copy = replace(copy, size=plain(copy.size), count=plain(copy.count), length=None)
+        bounds = tuple(map(self._number, variable.dimensions))
+        return replace(variable, copy=copy, dimensions=bounds)

@@ -4,14 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from fnmatch import fnmatchcase
-from functools import cache
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Problem, suggestion
-from bundlegen.migrate.risks import risk, risk_in_source
+from bundlegen.edl.eligibility import why_direct, why_unmarkable
 from bundlegen.model.interface import Function, Interface, Side
-from bundlegen.model.sdk_files import is_sdk_file
-from bundlegen.suggest.results import Failure, Hint, ThreadUse
+from bundlegen.suggest.results import Failure, Hint
 
 
 class Action(Enum):
@@ -40,7 +38,7 @@ class Evidence:
     only: tuple[str, ...] = ()  # names or shell patterns
     exclude: tuple[str, ...] = ()
     traced: Mapping[str, Verdict] | None = None
-    thread_use: Mapping[str, ThreadUse] = field(default_factory=dict)
+    ties: Mapping[str, str] = field(default_factory=dict)  # as `edl.eligibility` takes them
     hints: tuple[Hint, ...] = ()
     unread: tuple[Failure, ...] = ()  # sources that clang could not read
 
@@ -55,7 +53,6 @@ def check_patterns(interface: Interface, patterns: tuple[str, ...]) -> None:
 
 def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
     """A choice for each of the file's own functions, and for imported ones that are wanted."""
-    is_intels = cache(is_sdk_file)
     hinted = {
         call: hint
         for hint in reversed(evidence.hints)
@@ -69,14 +66,14 @@ def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
             continue
         if function.marked:
             yield Choice(function, Action.LEAVE, _already_marked(function, evidence))
-        elif is_intels(function.span.file):
-            yield Choice(function, Action.LEAVE, "it belongs to Intel's SDK")
-        elif function.side is Side.TRUSTED and not function.public:
-            yield Choice(function, Action.LEAVE, "a private ecall cannot be marked")
+        elif obstacle := why_unmarkable(function, evidence.ties):
+            yield Choice(function, Action.LEAVE, obstacle)
         elif not wanted:
             yield Choice(function, Action.LEAVE, reason)
+        elif tie := why_direct(function, evidence.ties):
+            yield Choice(function, Action.DIRECT, tie)
         else:
-            yield _mark(function, reason, evidence.thread_use.get(function.name))
+            yield Choice(function, Action.BUNDLE, reason)
 
 
 def _wish(
@@ -93,25 +90,15 @@ def _wish(
         return True, "`--only` names it"
     if is_own and function.transition_using_threads:
         return True, "it had `transition_using_threads`"
-    if hint and function.name in evidence.thread_use:
+    if hint and function.name in evidence.ties:
         return True, f"`{hint.function}` could cross less often with it ({hint.kind})"
     if function.side is Side.TRUSTED:
         return is_own, "it is a public ecall"
     return False, "an ocall may block; name it with `--only`, or give `--trace`"
 
 
-def _mark(function: Function, reason: str, use: ThreadUse | None) -> Choice:
-    danger = risk(function, use)
-    if not function.transition_using_threads:
-        return Choice(function, Action.DIRECT if danger else Action.BUNDLE, danger or reason)
-    # Its author has allowed other threads to run it, which outweighs a guess from its name.
-    if function.allow or use:
-        return Choice(function, Action.LEAVE, f"{danger}; a mark would stop it being switchless")
-    return Choice(function, Action.BUNDLE, reason)
-
-
 def _already_marked(function: Function, evidence: Evidence) -> str:
-    use = evidence.thread_use.get(function.name)
-    if use and not function.direct:
-        return f"it is marked already, but needs `bundle(direct)`: {risk_in_source(use)}"
+    tie = evidence.ties.get(function.name)
+    if tie and not function.direct:
+        return f"it is marked already, but needs `bundle(direct)`: {tie}"
     return "it is marked already"

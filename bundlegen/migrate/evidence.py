@@ -38,6 +38,4 @@ def with_sources(
         analysis = analyse(interface.path, commands, options, progress=progress)
     except SuggestError as failure:
         raise Problem(Code.CANNOT_READ, str(failure), None) from None
-    return replace(
-        evidence, thread_use=analysis.threads, hints=analysis.hints, unread=analysis.failures
-    )
+    return replace(evidence, ties=analysis.ties, hints=analysis.hints, unread=analysis.failures)

@@ -3,8 +3,7 @@
 import re
 from dataclasses import replace
 
-from bundlegen.diagnostics import Code, Diagnostic
-from bundlegen.suggest.results import Edit
+from bundlegen.diagnostics import Code, Diagnostic, Edit
 from bundlegen.syntax import tree
 
 _SIZEFUNC = """\

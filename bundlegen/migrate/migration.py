@@ -1,17 +1,18 @@
 """From choices to new text, which is loaded again before anyone sees it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from bundlegen.diagnostics import Code, Diagnostic, Problem, Severity
+from bundlegen.diagnostics import Code, Diagnostic, Edit, Problem, Severity
+from bundlegen.diagnostics.source import decode_source
+from bundlegen.edit.changes import Change, apply_edits
+from bundlegen.edit.document import Document
+from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
+from bundlegen.edl.signs import reads_error_of_earlier_calls
 from bundlegen.migrate.bundles import new_bundles
 from bundlegen.migrate.choices import Action, Choice, Evidence, choose
-from bundlegen.migrate.document import Document
-from bundlegen.migrate.marking import Marker, Unmarkable
 from bundlegen.migrate.mending import backslash_edits
-from bundlegen.migrate.risks import reads_error_of_earlier_calls
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.imports import functions_of
 from bundlegen.model.interface import Function, Interface
@@ -19,13 +20,6 @@ from bundlegen.model.load import Loaded, Options, load
 from bundlegen.model.sdk_files import is_sdk_file
 from bundlegen.plan.names import check_names
 from bundlegen.plan.stubs import stubs
-from bundlegen.suggest.results import Edit
-
-
-class Change(NamedTuple):
-    path: str
-    content: bytes
-    diff: bytes
 
 
 class Migration(NamedTuple):
@@ -53,50 +47,52 @@ class _Migrator:
         self.options = options
         self.evidence = evidence
         self.choices = {choice.function.name: choice for choice in choose(interface, evidence)}
+        self.editor = EdlEditor(loaded)
         self.marks: dict[str, list[Edit]] = {}
-        self.bundles = new_bundles(loaded.files[0], evidence.hints)
+        self.bundles = new_bundles(interface, evidence.hints)
         self.mends = backslash_edits(loaded.files[0])
         self.old_errors = {found.message for found in _errors(loaded)}
 
     def run(self) -> Migration:
         self._place_marks()
         while True:
-            texts = self._texts()
-            overlays = {document.path: text for document, text in texts.items()}
+            changes = self._changes()
+            overlays = {change.path: change.text for change in changes}
             after = load(self.interface.path, self.options._replace(overlays=overlays))
             new_errors = [item for item in _errors(after) if item.message not in self.old_errors]
             if not new_errors:
                 break
             self._withdraw(new_errors, after)
         self._check_same_interface(after.interface)
-        changes = [Change(d.path, d.encode(text), d.diff(text)) for d, text in texts.items()]
         return Migration(list(self.choices.values()), changes, list(self._notes()))
 
     def _place_marks(self) -> None:
-        for file in self.loaded.files:
-            marker = Marker(file)
-            for _, node in functions_of(file):
-                choice = self.choices.get(node.name.text)
-                if not choice or choice.action is Action.LEAVE:
-                    continue
-                if choice.function.span == node.name.span:
-                    try:
-                        edits = marker.edits(node, choice.action is Action.DIRECT)
-                        self.marks[node.name.text] = edits
-                    except Unmarkable as why:
-                        self._leave(node.name.text, str(why))
+        for name, (function, action, _) in self.choices.items():
+            if action is not Action.LEAVE:
+                try:
+                    marks = Marks(direct=action is Action.DIRECT)
+                    self.marks[name] = self.editor.mark(function, marks)
+                except Unmarkable as why:
+                    self._leave(name, str(why))
 
     def _leave(self, name: str, reason: str) -> None:
         self.marks.pop(name, None)
         self.choices[name] = self.choices[name]._replace(action=Action.LEAVE, reason=reason)
 
-    def _texts(self) -> dict[Document, str]:
-        by_file = defaultdict(list)
-        for edits in (self.mends, self.bundles.values(), *self.marks.values()):
-            for edit in edits:
-                by_file[edit.span.file].append(edit)
-        documents = (Document(f.path, f.text) for f in self.loaded.files if f.path in by_file)
-        return {document: document.edited(by_file[document.path]) for document in documents}
+    def _changes(self) -> list[Change]:
+        edits = [*self.mends, *(edit for edits in self.marks.values() for edit in edits)]
+        if self.bundles:
+            try:
+                edits.append(self.editor.add_bundles(list(self.bundles.values())))
+            except Unmarkable:
+                self.bundles.clear()
+        edited = {edit.span.file for edit in edits}
+        for file in self.loaded.files:
+            # Reading the sources can take minutes.
+            if file.path in edited and decode_source(Document(file.path).content) != file.text:
+                message = f"{file.path} changed while it was being read"
+                raise Problem(Code.CANNOT_READ, message, None, help="run the command again")
+        return apply_edits(edits)
 
     def _withdraw(self, errors: list[Diagnostic], after: Loaded) -> None:
         """Takes back what caused `errors`: a mark whose stubs' names are taken, say, or a bundle

@@ -1,6 +1,7 @@
 """The checked interface: what the front end hands to every later step."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, Flag, auto
 from typing import TYPE_CHECKING
 
@@ -65,6 +66,10 @@ class Variable:
     def is_pointer(self) -> bool:
         """Whether, as a parameter, it is passed by address."""
         return bool(self.type.pointers or self.dimensions or self.isptr or self.isary)
+
+    @property
+    def is_user_check(self) -> bool:
+        return self.is_pointer and (self.copy is None or self.copy.unchecked)
 
     @property
     def is_input(self) -> bool:
@@ -140,6 +145,17 @@ class Function:
     comment: str = ""  # the comment that stands directly above it, without its delimiters
     callees: tuple[str, ...] = ()  # what a bundle calls itself, each once, in order of first use
     has_awkward_record: bool = False  # it passes a record that sgx_edger8r's bridges cannot handle
+
+    def calling(self, callees: Sequence["Function"]) -> "Function":
+        """This bundle with what it inherits from the functions that it calls."""
+        return replace(
+            self,
+            side=callees[0].side if callees else self.side,
+            callees=tuple(dict.fromkeys(callee.name for callee in callees)),
+            direct=any(callee.direct for callee in callees),
+            propagate_errno=any(callee.propagate_errno for callee in callees),
+            allow=tuple(dict.fromkeys(name for callee in callees for name in callee.allow)),
+        )
 
 
 @dataclass(frozen=True, slots=True)

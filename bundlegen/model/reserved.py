@@ -14,6 +14,14 @@ C_KEYWORDS = frozenset(
 # What the headers that every generated file includes define as numbers.
 STANDARD_CONSTANT = re.compile(r"NULL|true|false|\w+_(MAX|MIN)|SGX_\w+|E[A-Z0-9_]+|WEOF")
 
+# Every name that `stub_names` can give, less the lengths of strings.
+STUB_VARIABLES = frozenset({"eid", "retval", "status", "ms", "pms"})
+# What a marked function `f` may generate besides its stub: `f_batch` and so on.
+GENERATED_SUFFIXES = (
+    *("batch", "async", "node", "map"),
+    *("cache_counters", "invalidate", "invalidate_all"),
+)
+
 _MACROS = frozenset({"NULL", "errno", "linux", "unix", "SIZE_MAX", "SGX_SUCCESS", "SGX_CDECL"})
 # Functions and types that generated code declares through its headers and then relies on.
 _LIBRARY = frozenset(

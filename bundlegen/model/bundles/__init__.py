@@ -47,12 +47,4 @@ def _check(
         advice = "its callees decide whether it runs in the enclave or on the host"
         message = f"bundle `{bundle.name}` calls nothing"
         diagnostics.append(error(Code.BAD_CALLEE, message, bundle.span, help=advice))
-    return replace(
-        bundle,
-        side=callees[0].side if callees else bundle.side,
-        body=body,
-        callees=tuple(checker.callees),
-        direct=any(callee.direct for callee in callees),
-        propagate_errno=any(callee.propagate_errno for callee in callees),
-        allow=tuple(dict.fromkeys(name for callee in callees for name in callee.allow)),
-    )
+    return replace(bundle, body=body).calling(callees)

@@ -1,9 +1,8 @@
-"""Signs that a function must stay on the thread that calls it."""
+"""Signs in its declaration that a function must stay on the thread that calls it."""
 
 import re
 
 from bundlegen.model.interface import Function, Side
-from bundlegen.suggest.results import ThreadUse
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LOCKS = "may hold a lock from one call to the next"
@@ -25,23 +24,6 @@ _COMMENT = re.compile(
 _ERROR_READER = re.compile(r"\b(errno|last err(or)?|err (get|peek) error)\b")
 
 
-def risk(function: Function, use: ThreadUse | None = None) -> str | None:
-    """Why `function` should be direct, if anything says so."""
-    if function.allow:
-        return "it has `allow()`, and nested ecalls belong on the caller's thread"
-    return (use and risk_in_source(use)) or _risk_in_declaration(function)
-
-
-def risk_in_source(use: ThreadUse) -> str | None:
-    if use.thread_locals:
-        return f"it uses the thread-local `{use.thread_locals[0]}`"
-    if use.keeps_locks:
-        return f"it may return holding `{use.keeps_locks[0]}`"
-    if use.releases_locks:
-        return f"it releases `{use.releases_locks[0]}`, which an earlier call took"
-    return "it waits for another thread" if use.waits else None
-
-
 def reads_error_of_earlier_calls(function: Function) -> bool:
     return bool(_ERROR_READER.search(" ".join(_words(function.name))))
 
@@ -50,7 +32,7 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def _risk_in_declaration(function: Function) -> str | None:
+def sign_of_tie(function: Function) -> str | None:
     if reads_error_of_earlier_calls(function):
         return "its name suggests that it reads an error kept for each thread"
     signs = [*_SIGNS.items(), *(_OCALL_SIGNS.items() if function.side is Side.UNTRUSTED else ())]

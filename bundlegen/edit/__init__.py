@@ -1,0 +1,1 @@
+"""Applies edits to files of any language, shows them as diffs, and writes them."""

@@ -1,0 +1,1 @@
+"""Writes EDL: prints the model, drafts bundles, and decides on and inserts marks."""
