@@ -1,0 +1,17 @@
+"""Every hazard, by name."""
+
+from random_programs.scenarios import (
+    arithmetic,
+    caches,
+    control,
+    cpp,
+    failures,
+    loops,
+    memory,
+    shared_state,
+    threads,
+    wrappers,
+)
+
+THEMES = arithmetic, caches, control, cpp, failures, loops, memory, shared_state, threads, wrappers
+SCENARIOS = {scenario.name: scenario for theme in THEMES for scenario in theme.SCENARIOS}

@@ -1,0 +1,1 @@
+#include <sgx_thread.h>
