@@ -63,19 +63,19 @@ SCENARIOS = [
         needs=("host", "threads"),
         needs_worker=True,
         calls="void @begin(int x);\nvoid @end(void);\nint @probe(int x);",
-        # It only tries the lock, so a call on the wrong thread shows without a deadlock.
         callee="""
             static sgx_thread_mutex_t @lock = SGX_THREAD_RECURSIVE_MUTEX_INITIALIZER;
             static int @state;
             void @begin(int x) { sgx_thread_mutex_lock(&@lock); @state = x; }
             void @end(void) { sgx_thread_mutex_unlock(&@lock); }
             int @probe(int x) {
-                if (sgx_thread_mutex_trylock(&@lock)) return -1;
+                if ($take(&@lock)) return -1;
                 record(x += @state);
                 sgx_thread_mutex_unlock(&@lock);
                 return x;
             }""",
         body=f"@begin(eid, n);\nnote(0);{MANY_PAIRS}\n@end(eid);",
+        choose={"take": ["sgx_thread_mutex_lock", "sgx_thread_mutex_trylock"]},
     ),
     Scenario(
         "polled-getter",
