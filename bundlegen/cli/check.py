@@ -5,6 +5,7 @@ import argparse
 from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
 from bundlegen.cli.warnings import add_warning_options, diagnostics_with_lints
 from bundlegen.diagnostics import Diagnostic, has_errors, in_order
+from bundlegen.edl.fixes import with_mark_fixes
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.load import load
 from bundlegen.plan.names import check_names
@@ -29,4 +30,4 @@ def _check(path: str, args: argparse.Namespace) -> tuple[Diagnostic, ...]:
     loaded = load(path, edl_options(args))
     partial = loaded.partial
     more = [*check_compilable(partial), *check_names(partial)] if partial else []
-    return diagnostics_with_lints(args, loaded, more)
+    return with_mark_fixes(diagnostics_with_lints(args, loaded, more), loaded)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from bundlegen.diagnostics import Diagnostic
 from bundlegen.model.options import Options
+from bundlegen.model.sdk_files import sdk_folders
 
 
 def add_edl_options(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +45,12 @@ def add_format_option(parser: argparse.ArgumentParser) -> None:
 
 def edl_options(args: argparse.Namespace) -> Options:
     folders = (folder for flag in reversed(args.search_path) for folder in flag.split(":"))
-    return Options(tuple(filter(None, folders)), tuple(args.defines), tuple(args.include_dirs))
+    return Options(
+        tuple(filter(None, folders)),
+        tuple(args.defines),
+        tuple(args.include_dirs),
+        fallback_path=sdk_folders(),
+    )
 
 
 def report(diagnostics: Iterable[Diagnostic], format: str = "text") -> None:

@@ -57,8 +57,10 @@ def main(argv: list[str]) -> int:
     settings = Settings(args.use_prefix, not args.no_graphs)
     interfaces: list[Interface] = []
     diagnostics: list[Diagnostic] = []
+    # It stands in for sgx_edger8r, which looks only where it is told to.
+    options = edl_options(args)._replace(fallback_path=())
     for path in dict.fromkeys(args.files):
-        loaded = load(path, edl_options(args))
+        loaded = load(path, options)
         more = []
         if loaded.partial:
             more = [*check_compilable(loaded.partial), *check_names(loaded.partial, *settings)]

@@ -10,12 +10,12 @@ from dataclasses import fields
 from bundlegen.cli.common import add_format_option
 from bundlegen.cli.trace import add_interface_options, load_interfaces
 from bundlegen.diagnostics import Problem
+from bundlegen.diagnostics.wording import printable
 from bundlegen.edit.files import write_all
 from bundlegen.profile import TraceError
 from bundlegen.profile.analysis import analyse
 from bundlegen.profile.render import data, dot, page, text
 from bundlegen.profile.settings import Settings, Weights
-from bundlegen.profile.wording import printable
 
 _WEIGHTS = [field.name for field in fields(Weights)]
 

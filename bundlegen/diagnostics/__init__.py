@@ -9,11 +9,11 @@ from bundlegen.diagnostics.diagnostic import (
     error,
     has_errors,
     in_order,
-    suggestion,
     warning,
 )
 from bundlegen.diagnostics.fix import Edit, Fix
 from bundlegen.diagnostics.span import Span
+from bundlegen.diagnostics.spelling import respelling, suggestion
 
 __all__ = [
     "Code",
@@ -27,6 +27,7 @@ __all__ = [
     "error",
     "has_errors",
     "in_order",
+    "respelling",
     "suggestion",
     "warning",
 ]

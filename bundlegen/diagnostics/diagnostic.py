@@ -84,13 +84,3 @@ def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
 def in_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     """Without repeats, file by file and from top to bottom."""
     return tuple(sorted(dict.fromkeys(diagnostics), key=lambda found: found.span or ()))
-
-
-def suggestion(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """Help that offers the known word most like `word`."""
-    from difflib import get_close_matches
-    from itertools import islice
-
-    # Bounded, so that many errors in a huge file do not take quadratic time.
-    close = get_close_matches(word[:80], list(islice(known, 500)), n=1, cutoff=0.7)
-    return f"did you mean `{close[0]}`?" if close else otherwise

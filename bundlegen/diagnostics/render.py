@@ -6,8 +6,10 @@ from functools import cache
 from typing import Any
 
 from bundlegen.diagnostics.diagnostic import Diagnostic
+from bundlegen.diagnostics.fix import Fix
 from bundlegen.diagnostics.source import read_source
 from bundlegen.diagnostics.span import Span
+from bundlegen.diagnostics.wording import printable
 
 _WINDOW = 160  # characters shown of a long line
 
@@ -27,7 +29,13 @@ def as_json(diagnostic: Diagnostic) -> dict[str, Any]:
         "label": diagnostic.label,
         "help": diagnostic.help,
         "notes": [{**note.span._asdict(), "label": note.label} for note in diagnostic.notes],
+        "fixes": list(map(_fix_as_json, diagnostic.fixes)),
     }
+
+
+def _fix_as_json(fix: Fix) -> dict[str, Any]:
+    edits = [{**edit.span._asdict(), "text": edit.text} for edit in fix.edits]
+    return {"title": fix.title, "edits": edits}
 
 
 def _read_lines(path: str) -> list[str]:
@@ -43,21 +51,21 @@ def _lines(found: Diagnostic, lines_of: Callable[[str], list[str]]) -> Iterable[
     margin = " " * max((len(str(span.line)) for span, _, _ in places), default=1)
 
     first, *rest = found.message.split("\n")
-    yield f"{found.severity.value}[{found.code.value}]: {_printable(first)}"
-    yield from (f"{margin} {_printable(line)}" for line in rest)
+    yield f"{found.severity.value}[{found.code.value}]: {_shown(first)}"
+    yield from (f"{margin} {_shown(line)}" for line in rest)
     for span, label, mark in places:
         arrow = "-->" if mark == "^" else ":::"
-        yield f"{margin}{arrow} {_printable(span.file)}:{span.line}:{span.column}"
+        yield f"{margin}{arrow} {_shown(span.file)}:{span.line}:{span.column}"
         source = lines_of(span.file)
         if 0 < span.line <= len(source):
             text, indent, width = _excerpt(source[span.line - 1], span)
             yield f"{margin} |"
             yield f"{span.line:>{len(margin)}} | {text}".rstrip()
-            yield f"{margin} | {' ' * indent}{mark * width} {_printable(label)}".rstrip()
+            yield f"{margin} | {' ' * indent}{mark * width} {_shown(label)}".rstrip()
     if found.help:
         first, *rest = found.help.split("\n")
-        yield f"{margin} = help: {_printable(first)}"
-        yield from (f"{margin}         {_printable(line)}" for line in rest)
+        yield f"{margin} = help: {_shown(first)}"
+        yield from (f"{margin}         {_shown(line)}" for line in rest)
 
 
 def _excerpt(line: str, span: Span) -> tuple[str, int, int]:
@@ -66,16 +74,14 @@ def _excerpt(line: str, span: Span) -> tuple[str, int, int]:
     end = span.end_column - 1 if span.end_line == span.line else len(line)
     left = start - _WINDOW // 2 if len(line) > _WINDOW and start > _WINDOW // 2 else 0
     right = left + _WINDOW
-    before = ("..." if left else "") + _printable(line[left:start])
-    inside = _printable(line[start : min(end, right)])
-    after = _printable(line[end:right]) + ("..." if len(line) > right else "")
+    before = ("..." if left else "") + _shown(line[left:start])
+    inside = _shown(line[start : min(end, right)])
+    after = _shown(line[end:right]) + ("..." if len(line) > right else "")
     return before + inside + after, _cells(before), max(1, _cells(inside))
 
 
-def _printable(text: str) -> str:
-    """Without anything that a terminal would obey."""
-    text = text.replace("\t", "    ").replace("\xa0", " ")
-    return "".join(char if char.isprintable() else "\ufffd" for char in text)
+def _shown(text: str) -> str:
+    return printable(text.replace("\t", "    ").replace("\xa0", " "))
 
 
 def _cells(text: str) -> int:

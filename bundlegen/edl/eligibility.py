@@ -4,24 +4,30 @@ Each answer is a clause for the user, or None. `ties` is what the sources show, 
 function needs its caller's thread, or "" if it does not. One that was not seen is absent.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from bundlegen.edl.signs import sign_of_tie
 from bundlegen.model.interface import Function, Side
-from bundlegen.model.reserved import stub_names
+from bundlegen.model.reserved import extra_names, stub_names
 from bundlegen.model.sdk_files import is_sdk_function
 
 
-def why_unmarkable(function: Function, ties: Mapping[str, str] | None = None) -> str | None:
+def why_unmarkable(
+    function: Function, ties: Mapping[str, str] | None = None, taken: Collection[str] = ()
+) -> str | None:
+    """`taken` has the names that its further stubs must not collide with."""
     if function.body:
         return "it is a bundle, which takes no marks"
     if is_sdk_function(function):
         return "it belongs to Intel's SDK"
     if function.side is Side.TRUSTED and not function.public:
-        return "a private ecall cannot be marked"
+        return "it is private"
     if function.transition_using_threads and (tie := why_direct(function, ties)):
         return f"{tie}; a mark would stop it being switchless"
+    for _, name in extra_names(function, function.name, graphs=True):
+        if name in taken:
+            return f"marking `{function.name}` generates `{name}`, which is taken"
     reserved = stub_names(replace(function, marked=True))
     clashes = [item.name for item in function.parameters if item.name in reserved.parameters]
     if function.name in reserved.functions:

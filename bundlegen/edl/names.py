@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import count
 
+from bundlegen.model.interface import Enumeration, Interface
 from bundlegen.model.reserved import GENERATED_SUFFIXES, STUB_VARIABLES, reservation
 
 _EDL_KEYWORDS = """
@@ -27,6 +28,15 @@ def unique(name: str, taken: set[str]) -> str:
     found = next(candidate for candidate in _numbered(name) if candidate not in taken)
     taken.add(found)
     return found
+
+
+def names_in(interface: Interface) -> set[str]:
+    """Those of its functions, types and enumerators, which share one namespace."""
+    names = {function.name for function in interface.functions}
+    for definition in interface.types:
+        items = definition.enumerators if isinstance(definition, Enumeration) else ()
+        names.update(filter(None, [definition.name, *(item.name for item in items)]))
+    return names
 
 
 def legal_names(wanted: str) -> Iterator[str]:

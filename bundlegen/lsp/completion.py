@@ -61,7 +61,8 @@ def complete(project: Project, path: str, point: Point) -> Items:
 
 def _importable(project: Project, path: str, subfolder: str) -> list[str]:
     names = set()
-    for folder in project.options(path).search_path:
+    options = project.options(path)
+    for folder in (*options.search_path, *options.fallback_path):
         with suppress(OSError, ValueError), os.scandir(os.path.join(folder, subfolder)) as entries:
             names |= {e.name for e in entries if e.name.endswith(".edl") and e.path != path}
     return sorted(names)

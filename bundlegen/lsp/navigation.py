@@ -27,7 +27,7 @@ def definition(project: Project, path: str, point: Point) -> Span | None:
     for node in loaded.files[0].walk() if loaded.files else ():
         if isinstance(node, tree.Include) and holds(node.path.span, path, point):
             options = project.options(path)
-            folders = (*options.include_dirs, *options.search_path)
+            folders = (*options.include_dirs, *options.search_path, *options.fallback_path)
             headers = (os.path.join(folder, node.path.text) for folder in folders)
             return next((Span(file, 1, 1, 1, 1) for file in headers if os.path.isfile(file)), None)
     use = use_at(loaded, point)

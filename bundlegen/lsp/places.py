@@ -7,9 +7,8 @@ from urllib.parse import quote, unquote, urlsplit
 
 from lsprotocol import types
 
-from bundlegen.diagnostics import Span
+from bundlegen.diagnostics import Edit, Span
 from bundlegen.diagnostics.source import normalize, read_source
-from bundlegen.suggest.results import Edit
 
 Point = tuple[int, int]  # a line and a column, as in a span
 

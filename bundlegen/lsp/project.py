@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from bundlegen.diagnostics import Diagnostic
+from bundlegen.edl.fixes import with_mark_fixes
 from bundlegen.lsp.places import Places, path_of
 from bundlegen.lsp.settings import Settings
 from bundlegen.model.compilable import check_compilable
@@ -72,7 +73,8 @@ class Project:
         loaded = self.load(path)
         partial = loaded.partial
         more = [*check_compilable(partial), *check_names(partial)] if partial else []
-        return review(loaded, self.options(path), Policy(self.settings.warnings), more)
+        found = review(loaded, self.options(path), Policy(self.settings.warnings), more)
+        return with_mark_fixes(found, loaded)
 
     def edl_files(self) -> list[str]:
         """Those that are open, then those under the root."""

@@ -10,7 +10,7 @@ from bundlegen import __version__
 from bundlegen.lsp import navigation
 from bundlegen.lsp.completion import complete
 from bundlegen.lsp.diagnostics import converted, shown_in
-from bundlegen.lsp.fixes import Fixer
+from bundlegen.lsp.fixes import marks_on
 from bundlegen.lsp.hints import Hints, is_source
 from bundlegen.lsp.hover import hover
 from bundlegen.lsp.places import Point, path_of
@@ -188,14 +188,11 @@ def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.Code
 
 def _edl_actions(project: Project, path: str, lines: range) -> Iterator[types.CodeAction]:
     loaded, places = project.load(path), project.places()
-    if not loaded.files:
-        return
-    fixer = Fixer(loaded)
     for found in project.diagnostics(path):
-        if found.span and found.span.line < lines.stop and lines.start <= found.span.end_line:
-            for title, edits in fixer.quick_fixes(found):
-                yield types.CodeAction(
-                    title, _QUICK_FIX, [converted(found, places)], edit=places.workspace_edit(edits)
-                )
-    for title, edits in fixer.marks(lines.start):
-        yield types.CodeAction(title, _REWRITE, edit=places.workspace_edit(edits))
+        span = found.span
+        if span and span.file == path and span.line < lines.stop and lines.start <= span.end_line:
+            for fix in found.fixes:
+                edit = places.workspace_edit(fix.edits)
+                yield types.CodeAction(fix.title, _QUICK_FIX, [converted(found, places)], edit=edit)
+    for fix in marks_on(lines.start, loaded):
+        yield types.CodeAction(fix.title, _REWRITE, edit=places.workspace_edit(fix.edits))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from bundlegen.model.lints import Policy
 from bundlegen.model.options import Options
+from bundlegen.model.sdk_files import sdk_folders
 from bundlegen.resources import RUNTIME
 
 _LISTS = {
@@ -46,13 +47,13 @@ class Settings:
 
     def options(self, root: str, path: str) -> Options:
         """For the EDL file at `path`, with the search path that a build would give it."""
-        sdk = os.environ.get("SGX_SDK")
-        platform = os.path.join(sdk, "include") if sdk else str(RUNTIME / "sim/include")
-        folders = (*self.search_path, os.path.dirname(path), root, platform)
+        platform = sdk_folders() or (str(RUNTIME / "sim/include"),)
+        folders = (*self.search_path, os.path.dirname(path), root)
         return Options(
             tuple(dict.fromkeys(os.path.realpath(os.path.join(root, f)) for f in folders)),
             self.defines,
             tuple(os.path.join(root, folder) for folder in self.include_dirs),
+            fallback_path=tuple(os.path.realpath(os.path.join(root, f)) for f in platform),
         )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Problem, suggestion
 from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.names import names_in
 from bundlegen.model.interface import Function, Interface, Side
 from bundlegen.suggest.results import Failure, Hint
 
@@ -53,6 +54,7 @@ def check_patterns(interface: Interface, patterns: tuple[str, ...]) -> None:
 
 def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
     """A choice for each of the file's own functions, and for imported ones that are wanted."""
+    taken = names_in(interface)
     hinted = {
         call: hint
         for hint in reversed(evidence.hints)
@@ -66,7 +68,7 @@ def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
             continue
         if function.marked:
             yield Choice(function, Action.LEAVE, _already_marked(function, evidence))
-        elif obstacle := why_unmarkable(function, evidence.ties):
+        elif obstacle := why_unmarkable(function, evidence.ties, taken):
             yield Choice(function, Action.LEAVE, obstacle)
         elif not wanted:
             yield Choice(function, Action.LEAVE, reason)

@@ -95,8 +95,7 @@ class _Migrator:
         return apply_edits(edits)
 
     def _withdraw(self, errors: list[Diagnostic], after: Loaded) -> None:
-        """Takes back what caused `errors`: a mark whose stubs' names are taken, say, or a bundle
-        whose callee is left alone."""
+        """Takes back what caused `errors`: a bundle whose callee is left alone, say."""
         ours = {*self.marks, *self.bundles}
         nodes = [node for file in after.files for _, node in functions_of(file)]
         for found in errors:

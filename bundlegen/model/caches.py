@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bundlegen.diagnostics import Code, Diagnostic, Note, error, suggestion, warning
+from bundlegen.diagnostics import Code, Diagnostic, Note, error, respelling, warning
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Direction, Function, Invalidation, Special, Variable
 from bundlegen.model.spelling import INTEGERS
@@ -50,9 +50,10 @@ def check_invalidations(
             continue
         if target is None:
             memoized = (name for name, other in functions.items() if other.memoize)
-            advice = suggestion(item.target, memoized, "declare it with `[memoize]`, or import it")
+            advice = "declare it with `[memoize]`, or import it"
+            advice, fixes = respelling(item.target, item.span, memoized, advice)
             message = f"there is no function `{item.target}` to invalidate"
-            yield error(Code.BAD_INVALIDATION, message, item.span, help=advice)
+            yield error(Code.BAD_INVALIDATION, message, item.span, help=advice, fixes=fixes)
             continue
         notes = (Note(target.span, "declared here"),)
         for message, advice in _faults(item, function, target, definitions):

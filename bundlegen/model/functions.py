@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error
 from bundlegen.model.constants import Enumerators
+from bundlegen.model.fixes import removing
 from bundlegen.model.interface import Function, Side, Variable
 from bundlegen.model.marks import resolve_prefix
 from bundlegen.model.spelling import resolve_type
@@ -65,7 +66,9 @@ def resolve_function(
 def _misplaced(node: tree.Function, side: Side) -> Iterator[Diagnostic]:
     def only_for(word: str, functions: str, span: Span) -> Diagnostic:
         message = f"`{word}` is only for {functions}"
-        return error(Code.MISPLACED_ATTRIBUTE, message, span, "remove this")
+        return error(
+            Code.MISPLACED_ATTRIBUTE, message, span, "remove this", fixes=removing(word, span)
+        )
 
     if side is Side.UNTRUSTED:
         if node.public:

@@ -5,7 +5,7 @@ import os
 import re
 from typing import NamedTuple
 
-from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error, suggestion
+from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error, respelling
 from bundlegen.diagnostics.source import MAX_FILE_BYTES, normalize, read_source
 from bundlegen.model.options import Options
 from bundlegen.syntax import tree
@@ -80,8 +80,8 @@ class Flattener:
         return "\0" not in path and os.path.realpath(path) in self._overlays
 
     def _find(self, written: tree.Name, importer: tree.File) -> str:
-        beside = os.path.dirname(importer.path)
-        folders = list(dict.fromkeys([*self._options.search_path, "", beside]))
+        options, beside = self._options, os.path.dirname(importer.path)
+        folders = list(dict.fromkeys([*options.search_path, "", beside, *options.fallback_path]))
         for name in (written.text, re.sub(r"\\+", "/", written.text)):
             for folder in folders:
                 if self._exists(path := os.path.join(folder, name)):
@@ -190,9 +190,12 @@ class Flattener:
             if name.text not in found and not self.may_have_lost(name.text):
                 known = (function.name.text for _, function in functions_of(file))
                 message = f"`{item.path.text}` has no function `{name.text}`"
-                advice = suggestion(name.text, known, "only functions and bundles are named here")
+                advice = "only functions and bundles are named here"
+                advice, fixes = respelling(name.text, name.span, known, advice)
                 self._diagnostics.append(
-                    error(Code.UNKNOWN_FUNCTION, message, name.span, "not found", advice)
+                    error(
+                        Code.UNKNOWN_FUNCTION, message, name.span, "not found", advice, fixes=fixes
+                    )
                 )
         return frozenset()
 

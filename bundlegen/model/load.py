@@ -9,6 +9,7 @@ from bundlegen.model import caches, rules
 from bundlegen.model.constants import Enumerators
 from bundlegen.model.definitions import Definitions, resolve_definitions
 from bundlegen.model.extensions import awkward_records
+from bundlegen.model.fixes import with_separators
 from bundlegen.model.functions import Comments, resolve_function
 from bundlegen.model.imports import Flattener, base_name, functions_of
 from bundlegen.model.interface import Function, Interface, Side
@@ -34,6 +35,7 @@ def load(path: str, options: Options | None = None) -> Loaded:
     if root is None:
         return Loaded(None, in_order(diagnostics))
     interface = _Resolver(flat, diagnostics).resolve(root)
+    diagnostics = list(with_separators(diagnostics, flat.files))
     if has_errors(diagnostics):
         partial = replace(interface, complete=False)
         return Loaded(None, in_order(diagnostics), partial, flat.files, flat.targets)

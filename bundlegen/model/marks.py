@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bundlegen.diagnostics import Code, Diagnostic, Problem, suggestion
+from bundlegen.diagnostics import Code, Diagnostic, Edit, Fix, Problem, respelling
 from bundlegen.model.constants import evaluate
+from bundlegen.model.fixes import removing
 from bundlegen.model.interface import Invalidation, Memoize, Side, Special
 from bundlegen.model.types import Constant, Sibling
 from bundlegen.model.variables import Scope, conflict, repeated
@@ -47,13 +48,15 @@ def resolve_prefix(
 def _check_place(attribute: tree.Attribute, side: Side, given: dict[str, tree.Attribute]) -> None:
     word, span = attribute.name.text, attribute.name.span
     if word not in _KNOWN:
-        advice = suggestion(word, _KNOWN, f"a function takes {', '.join(_KNOWN)}")
+        advice, fixes = respelling(word, span, _KNOWN, f"a function takes {', '.join(_KNOWN)}")
         advice = "write `bundle(direct)`" if word == "direct" else advice
-        raise Problem(Code.UNKNOWN_ATTRIBUTE, f"unknown attribute `{word}`", span, help=advice)
+        message = f"unknown attribute `{word}`"
+        raise Problem(Code.UNKNOWN_ATTRIBUTE, message, span, help=advice, fixes=fixes)
     if word in given:
         raise repeated(attribute)
     if word not in MARKS and side is Side.TRUSTED:
-        raise Problem(Code.MISPLACED_ATTRIBUTE, f"`{word}` is only for ocalls", span, "remove this")
+        message, fixes = f"`{word}` is only for ocalls", removing(word, attribute.span)
+        raise Problem(Code.MISPLACED_ATTRIBUTE, message, span, "remove this", fixes=fixes)
     if word == "memoize" and side is Side.UNTRUSTED:
         advice = "caches live on the host, and hold the results of ecalls"
         raise Problem(Code.CANNOT_MEMOIZE, "an ocall cannot be memoized", span, help=advice)
@@ -100,6 +103,7 @@ def _check_marked(node: tree.Function, side: Side, mark: tree.Attribute) -> Iter
             f"private ecall `{node.name.text}` cannot be marked",
             mark.span,
             help="the host can call a marked function at any time; add `public` or remove the mark",
+            fixes=(Fix("Make it `public`", (Edit(node.result.span.start, "public "),)),),
         )
     if node.transition_using_threads:
         yield Problem(
@@ -108,6 +112,7 @@ def _check_marked(node: tree.Function, side: Side, mark: tree.Attribute) -> Iter
             node.transition_using_threads,
             "remove this",
             "a marked function is switchless already",
+            fixes=removing("transition_using_threads", node.transition_using_threads),
         )
 
 

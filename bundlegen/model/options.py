@@ -10,3 +10,4 @@ class Options(NamedTuple):
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
     include_dirs: tuple[str, ...] = ()
     overlays: Mapping[str, str] = MappingProxyType({})  # unsaved text, by path
+    fallback_path: tuple[str, ...] = ()  # searched for imports that are nowhere else

@@ -1,6 +1,7 @@
 """Names that C, its headers or the generated code have taken."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bundlegen.model.interface import Content, Function, Side
@@ -16,7 +17,7 @@ STANDARD_CONSTANT = re.compile(r"NULL|true|false|\w+_(MAX|MIN)|SGX_\w+|E[A-Z0-9_
 
 # Every name that `stub_names` can give, less the lengths of strings.
 STUB_VARIABLES = frozenset({"eid", "retval", "status", "ms", "pms"})
-# What a marked function `f` may generate besides its stub: `f_batch` and so on.
+# Every ending that `extra_names` can give.
 GENERATED_SUFFIXES = (
     *("batch", "async", "node", "map"),
     *("cache_counters", "invalidate", "invalidate_all"),
@@ -69,3 +70,16 @@ def stub_names(function: Function) -> StubNames:
     if has_block or function.marked:
         functions.add("ms")
     return StubNames(parameters, functions)
+
+
+def extra_names(function: Function, stub: str, graphs: bool) -> Iterator[tuple[Side, str]]:
+    """What a mark generates besides `stub`, each with the side on which it is declared."""
+    if function.side is Side.UNTRUSTED:
+        yield from ((Side.TRUSTED, f"{stub}_{suffix}") for suffix in ("batch", "async"))
+        return
+    suffixes = ["batch", "async", *(["node", "map"] if graphs else [])]
+    if function.memoize:
+        suffixes.append("cache_counters")
+        yield Side.TRUSTED, f"{function.name}_invalidate"
+        yield Side.TRUSTED, f"{function.name}_invalidate_all"
+    yield from ((Side.UNTRUSTED, f"{stub}_{suffix}") for suffix in suffixes)

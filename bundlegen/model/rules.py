@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from bundlegen.diagnostics import Code, Diagnostic, Note, Span, error, suggestion
+from bundlegen.diagnostics import Code, Diagnostic, Fix, Note, Span, error, respelling
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Direction, Function, Interface, Record, Special, Variable
 from bundlegen.model.types import Kind, Sibling
@@ -60,10 +60,12 @@ def check_allow_lists(
             if name.text in ecalls or excused(name.text):
                 continue
             advice = "only an ecall of a `trusted` block can be allowed"
+            fixes: tuple[Fix, ...] = ()
             if name.text not in others:
-                advice = suggestion(name.text, ecalls, "declare it in `trusted`, or import it")
+                advice = "declare it in `trusted`, or import it"
+                advice, fixes = respelling(name.text, name.span, ecalls, advice)
             message = f"`{node.name.text}` allows `{name.text}`, which is not an ecall"
-            yield error(Code.UNKNOWN_FUNCTION, message, name.span, help=advice)
+            yield error(Code.UNKNOWN_FUNCTION, message, name.span, help=advice, fixes=fixes)
 
 
 def check_deep_copies(function: Function, definitions: Definitions) -> Iterator[Diagnostic]:

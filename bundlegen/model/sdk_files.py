@@ -15,9 +15,9 @@ _NAMES = frozenset(
 )
 # What those files declare. A trace knows a function's name, but not its file.
 _FUNCTIONS = re.compile(
-    r"sl_init_switchless|sl_run_switchless_tworker|sgx_thread_\w+_ocall|pthread_\w+_ocall"
-    r"|sgx_oc_cpuidex|u_sgxprotectedfs_\w+|u_sgxssl_\w+"
-    r"|sgx_ra_get_ga|sgx_ra_proc_msg2_trusted|sgx_ra_get_msg3_trusted"
+    r"sl_init_switchless|sl_run_switchless_tworker|sgx_thread_\w+_ocall|sgx_oc_cpuidex"
+    r"|pthread_(wait_timeout|create|wakeup)_ocall|u_sgxprotectedfs_\w+|u_sgxssl_\w+"
+    r"|sgx_ra_(get_ga|proc_msg2_trusted|get_msg3_trusted)"
 )
 
 
@@ -27,7 +27,11 @@ def is_sdk_file(path: str) -> bool:
 
 
 def is_sdk_function(function: Function) -> bool:
-    """By its file, or by its name if the file is not known."""
-    if function.span.file:
-        return is_sdk_file(function.span.file)
-    return bool(_FUNCTIONS.fullmatch(function.name))
+    file = function.span.file
+    return bool(_FUNCTIONS.fullmatch(function.name) or (file and is_sdk_file(file)))
+
+
+def sdk_folders() -> tuple[str, ...]:
+    """Where the SDK that SGX_SDK names keeps its EDL files."""
+    sdk = os.environ.get("SGX_SDK")
+    return (os.path.join(sdk, "include"),) if sdk else ()

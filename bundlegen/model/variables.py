@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from bundlegen.diagnostics import Code, Note, Problem, suggestion
+from bundlegen.diagnostics import Code, Fix, Note, Problem, respelling
 from bundlegen.model.constants import Enumerators, evaluate_bounded
+from bundlegen.model.fixes import adding, removing
 from bundlegen.model.interface import Content, Copy, Direction, Special, Variable
 from bundlegen.model.spelling import resolve_type
 from bundlegen.model.types import Constant, CType, Extent, Kind, Sibling
@@ -121,9 +122,11 @@ def _attributes(node: tree.Variable) -> Given:
             )
         if word not in POINTER_ATTRIBUTES:
             known = f"a pointer takes {', '.join(POINTER_ATTRIBUTES)}"
-            advice = suggestion(word, POINTER_ATTRIBUTES, known)
+            advice, fixes = respelling(word, attribute.name.span, POINTER_ATTRIBUTES, known)
             message = f"unknown attribute `{word}`"
-            raise Problem(Code.UNKNOWN_ATTRIBUTE, message, attribute.name.span, help=advice)
+            raise Problem(
+                Code.UNKNOWN_ATTRIBUTE, message, attribute.name.span, help=advice, fixes=fixes
+            )
         if attribute.arguments is not None:
             advice = f"write `{word}=...`" if word in ("size", "count", "length") else ""
             raise Problem(
@@ -137,7 +140,8 @@ def _attributes(node: tree.Variable) -> Given:
 
 def repeated(attribute: tree.Attribute) -> Problem:
     message = f"`{attribute.name.text}` is given twice"
-    return Problem(Code.CONFLICTING_ATTRIBUTES, message, attribute.span, "remove this")
+    fixes = removing(attribute.name.text, attribute.span)
+    return Problem(Code.CONFLICTING_ATTRIBUTES, message, attribute.span, "remove this", fixes=fixes)
 
 
 def conflict(one: tree.Attribute, other: tree.Attribute, advice: str = "keep one") -> Problem:
@@ -169,6 +173,7 @@ def _check_foreign_flags(node: tree.Variable, ctype: CType, given: Given) -> tup
                 f"`{word}` is only for a type name from a header, not for `{ctype.declare()}`",
                 given[word].span,
                 "remove this",
+                fixes=removing(word, given[word].span),
             )
     if "readonly" in given and "isptr" not in given:
         raise Problem(
@@ -209,7 +214,9 @@ def _check_array(node: tree.Variable, ctype: CType, given: Given) -> None:
     for word in ("size", "count", "isary"):
         if word in given:
             message = f"`{word}` cannot be used on an array, whose bounds give its size"
-            raise Problem(Code.MISPLACED_ATTRIBUTE, message, given[word].span, "remove this")
+            span = given[word].span
+            fixes = removing(word, span)
+            raise Problem(Code.MISPLACED_ATTRIBUTE, message, span, "remove this", fixes=fixes)
 
 
 def _copy(node: tree.Variable, ctype: CType, given: Given, scope: Scope) -> Copy | None:
@@ -224,6 +231,7 @@ def _copy(node: tree.Variable, ctype: CType, given: Given, scope: Scope) -> Copy
             node.name.span,
             help="write `[in]`, `[out]` or `[in, out]` to copy what it points to,\n"
             "or `[user_check]` to pass only the address",
+            fixes=_direction_fixes(node, ctype, given),
         )
     if outward and _points_to_const(node, ctype, given):
         message = f"`{name}` points to const, so it cannot be `out`"
@@ -247,6 +255,18 @@ def _copy(node: tree.Variable, ctype: CType, given: Given, scope: Scope) -> Copy
         _length(given.get("length")),
         "user_check" in given,
     )
+
+
+def _direction_fixes(node: tree.Variable, ctype: CType, given: Given) -> tuple[Fix, ...]:
+    choices = ["in"]
+    if ctype.pointers == 1 and not (given or node.dimensions):
+        words = (word for word, bases in _CHARACTERS.items() if ctype.base in bases)
+        choices = [*(f"in, {word}" for word in words), "in"]
+    if not _points_to_const(node, ctype, given):
+        choices += ["out", "in, out"]
+    if not given:
+        choices.append("user_check")
+    return tuple(adding(choice, node) for choice in choices)
 
 
 def _points_to_const(node: tree.Variable, ctype: CType, given: Given) -> bool:

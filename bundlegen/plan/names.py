@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, Span, error
 from bundlegen.model.interface import Enumeration, Function, Interface, Side
+from bundlegen.model.reserved import extra_names
 from bundlegen.plan.text import identifier
 
 
@@ -11,19 +12,6 @@ def stub_name(function: Function, interface: Interface, use_prefix: bool) -> str
     """The name by which the other side calls it."""
     has_prefix = use_prefix and function.side is Side.TRUSTED
     return f"{identifier(interface.name)}_{function.name}" if has_prefix else function.name
-
-
-def _extra_names(function: Function, stub: str, graphs: bool) -> Iterator[tuple[Side, str]]:
-    """Each with the side on which it is declared."""
-    if function.side is Side.UNTRUSTED:
-        yield from ((Side.TRUSTED, f"{stub}_{suffix}") for suffix in ("batch", "async"))
-        return
-    suffixes = ["batch", "async", *(["node", "map"] if graphs else [])]
-    if function.memoize:
-        suffixes.append("cache_counters")
-        yield Side.TRUSTED, f"{function.name}_invalidate"
-        yield Side.TRUSTED, f"{function.name}_invalidate_all"
-    yield from ((Side.UNTRUSTED, f"{stub}_{suffix}") for suffix in suffixes)
 
 
 def check_names(
@@ -39,7 +27,7 @@ def check_names(
         taken[Side.UNTRUSTED, stub_name(function, interface, use_prefix)] = function.span
     for function in interface.functions:
         stub = stub_name(function, interface, use_prefix)
-        for key in _extra_names(function, stub, graphs) if function.marked else ():
+        for key in extra_names(function, stub, graphs) if function.marked else ():
             if key in taken:
                 yield error(
                     Code.NAME_COLLISION,

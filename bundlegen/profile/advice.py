@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from bundlegen.diagnostics.wording import counted
+from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.printer import print_bundle
 from bundlegen.profile import proposals
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.problems import Succession, successions
 from bundlegen.profile.schema import ECALL, Route
 from bundlegen.profile.settings import HAND_OVER_NS, Settings
-from bundlegen.profile.wording import counted, duration, listed
+from bundlegen.profile.wording import duration, listed
 
 _LONGEST = 10  # transitions' worth of work; the runtime wants a tenth more pace for a worker
 _FEWEST = 100  # calls in bursts, to repay the start of a worker
@@ -44,7 +47,7 @@ class Caution:
 
 
 def judge(function: Measured, measurements: Measurements, settings: Settings) -> Verdict:
-    if obstacle := _obstacle(function) or _binding(function, measurements):
+    if obstacle := _obstacle(function, measurements) or _binding(function, measurements):
         return Verdict("unmarkable", obstacle)
     if function.work_ns > _LONGEST * settings.transition_ns:
         return Verdict(
@@ -65,19 +68,24 @@ def judge(function: Measured, measurements: Measurements, settings: Settings) ->
     )
 
 
-def _obstacle(function: Measured) -> str | None:
+def _obstacle(function: Measured, measurements: Measurements) -> str | None:
     """What keeps a function from being marked, batched or merged."""
-    declared = function.callee.declaration
-    if function.is_sdks:
+    callee = function.callee
+    if function.sleeps or function.wakes:
         return "it belongs to the SDK, and may block"
-    if not function.callee.is_single:
+    if not callee.is_single:
         return "it is a batch, a graph or a submission to a stream"
-    if function.callee.side == ECALL:
-        if declared and not declared.is_public:
-            return "it is private"
-        if _nested_calls(function) * 2 > function.count:
-            return "it is mostly called inside ocalls, where it takes its ordinary bridge"
+    taken = _taken(measurements, callee.interface)
+    if not function.is_marked and (reason := why_unmarkable(callee.model, taken=taken)):
+        return reason
+    if callee.side == ECALL and _nested_calls(function) * 2 > function.count:
+        return "it is mostly called inside ocalls, where it takes its ordinary bridge"
     return None
+
+
+def _taken(measurements: Measurements, interface: str) -> frozenset[str]:
+    found = (item.taken for item in measurements.interfaces if item.name == interface)
+    return next(found, frozenset())
 
 
 def _nested_calls(function: Measured) -> int:
@@ -94,7 +102,7 @@ def _binding(function: Measured, measurements: Measurements) -> str | None:
         or any(function.tally in other.parents for other in measurements.functions)
     ):
         return "it lets ecalls in, so it stays on the caller's thread"
-    if (declared and declared.is_direct) or function.routes.keys() == {Route.DIRECT}:
+    if (declared and declared.direct) or function.routes.keys() == {Route.DIRECT}:
         return "it is direct, so it stays on the caller's thread"
     return None
 
@@ -113,18 +121,18 @@ def advise(measurements: Measurements, settings: Settings) -> tuple[list[Advice]
     pairs = [
         pair
         for pair in successions(measurements, settings)
-        if not (_obstacle(pair.first) or _obstacle(pair.second))
+        if not (_obstacle(pair.first, measurements) or _obstacle(pair.second, measurements))
         and pair.first.callee.interface == pair.second.callee.interface
     ]
     advice += [_batch(pair) for pair in pairs if pair.first is pair.second]
-    taken = {item.name for interface in measurements.interfaces for item in interface.functions}
+    taken = {name for interface in measurements.interfaces for name in interface.taken}
     advice += [_merge(chain, times, taken) for chain, times in _chains(pairs)]
     advice = sorted((item for item in advice if item.saved_ns), key=lambda item: -item.saved_ns)
     return advice, sorted(cautions, key=lambda caution: not caution.marked)
 
 
 def _marks(functions: list[Measured]) -> list[str]:
-    return [proposals.redeclared(f.callee, mark=True) for f in functions if not f.is_marked]
+    return [proposals.marked(f.callee) for f in functions if not f.is_marked]
 
 
 def _mark(function: Measured, verdict: Verdict) -> Advice:
@@ -132,6 +140,11 @@ def _mark(function: Measured, verdict: Verdict) -> Advice:
         f"{verdict.reason} can go to a worker, with no change to the C source. If it uses "
         "thread-locals or holds a lock across calls, leave it unmarked."
     )
+    if tie := why_direct(function.callee.model):
+        message = (
+            f"{verdict.reason} could go to a worker, but {tie}. So this mark has `direct`, and "
+            "saves nothing until you have ruled that out and removed the word."
+        )
     edl = "".join(_marks([function]))
     return Advice(
         "mark", [function.name], f"Mark `{function.name}`", message, edl, verdict.saved_ns
@@ -166,12 +179,13 @@ def _chains(pairs: list[Succession]) -> Iterator[tuple[list[Measured], int]]:
 
 def _merge(chain: list[Measured], times: int, taken: set[str]) -> Advice:
     names = [function.name for function in chain]
-    name, text = proposals.bundle([function.callee for function in chain], taken)
+    bundle = proposals.bundle([function.callee for function in chain], taken)
+    taken.add(bundle.name)
     message = (
-        f"They run in this order about {times:,} times. Call `{name}` in their place, and move "
-        "what the caller does between them into its body."
+        f"They run in this order about {times:,} times. Call `{bundle.name}` in their place, and "
+        "move what the caller does between them into its body."
     )
     # The bundle is itself a marked call, so it pays a hand-over and no transition.
     saved = times * (sum(function.crossing_ns for function in chain) - HAND_OVER_NS)
-    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain)), text]))
+    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain)), print_bundle(bundle)]))
     return Advice("merge", names, f"Merge {listed(names)}", message, edl, max(round(saved), 0))

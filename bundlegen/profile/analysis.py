@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bundlegen.diagnostics.wording import counted
 from bundlegen.profile.advice import Advice, Caution, advise
 from bundlegen.profile.declarations import Declarations
 from bundlegen.profile.hints import Hint, interface_hints
 from bundlegen.profile.measure import Measured, Measurements, Run, WakeUps, measure
 from bundlegen.profile.problems import Finding, find_problems
 from bundlegen.profile.settings import Settings
-from bundlegen.profile.wording import counted, duration
+from bundlegen.profile.wording import duration
 
 
 @dataclass(frozen=True, slots=True)

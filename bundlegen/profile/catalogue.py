@@ -1,19 +1,22 @@
 """Names the functions of a trace, and gathers those of all instances of one enclave."""
 
 import os
-import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bundlegen.profile.declarations import Declaration, Declarations
+from bundlegen.diagnostics.span import NOWHERE
+from bundlegen.model.interface import Function, Variable
+from bundlegen.model.sdk_files import is_sdk_function
+from bundlegen.model.types import CType, Kind
+from bundlegen.profile.declarations import SIDES, Declarations, number_of, side_of
 from bundlegen.profile.schema import ECALL, OCALL
 
-_SDK_FUNCTION = re.compile(
-    r"sl_init_switchless|sl_run_switchless_tworker|sgx_thread_\w+_ocall|pthread_\w+_ocall"
-)
+# What a draft shows of a function whose declaration is not known.
+UNKNOWN_TYPE = CType("...", Kind.FOREIGN)
+UNKNOWN_PARAMETERS = (Variable("", UNKNOWN_TYPE, NOWHERE),)
 
 
 @dataclass(eq=False, slots=True)
@@ -24,12 +27,20 @@ class Callee:
     side: str
     kind: str  # call, bundle, batch, graph or async
     function: str
-    declaration: Declaration | None
+    declaration: Function | None
     name: str = ""  # unique in the trace
 
     @property
+    def model(self) -> Function:
+        """Its declaration, or else one with just its name and its side."""
+        side, public = SIDES[self.side], self.side == ECALL
+        return self.declaration or Function(
+            self.function, side, UNKNOWN_TYPE, UNKNOWN_PARAMETERS, NOWHERE, public=public
+        )
+
+    @property
     def is_sdks(self) -> bool:
-        return bool(_SDK_FUNCTION.fullmatch(self.function))
+        return is_sdk_function(self.model)
 
     @property
     def is_single(self) -> bool:
@@ -78,7 +89,8 @@ def read_catalogue(database: sqlite3.Connection, given: Sequence[Declarations]) 
         for row in enclave.rows:
             found = declared.get((row.side, row.name if row.number is None else row.number))
             function = found.name if found else str(row.name or f"{row.side}_{row.number}")
-            kind = "bundle" if found and found.number is None and row.kind == "call" else row.kind
+            is_bundle = found and number_of(found) is None and row.kind == "call"
+            kind = "bundle" if is_bundle else row.kind
             key = (label, row.side, kind, function)
             by_id[row.id] = distinct.setdefault(key, Callee(*key, found))
     _name(list(distinct.values()))
@@ -113,9 +125,11 @@ def _enclaves(database: sqlite3.Connection) -> list[_Enclave]:
     return list(enclaves.values())
 
 
-def _index(interface: Declarations | None) -> dict[tuple[str, str | int | None], Declaration]:
-    functions = interface.functions if interface else []
-    return {(f.side, key): f for f in functions for key in (f.name, f.number) if key is not None}
+def _index(interface: Declarations | None) -> dict[tuple[str, str | int | None], Function]:
+    functions = interface.functions if interface else ()
+    return {
+        (side_of(f), key): f for f in functions for key in (f.name, number_of(f)) if key is not None
+    }
 
 
 def _choose(enclave: _Enclave, interfaces: Sequence[Declarations]) -> Declarations | None:
@@ -150,8 +164,8 @@ def _mismatch(enclave: _Enclave, interface: Declarations) -> str | None:
             and (ECALL, row.name) not in declared
         ):
             return f"it has no ecall {row.name}"
-    ocalls = sum(f.side == OCALL and f.number is not None for f in interface.functions)
-    spare = any(f.is_marked for f in interface.functions)  # for the runtime's own ocall
+    ocalls = sum(side_of(f) == OCALL and number_of(f) is not None for f in interface.functions)
+    spare = any(f.marked for f in interface.functions)  # for the runtime's own ocall
     if enclave.ocalls is not None and not ocalls <= enclave.ocalls <= ocalls + spare:
         return f"it has {ocalls} ocalls, and the program has {enclave.ocalls}"
     return None

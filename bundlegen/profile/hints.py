@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bundlegen.model.interface import Side
+from bundlegen.model.sdk_files import is_sdk_function
 from bundlegen.profile import proposals
-from bundlegen.profile.catalogue import Callee
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.scan import Tally
 from bundlegen.profile.schema import ECALL, OCALL
@@ -45,7 +46,7 @@ def _reentries(function: Measured) -> dict[Tally, int]:
 
 def _private(function: Measured) -> Hint | None:
     declared, parents = function.callee.declaration, _reentries(function)
-    if sum(parents.values()) < function.count or (declared and not declared.is_public):
+    if sum(parents.values()) < function.count or (declared and not declared.public):
         return None
     ocalls = sorted(parent.callee.function for parent in parents)
     message = f"`{function.name}` ran only inside {listed(ocalls)}, so it could be private"
@@ -53,7 +54,8 @@ def _private(function: Measured) -> Hint | None:
         message += ", once it loses its marks"
     elif not declared:
         message += ", unless it is already"
-    edl = proposals.redeclared(function.callee, private=True)
+    # Without its marks, a `length=` or a bundle that calls it would be an error.
+    edl = "" if function.is_marked else proposals.private(function.callee)
     return Hint("private", function.name, ocalls, f"{message}.", edl)
 
 
@@ -70,7 +72,7 @@ def _allow(function: Measured, entered: list[str]) -> Hint | None:
     else:
         return None
     # Without allow(), a marked ocall would no longer be direct: leave that line to the user.
-    edl = "" if function.is_marked else proposals.redeclared(callee, allow=entered)
+    edl = "" if function.is_marked else proposals.allowing(callee, entered)
     return Hint("allow", callee.name, entered, message, edl)
 
 
@@ -78,11 +80,10 @@ def _user_checks(measurements: Measurements) -> Iterator[Hint]:
     for interface in measurements.interfaces:
         for declared in interface.functions:
             pointers = [p.name for p in declared.parameters if p.is_user_check]
-            callee = Callee(interface.name, declared.side, "call", declared.name, declared)
-            if pointers and not callee.is_sdks:
+            if pointers and not is_sdk_function(declared):
                 review = (
                     "the enclave checks the range and reads the memory only once"
-                    if declared.side == ECALL
+                    if declared.side is Side.TRUSTED
                     else "no address in the enclave leaves it"
                 )
                 message = (

@@ -73,7 +73,7 @@ class Measured:
     @property
     def is_marked(self) -> bool:
         declaration = self.callee.declaration
-        is_declared = bool(declaration and declaration.is_marked)
+        is_declared = bool(declaration and declaration.marked)
         return is_declared or any(route >= Route.SWITCHLESS for route in self.routes)
 
     @property
@@ -146,7 +146,7 @@ def _find_intels_ocalls(tally: Tally) -> None:
     """One of Intel's ocall workers runs its calls outside any ecall; only the EDL tells it from a
     thread that the enclave has started."""
     declaration = tally.callee.declaration
-    if tally.callee.side == OCALL and declaration and declaration.is_intel_switchless:
+    if tally.callee.side == OCALL and declaration and declaration.transition_using_threads:
         fallbacks = sum(sum(bands) for bands, _ in tally.parents.values())
         if fallbacks * 2 < tally.count and not tally.times[Route.INTEL_SWITCHLESS][0]:
             times = tally.times

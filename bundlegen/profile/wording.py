@@ -11,15 +11,6 @@ def duration(ns: float) -> str:
     return f"{ns:.0f} ns"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(names: Iterable[str]) -> str:
     *first, last = (f"`{name}`" for name in names)
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def printable(text: str) -> str:
-    """A name from the traced program must not steer a terminal, or start a line."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,6 +1,6 @@
 """The wording of syntax errors."""
 
-from bundlegen.diagnostics import Code, Diagnostic, Span, error, suggestion
+from bundlegen.diagnostics import Code, Diagnostic, Edit, Fix, Span, error, respelling
 from bundlegen.syntax.lexer import Token
 
 END = "$END"
@@ -25,7 +25,8 @@ _ADVICE = {
 
 
 def missing_semicolon(where: Span, found: Token) -> Diagnostic:
-    return error(Code.SYNTAX, f"expected `;` before {_describe(found)}", where, "add `;` here")
+    message, fix = f"expected `;` before {_describe(found)}", Fix("Add `;`", (Edit(where, ";"),))
+    return error(Code.SYNTAX, message, where, "add `;` here", fixes=(fix,))
 
 
 def unexpected(token: Token, previous: Token | None, expected: set[str]) -> Diagnostic:
@@ -33,8 +34,11 @@ def unexpected(token: Token, previous: Token | None, expected: set[str]) -> Diag
         return _invalid(token)
     wanted = "`}`" if token.type == END and "}" in expected else _alternatives(expected)
     message = f"expected {wanted}, found {_describe(token)}"
-    advice = _advice(token, previous.text if previous else "", expected)
-    return error(Code.SYNTAX, message, token.span, f"expected {wanted}", advice)
+    if advice := _advice(token, previous.text if previous else "", expected):
+        return error(Code.SYNTAX, message, token.span, f"expected {wanted}", advice)
+    keywords = (word for word in sorted(expected) if word.islower())
+    advice, fixes = respelling(token.text, token.span, keywords)
+    return error(Code.SYNTAX, message, token.span, f"expected {wanted}", advice, fixes=fixes)
 
 
 def _describe(token: Token) -> str:
@@ -93,4 +97,4 @@ def _advice(token: Token, previous: str, expected: set[str]) -> str:
         return "a statement is a declaration, a call, an assignment or an increment"
     if previous == ")" and "BINARY_OPERATOR" in expected and token.type in ("NAME", "NUMBER"):
         return "a cast can only name a built-in type; to convert, assign to a local"
-    return suggestion(text, (word for word in sorted(expected) if word.islower()))
+    return ""

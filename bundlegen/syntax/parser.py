@@ -81,7 +81,7 @@ class _Run:
         self.tokens = tokens
         self.diagnostics = diagnostics
         self.skipped_names: set[str] = set()
-        self.end = _after(tokens[-1].span) if tokens else Span(path, 1, 1, 1, 1)
+        self.end = tokens[-1].span.end if tokens else Span(path, 1, 1, 1, 1)
         self.terminals = _terminals()
         self.state: Any = load_parser().parse_interactive().parser_state
         self.last_error = -1
@@ -141,8 +141,8 @@ class _Run:
         if not repeated:
             if previous and token.type != "INVALID":
                 line_ended = previous.span.line != token.span.line or token.text == "}"
-                if line_ended and self._insert(";", _after(previous.span)):
-                    self.diagnostics.append(missing_semicolon(_after(previous.span), token))
+                if line_ended and self._insert(";", previous.span.end):
+                    self.diagnostics.append(missing_semicolon(previous.span.end, token))
                     return at
             self.diagnostics.append(unexpected(token, previous, self._expected()))
         if self._accepts(END) or not any(map(_is_open_brace, self.state.value_stack)):
@@ -176,7 +176,7 @@ class _Run:
 
     def _restore(self, brace: Token) -> None:
         self.state.feed_token(brace)
-        self._insert(";", _after(brace.span))
+        self._insert(";", brace.span.end)
 
     def _skip(self, at: int, opened: int) -> int:
         """The position after the item's semicolon, or of the brace that closes its block."""
@@ -216,10 +216,6 @@ class _Run:
                 self._unwind()
         result: tuple[Span, tuple[tree.Item, ...]] = self.state.feed_token(end, True)
         return result
-
-
-def _after(span: Span) -> Span:
-    return Span(span.file, span.end_line, span.end_column, span.end_line, span.end_column)
 
 
 def _is_open_brace(value: object) -> bool:

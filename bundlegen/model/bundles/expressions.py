@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from bundlegen.diagnostics import Code, Note, Problem, Span, suggestion
+from bundlegen.diagnostics import Code, Note, Problem, Span, respelling
 from bundlegen.model import body
 from bundlegen.model.bundles.places import Places
 from bundlegen.model.bundles.terms import (
@@ -222,8 +222,10 @@ class ExpressionChecker(Places):
             advice = "a bundle can call only the bundles above it, which rules recursion out"
             raise Problem(Code.RECURSION, message, node.span, help=advice)
         if callee is None:
-            advice = suggestion(name, context.callable, "a bundle calls only what the EDL declares")
-            raise Problem(Code.BAD_CALLEE, f"there is no function `{name}`", node.span, help=advice)
+            advice = "a bundle calls only what the EDL declares"
+            advice, fixes = respelling(name, node.span, context.callable, advice)
+            message = f"there is no function `{name}`"
+            raise Problem(Code.BAD_CALLEE, message, node.span, help=advice, fixes=fixes)
         notes = (Note(callee.span, "declared here"),)
         if not callee.marked:
             message, advice = f"`{name}` is not marked", "put `[bundle]` before its declaration"
@@ -282,7 +284,9 @@ def _literal(node: tree.Literal) -> Term:
     if (integer := integer_literal(node)) is None:
         raise Problem(Code.BAD_LITERAL, f"`{text[:70]}` is not a literal of C", span)
     is_plain = text[0] != "'" and text[:2].lower() != "0b" and integer.value < 2**63
-    written = body.Text(text if is_plain else integer.text)
+    written: body.Expression = body.Text(text if is_plain else integer.text)
+    if integer.value < 0:  # a character; it gets the form that its printed value loads as
+        written = body.Operator("-", (body.Text(str(-integer.value)),))
     return Term(written, span, Sort.INTEGER, INT, value=integer.value)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bundlegen.diagnostics import Code, Problem, Span, suggestion
+from bundlegen.diagnostics import Code, Problem, Span, respelling
 from bundlegen.model import body
 from bundlegen.model.bundles.terms import (
     INT,
@@ -77,8 +77,10 @@ class Places:
         is_known = STANDARD_CONSTANT.fullmatch(name) or name.startswith("BUNDLEGEN_")
         if context.has_no_headers and not is_known and name not in context.definitions.by_name:
             known = [*(word for scope in self.scopes for word in scope), *context.enumerators]
-            advice = suggestion(name, known, "declare it, or `include` the header that defines it")
-            raise Problem(Code.UNDEFINED_NAME, f"`{name}` is not defined", node.span, help=advice)
+            advice = "declare it, or `include` the header that defines it"
+            advice, fixes = respelling(name, node.span, known, advice)
+            message = f"`{name}` is not defined"
+            raise Problem(Code.UNDEFINED_NAME, message, node.span, help=advice, fixes=fixes)
         return Term(body.Text(name), node.span, Sort.UNKNOWN, is_place=True)
 
     def region(self, term: Term) -> Term:
@@ -124,7 +126,8 @@ class Places:
         members = {member.name: member for member in record.members}
         if (member := members.get(name.text)) is None:
             message = f"`{record.name}` has no member `{name.text}`"
-            raise Problem(Code.BAD_OPERAND, message, name.span, help=suggestion(name.text, members))
+            advice, fixes = respelling(name.text, name.span, members)
+            raise Problem(Code.BAD_OPERAND, message, name.span, help=advice, fixes=fixes)
         if holder.is_deep and member.copy:
             ctype = member.type.pointee()
             frozen = _CONST if ctype.const[-1] else ""

@@ -23,11 +23,12 @@ def review(
     found = [*loaded.diagnostics, *more]
     if policy.wants_lints and loaded.partial:
         lints = [
-            *check_pointers(loaded.partial),
+            *check_pointers(loaded.partial, loaded.files),
             *check_structs(loaded.partial),
             *shadowed_imports(loaded, options),
             *silences.mistakes,
         ]
         is_theirs = cache(lambda path: path != loaded.files[0].path and is_sdk_file(path))
         found += (lint for lint in lints if lint.span and not is_theirs(lint.span.file))
-    return in_order(policy.apply(item for item in found if not silences.cover(item)))
+    shown = policy.apply(item for item in found if not silences.cover(item))
+    return in_order(map(silences.offered, shown))

@@ -1,28 +1,33 @@
 """Lints on what a pointer's attributes copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, warning
+from bundlegen.model.fixes import adding
+from bundlegen.model.imports import functions_of
 from bundlegen.model.interface import Content, Copy, Interface, Record, Variable
 from bundlegen.model.spelling import INTEGERS
 from bundlegen.model.types import Sibling
+from bundlegen.syntax import tree
 
 _SIGNED = {name for name, (_, is_signed) in INTEGERS.items() if is_signed}
 _SIGNED |= {"ssize_t", "off_t", "ptrdiff_t", "intptr_t"}
 
 
-def check_pointers(interface: Interface) -> Iterator[Diagnostic]:
+def check_pointers(interface: Interface, files: Iterable[tree.File]) -> Iterator[Diagnostic]:
+    functions = (function for file in files for _, function in functions_of(file))
+    nodes = {node.name.span: node for function in functions for node in function.parameters}
     for function in interface.functions:
         yield from _signed_sizes(function.parameters)
         for parameter in function.parameters:
             if parameter.is_pointer:
-                yield from _pointer(parameter)
+                yield from _pointer(parameter, nodes[parameter.span])
     for definition in interface.types:
         if isinstance(definition, Record):
             yield from _signed_sizes(definition.members)
 
 
-def _pointer(parameter: Variable) -> Iterator[Diagnostic]:
+def _pointer(parameter: Variable, node: tree.Variable) -> Iterator[Diagnostic]:
     name, ctype, copy = parameter.name, parameter.type, parameter.copy
     if copy is None:
         yield warning(
@@ -43,12 +48,14 @@ def _pointer(parameter: Variable) -> Iterator[Diagnostic]:
     elif ctype.base in ("char", "wchar_t") and _copies_one(parameter, copy):
         word = "string" if ctype.base == "char" else "wstring"
         text = f"add `{word}` for terminated text, or " if parameter.is_input else "add "
+        choices = [word, "count=1"] if parameter.is_input else ["count=1"]
         yield warning(
             Code.UNSIZED_CHAR_POINTER,
             f"only one character of `{name}` is copied",
             parameter.span,
             f"has neither a size nor `{word}`",
             f"{text}`count=n` for a buffer; `count=1` says that one is meant",
+            fixes=tuple(adding(choice, node) for choice in choices),
         )
 
 

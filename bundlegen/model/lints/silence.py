@@ -4,17 +4,14 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
-from bundlegen.diagnostics import Code, Diagnostic, Severity, warning
-from bundlegen.model.lints.policy import warning_named
+from bundlegen.diagnostics import Code, Diagnostic, Edit, Fix, Severity, warning
+from bundlegen.model.lints.policy import WARNINGS, warning_named
 from bundlegen.syntax import tree
 
 _DIRECTIVE = re.compile(r"\bbundlegen:\s*ignore(-file)?\s*\(([^()]*)\)")
 _DECLARATIONS = (tree.Function, tree.Record, tree.Variable, tree.Import)
-
-
-def silencing_comment(code: Code) -> str:
-    return f"// bundlegen: ignore({code.slug})"
 
 
 class Silences:
@@ -22,7 +19,9 @@ class Silences:
         self.mistakes: list[Diagnostic] = []
         self._lines: dict[tuple[str, Code], set[int]] = defaultdict(set)
         self._everywhere: set[tuple[str, Code]] = set()
+        self._texts: dict[str, list[str]] = {}
         for file in files:
+            self._texts[file.path] = file.text.split("\n")
             if any(_DIRECTIVE.search(comment.text) for comment in file.comments):
                 self._read(file)
 
@@ -31,6 +30,20 @@ class Silences:
             return False
         key = found.span.file, found.code
         return key in self._everywhere or found.span.line in self._lines.get(key, ())
+
+    def offered(self, found: Diagnostic) -> Diagnostic:
+        """A warning with one more fix: the comment that silences it."""
+        span, code = found.span, found.code
+        if (
+            not span
+            or span.file not in self._texts
+            or code not in WARNINGS - {Code.UNKNOWN_WARNING}
+        ):
+            return found
+        line = "".join(self._texts[span.file][span.line - 1 : span.line])
+        comment = f"{line[: len(line) - len(line.lstrip())]}// bundlegen: ignore({code.slug})\n"
+        fix = Fix(f"Silence `{code.slug}` here", (Edit(span._replace(column=1).start, comment),))
+        return replace(found, fixes=(*found.fixes, fix))
 
     def _read(self, file: tree.File) -> None:
         reach = _Reach(file)

@@ -1,8 +1,8 @@
 """The call graph for Graphviz. Solid edges come from direct parents, dashed from indirect ones."""
 
+from bundlegen.diagnostics.wording import counted, printable
 from bundlegen.profile.analysis import Report
 from bundlegen.profile.schema import ECALL
-from bundlegen.profile.wording import counted, printable
 
 
 def render(report: Report) -> str:

@@ -3,10 +3,11 @@
 import textwrap
 from collections.abc import Iterator
 
+from bundlegen.diagnostics.wording import counted, printable
 from bundlegen.profile.analysis import Report
 from bundlegen.profile.problems import TITLES
 from bundlegen.profile.render import tables
-from bundlegen.profile.wording import counted, duration, printable
+from bundlegen.profile.wording import duration
 
 _MOST_EDGES = 20
 _MOST_CAUTIONS = 10
