@@ -69,13 +69,18 @@ SCENARIOS = [
             void @begin(int x) { sgx_thread_mutex_lock(&@lock); @state = x; }
             void @end(void) { sgx_thread_mutex_unlock(&@lock); }
             int @probe(int x) {
-                if ($take(&@lock)) return -1;
+                $take
                 record(x += @state);
                 sgx_thread_mutex_unlock(&@lock);
                 return x;
             }""",
         body=f"@begin(eid, n);\nnote(0);{MANY_PAIRS}\n@end(eid);",
-        choose={"take": ["sgx_thread_mutex_lock", "sgx_thread_mutex_trylock"]},
+        choose={
+            "take": [
+                "sgx_thread_mutex_lock(&@lock);",
+                "if (sgx_thread_mutex_trylock(&@lock)) return -1;",
+            ]
+        },
     ),
     Scenario(
         "polled-getter",
