@@ -11,13 +11,15 @@ export PATH := $(BIN):$(PATH):$(TOOLS)/bin
 BUILD_PACKAGES := binutils g++ gcc libc6-dev openssl
 CLANG_PACKAGES := clang-19 libclang-19-dev libclang-cpp19-dev libclang-rt-19-dev llvm-19-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) $(CLANG_PACKAGES) chromium cmake git ninja-build patch spin
-LINT_PACKAGES := $(BUILD_PACKAGES) clang-format-19 clang-tidy-19 git libclang-common-19-dev
+LINT_PACKAGES := $(BUILD_PACKAGES) $(CLANG_PACKAGES) clang-format-19 clang-tidy-19 git
 
 C_SOURCES = $(wildcard $(shell git ls-files '*.c' '*.h' '*.cpp' ':!tests/edl-rules'))
 SIM_FLAGS := -Iruntime/sim/include
 RUNTIME_FLAGS := -Iruntime -Iruntime/include $(SIM_FLAGS)
 HOST_UNITS = $(wildcard runtime/host/host.c runtime/sim/host/*.c runtime/trace/*.c)
 ENCLAVE_UNITS = $(wildcard runtime/enclave/enclave.c runtime/sim/enclave/*.c)
+# The analyser would spend minutes in LLVM's own headers.
+PASS_CHECKS := '-clang-analyzer-*,clang-diagnostic-*'
 
 .PHONY: help test lint lint-python lint-c demo bench clean package dev nvim
 .NOTPARALLEL:
@@ -41,6 +43,8 @@ lint-c:
 	@make/need-packages $(LINT_PACKAGES)
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(C_SOURCES)
 	clang-tidy-19 --quiet $(HOST_UNITS) -- $(RUNTIME_FLAGS)
+	clang-tidy-19 --quiet --header-filter=frontend/clang/ --checks=$(PASS_CHECKS) \
+	    bundlegen/suggest/frontend/clang/main.cpp -- -std=c++17 -Wall -isystem /usr/lib/llvm-19/include
 	clang-tidy-19 --quiet $(ENCLAVE_UNITS) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc
 
 demo: package ## build and run an example, and print its speed-up

@@ -1,4 +1,4 @@
-"""`bundlegen suggest` against `clang -fsyntax-only` on the same files, one at a time for both."""
+"""`bundlegen suggest` against `clang -O0 -c` on the same files, one at a time for both."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bundlegen.resources import RUNTIME
-from bundlegen.suggest.toolchain import facts_program, find_toolchain
+from bundlegen.suggest.frontend.toolchain import find_toolchain, reader_program
 
 BUNDLEGEN = [sys.executable, "-m", "bundlegen"]
 EDL = """\
@@ -74,8 +74,8 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a smoke run")
     quick = parser.parse_args().quick
     toolchain = find_toolchain()
-    facts_program(toolchain, lambda text: print(text, file=sys.stderr))
-    clang = [str(toolchain.prefix / "bin/clang"), "-fsyntax-only", f"-I{RUNTIME / 'sim/include'}"]
+    reader_program(toolchain, lambda text: print(text, file=sys.stderr))
+    clang = [str(toolchain.compiler), "-O0", "-c", f"-I{RUNTIME / 'sim/include'}"]
     suggest = [*BUNDLEGEN, "suggest", "--edl", "kv.edl", "-j", "1"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

@@ -35,9 +35,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--trace", metavar="RUN.db", help="mark just what this run shows to pay")
     parser.add_argument(
         "-p",
+        action="append",
         dest="build_dir",
         metavar="BUILD_DIR",
-        help="read the sources in this folder's compile_commands.json too",
+        help="read the sources in this folder's compile_commands.json too; may be repeated",
     )
     add_edl_options(parser)
     add_format_option(parser)
@@ -75,8 +76,7 @@ def main(argv: list[str]) -> int:
 
 
 def _progress(text: str) -> None:
-    if not text.startswith("["):  # not the bar, which would stay among the reasons
-        print(text, file=sys.stderr)
+    print(text, file=sys.stderr)
 
 
 def _print_text(migration: Migration, written: bool) -> None:

@@ -4,12 +4,17 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import replace
 
 from bundlegen.cli.common import add_edl_options, edl_options
 from bundlegen.diagnostics import Problem
-from bundlegen.emit.output import write_all
-from bundlegen.suggest import render
+from bundlegen.diagnostics.wording import counted, printable
+from bundlegen.edit.changes import write_changes
+from bundlegen.edit.diff import shown_path
 from bundlegen.suggest.api import Command, analyse, commands_from_database, commands_from_flags
+from bundlegen.suggest.report.data import as_json
+from bundlegen.suggest.report.sarif import as_sarif
+from bundlegen.suggest.report.text import as_text
 from bundlegen.suggest.results import Analysis, SuggestError
 
 
@@ -22,7 +27,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="of the host and the enclave")
     parser.add_argument("--edl", required=True, metavar="FILE", help="the enclave's interface")
-    parser.add_argument("-p", dest="build", metavar="BUILD_DIR", help="has compile_commands.json")
+    parser.add_argument(
+        "-p",
+        action="append",
+        dest="build",
+        metavar="BUILD_DIR",
+        help="has compile_commands.json; may be given several times",
+    )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--fix", action="store_true", help="apply the safe hints")
     action.add_argument("--diff", action="store_true", help="print what --fix would change")
@@ -54,13 +65,14 @@ def main(argv: list[str]) -> int:
             _commands(args, argv[split + 1 :]),
             edl_options(args),
             jobs=args.jobs,
-            progress=_show_progress,
+            progress=_say,
+            on_read=_show_count,
             counts=_counts(args.trace) if args.trace else None,
             use_prefix=args.use_prefix,
             compile_fixes=args.fix or args.diff,
         )
         if args.fix:
-            _write(analysis)
+            write_changes(analysis.changes)
     except (SuggestError, Problem) as failure:
         message = failure.diagnostic.message if isinstance(failure, Problem) else str(failure)
         _say(f"error: {message}")
@@ -74,10 +86,11 @@ def _commands(args: argparse.Namespace, flags: list[str]) -> list[Command]:
     given = commands_from_flags(args.sources, flags)
     if not args.build:
         return given
-    listed = {command.file: command for command in commands_from_database(args.build)}
     more = commands_from_flags(["."], flags)[0].flags
-    chosen = [listed.get(command.file, command) for command in given] or listed.values()
-    return [Command(c.file, c.directory, c.flags + more) for c in chosen]
+    listed = [replace(c, flags=c.flags + more) for c in commands_from_database(*args.build)]
+    if not given:
+        return listed
+    return [c for named in given for c in [c for c in listed if c.file == named.file] or [named]]
 
 
 def _counts(path: str) -> dict[str, int]:
@@ -90,40 +103,32 @@ def _counts(path: str) -> dict[str, int]:
         raise SuggestError(str(failure)) from None
 
 
-def _write(analysis: Analysis) -> None:
-    for path in analysis.contents:
-        if not os.access(path, os.W_OK):
-            raise SuggestError(f"{render.shown(path)} is read-only, so nothing was changed")
-    write_all(analysis.contents)
-
-
-def _show_progress(text: str) -> None:
-    if not text.startswith("["):
-        _say(text)
-    elif sys.stderr.isatty():
+def _show_count(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        text = f"read {done} of {counted(total, 'file')}" if done < total else ""
         print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def _say(text: str) -> None:
-    print("\r\x1b[K" * sys.stderr.isatty() + render.printable(text), file=sys.stderr)
+    print(*map(printable, text.splitlines()), sep="\n", file=sys.stderr)
 
 
 def _report(analysis: Analysis, args: argparse.Namespace) -> None:
     for failure in analysis.failures:
-        _say(f"error: {render.shown(failure.file)} was not analysed\n{failure.message}")
-    if sys.stderr.isatty():
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        _say(f"error: {shown_path(failure.file)} was not analysed\n{failure.message}")
+    for note in analysis.notes:
+        _say(f"note: {note}")
     if args.diff:
-        sys.stdout.buffer.write(render.as_diff(analysis.contents))
+        sys.stdout.buffer.write(b"".join(change.diff for change in analysis.changes))
     elif args.format == "text":
-        sys.stdout.write(render.as_text(analysis))
+        sys.stdout.write(as_text(analysis))
     else:
-        as_data = render.as_json if args.format == "json" else render.as_sarif
+        as_data = as_json if args.format == "json" else as_sarif
         print(json.dumps(as_data(analysis), indent=2))
     sys.stdout.flush()
-    hints = render.plural(len(analysis.hints), "hint")
+    hints = counted(len(analysis.hints), "hint")
     fixable = sum(hint.fixable for hint in analysis.hints)
     if args.fix:
-        _say(f"{hints}; applied {fixable}, in {render.plural(len(analysis.contents), 'file')}")
+        _say(f"{hints}; applied {fixable}, in {counted(len(analysis.changes), 'file')}")
     elif args.format == "text":
         _say(f"{hints}; --fix applies {fixable}")

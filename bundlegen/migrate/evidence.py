@@ -26,7 +26,7 @@ def with_trace(evidence: Evidence, path: str, interface: Interface) -> Evidence:
 
 def with_sources(
     evidence: Evidence,
-    build_dir: str,
+    build_dirs: list[str],
     interface: Interface,
     options: Options,
     progress: Callable[[str], None],
@@ -34,7 +34,7 @@ def with_sources(
     from bundlegen.suggest.api import analyse, commands_from_database
 
     try:
-        commands = commands_from_database(build_dir)
+        commands = commands_from_database(*build_dirs)
         analysis = analyse(interface.path, commands, options, progress=progress)
     except SuggestError as failure:
         raise Problem(Code.CANNOT_READ, str(failure), None) from None

@@ -4,27 +4,26 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bundlegen.diagnostics import Problem, has_errors
+from bundlegen.diagnostics import Problem
 from bundlegen.diagnostics.render import render_text
-from bundlegen.diagnostics.source import detect_encoding, normalize
-from bundlegen.model.compilable import check_compilable
-from bundlegen.model.interface import Interface
+from bundlegen.edit.changes import apply_edits
+from bundlegen.edit.diff import shown_path
+from bundlegen.model.interface import Side
 from bundlegen.model.load import load
 from bundlegen.model.options import Options
-from bundlegen.plan.names import check_names
-from bundlegen.suggest.caching import find_getters
-from bundlegen.suggest.calls import Calls
-from bundlegen.suggest.commands import Command, commands_from_database, commands_from_flags
-from bundlegen.suggest.effects import Observer
-from bundlegen.suggest.facts import has_prefix, read_units
-from bundlegen.suggest.fixes import Edl, Finding, applied
-from bundlegen.suggest.loops import find_loops
-from bundlegen.suggest.merging import find_merges
-from bundlegen.suggest.program import Program
+from bundlegen.suggest.analysis.crossings import Crossings
+from bundlegen.suggest.analysis.function import AnalysedFunction
+from bundlegen.suggest.analysis.project import Project
+from bundlegen.suggest.analysis.threads import Ties
+from bundlegen.suggest.analysis.writers import Writers
+from bundlegen.suggest.checks import batch, memoize, merge
+from bundlegen.suggest.checks.preconditions import Finding
+from bundlegen.suggest.frontend.commands import Command, commands_from_database, commands_from_flags
+from bundlegen.suggest.frontend.reader import Reader, generated_name
+from bundlegen.suggest.frontend.units import Unit
 from bundlegen.suggest.results import Analysis, Failure, Hint, SuggestError
-from bundlegen.suggest.rewrite import Scope
-from bundlegen.suggest.threads import thread_uses
-from bundlegen.suggest.tree import Unit
+from bundlegen.suggest.rewrite.fixes import EdlChanges
+from bundlegen.suggest.verification import Verifier
 
 __all__ = ["Command", "analyse", "commands_from_database", "commands_from_flags"]
 
@@ -35,7 +34,8 @@ def analyse(
     options: Options | None = None,
     *,
     jobs: int | None = None,
-    progress: Callable[[str], None] | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+    on_read: Callable[[int, int], None] = lambda done, total: None,
     counts: Mapping[str, int] | None = None,
     use_prefix: bool = False,
     compile_fixes: bool = False,
@@ -43,27 +43,73 @@ def analyse(
     """Raises SuggestError for a faulty EDL file or a missing clang.
 
     `counts` has the calls of a traced run by EDL name, to rank by. With `compile_fixes`, a fix is
-    offered only if the sources still compile with it.
+    offered only if the sources and the generated C compile with it.
     """
+    options = options or Options()
+    loaded = load(edl, options)
+    if loaded.interface is None:
+        raise SuggestError(f"{edl} cannot be used\n{render_text(loaded.diagnostics).rstrip()}")
+    names = [generated_name(loaded.interface, side, ".c") for side in Side]
+    generated = [command for command in commands if os.path.basename(command.file) in names]
+    others = [command for command in commands if command not in generated]
+    sources = [command for command in others if command.language]
+    notes = [
+        f"{shown_path(command.file)} is not C or C++, so its functions count as unknown"
+        for command in others
+        if not command.language
+    ]
     try:
-        run = _Run(
-            edl, commands, options or Options(), jobs, progress or (lambda _: None), use_prefix
+        reader = Reader(loaded.interface, commands, use_prefix, jobs, progress)
+        read: list[Unit | Failure] = []
+        for item in reader.read(sources):
+            read.append(item)
+            on_read(len(read), len(sources))
+        failures = tuple(item for item in read if isinstance(item, Failure))
+        units = [item for item in read if isinstance(item, Unit)]
+        project = Project(loaded.interface, units, reader.use_prefix, is_whole=not failures)
+        ties = Ties(project)
+        changes = EdlChanges(loaded, project, ties)
+        findings = list(_findings(project, changes, notes))
+        findings = Verifier(project, changes, options, reader, generated).verified(
+            findings, compile_fixes
         )
-        findings = run.without_faulty(run.findings(), compile_fixes)
+        edits = changes.edits(finding.fix for finding in findings if finding.fix)
+        changed = tuple(apply_edits(edits))
     except Problem as problem:
         raise SuggestError(problem.diagnostic.message) from None
     hints = [
         replace(
             f.hint,
-            edits=run.edl.edits([f.fix]) if f.fix else (),
+            edits=changes.edits([f.fix] if f.fix else []),
             measured=_measured(f.hint, counts),
         )
         for f in findings
     ]
     hints.sort(key=lambda hint: (-(hint.measured or 0), -hint.saved, hint.span))
-    edits = run.edl.edits(finding.fix for finding in findings if finding.fix)
-    contents = applied(edits, run.interface.sources)
-    return Analysis(tuple(hints), run.failures, run.threads, edits, contents)
+    return Analysis(tuple(hints), failures, (*notes, *project.notes), ties, changed)
+
+
+def _findings(project: Project, edl: EdlChanges, notes: list[str]) -> Iterator[Finding]:
+    crossings, writers = Crossings(project), Writers(project)
+    seen = set()
+    for side in project.sides.values():
+        for definition in side.program.definitions:
+            if definition not in side.program.crossing:
+                continue
+            try:
+                if not definition.tree:
+                    continue
+                function = AnalysedFunction(definition, side, project, crossings)
+                found = [*merge.find(function, edl), *batch.find(function, edl)]
+                found += memoize.find(function, edl, writers)
+            except RecursionError:
+                notes.append(f"`{definition.name}` is nested too deeply to get hints")
+                continue
+            # The instances of a template, and the readings of a header, repeat one another.
+            for finding in found:
+                if (key := (finding.hint.kind, finding.hint.sites)) not in seen:
+                    seen.add(key)
+                    yield finding
 
 
 def _measured(hint: Hint, counts: Mapping[str, int] | None) -> int | None:
@@ -74,90 +120,3 @@ def _measured(hint: Hint, counts: Mapping[str, int] | None) -> int | None:
         rounds = [counts.get(name, 0) // hint.calls.count(name) for name in hint.calls]
         return sum(min(rounds[0], later) for later in rounds[1:])
     return max(0, sum(counts.get(name, 0) for name in set(hint.calls)) - 1)
-
-
-class _Run:
-    def __init__(
-        self,
-        path: str,
-        commands: Sequence[Command],
-        options: Options,
-        jobs: int | None,
-        progress: Callable[[str], None],
-        use_prefix: bool,
-    ) -> None:
-        loaded = load(path, options)
-        if loaded.interface is None:
-            raise SuggestError(f"{path} cannot be used\n{render_text(loaded.diagnostics).rstrip()}")
-        self.interface: Interface = loaded.interface
-        self._path, self._options, self._jobs, self._progress = path, options, jobs, progress
-        generated = [f"{self.interface.name}_{letter}.c" for letter in "ut"]
-        self._commands = [c for c in commands if os.path.basename(c.file) not in generated]
-        self._use_prefix = use_prefix or has_prefix(self.interface, self._commands)
-        read = read_units(self.interface, self._commands, self._use_prefix, jobs, progress)
-        self.failures = tuple(item for item in read if isinstance(item, Failure))
-        self._units = [item for item in read if isinstance(item, Unit)]
-        self._program = Program(self.interface, self._units, self._use_prefix)
-        self.threads = thread_uses(self._program)
-        self.edl = Edl(loaded, self.threads)
-        self.edl.avoid(routine.name for routine in self._program.routines)
-
-    def findings(self) -> list[Finding]:
-        observer = Observer(self._program)
-        calls = Calls(observer)
-        found: dict[object, Finding] = {}
-        for routine in sorted(self._program.crossing, key=lambda r: (r.file, r.begin)):
-            scope = Scope(observer, routine, self.edl)
-            for find in (find_merges, find_loops, find_getters):
-                for finding in find(calls, scope):  # a template's instances repeat one another
-                    found.setdefault((finding.hint.kind, finding.hint.sites), finding)
-        return list(found.values())
-
-    def without_faulty(self, findings: list[Finding], compile_fixes: bool) -> list[Finding]:
-        """Takes back each fix that leaves the EDL or the sources with an error."""
-        fixable = [finding for finding in findings if finding.fix]
-        for finding, fault in self._faulty([], fixable, compile_fixes):
-            finding.fix = None
-            finding.hint = replace(finding.hint, reason=f"the fix would not compile: {fault}")
-        return findings
-
-    def _faulty(
-        self, accepted: list[Finding], candidates: list[Finding], compile_fixes: bool
-    ) -> Iterator[tuple[Finding, str]]:
-        """By halving, since nearly always all are sound. The sound ones join `accepted`."""
-        if not candidates or not (fault := self._fault(accepted + candidates, compile_fixes)):
-            accepted += candidates
-        elif len(candidates) == 1:
-            yield candidates[0], fault
-        else:
-            middle = len(candidates) // 2
-            yield from self._faulty(accepted, candidates[:middle], compile_fixes)
-            yield from self._faulty(accepted, candidates[middle:], compile_fixes)
-
-    def _fault(self, findings: list[Finding], compile_fixes: bool) -> str | None:
-        try:
-            edits = self.edl.edits(finding.fix for finding in findings if finding.fix)
-            contents = applied(edits, self.interface.sources)
-        except SuggestError as overlap:
-            return str(overlap)
-        overlays = dict(self._options.overlays)
-        for path in self.interface.sources:
-            if (data := contents.pop(os.path.realpath(path), None)) is not None:
-                overlays[path] = normalize(data.decode(detect_encoding(data), "replace"))
-        loaded = load(self._path, self._options._replace(overlays=overlays))
-        diagnostics = list(loaded.diagnostics)
-        if interface := loaded.interface:
-            diagnostics += [*check_compilable(interface), *check_names(interface, self._use_prefix)]
-        if interface is None or has_errors(diagnostics):
-            return next(item.message for item in diagnostics if has_errors([item]))
-        if not compile_fixes:
-            return None
-        changed = {os.path.basename(path) for path in contents}
-        affected = {unit.file for unit in self._units if unit.side or unit.files & changed}
-        commands = [command for command in self._commands if command.file in affected]
-        read = read_units(
-            interface, commands, self._use_prefix, self._jobs, self._progress, contents
-        )
-        return next(
-            (item.message.split("\n")[0] for item in read if isinstance(item, Failure)), None
-        )

@@ -1,9 +1,11 @@
 """What an analysis hands back: plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from bundlegen.diagnostics.span import Span
+from bundlegen.diagnostics import Edit, Span
+from bundlegen.edit.changes import Change
+from bundlegen.model.interface import Function
 
 KINDS = {
     "merge": "Successive calls that could cross once",
@@ -19,20 +21,21 @@ class SuggestError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
-    """Replace `span` with `text`. An empty span inserts."""
-
-    span: Span
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
 class Site:
     """One call, and the wrappers (outermost first) through which it reaches the EDL function."""
 
     call: str
     span: Span
     wrappers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Why a hint has no fix."""
+
+    precondition: str
+    span: Span  # of what broke it
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +46,10 @@ class Hint:
     sites: tuple[Site, ...]
     message: str
     saved: int  # crossings likely saved each time that `function` runs
-    edl: str
+    edl: str  # a draft; empty if none would be valid
     edits: tuple[Edit, ...] = ()  # to the sources and the EDL; complete without any other hint's
-    reason: str | None = None  # why there are no edits
+    refusal: Refusal | None = None
+    bundle: Function | None = None  # the one that its fix adds
     writers: tuple[str, ...] | None = None  # memoize: who writes what it reads, if known
     leaks: bool = False  # an ocall merge that would show the host more than it sees now
     measured: int | None = None  # crossings that it would have saved in a traced run
@@ -58,6 +62,12 @@ class Hint:
     def fixable(self) -> bool:
         return bool(self.edits)
 
+    @property
+    def reason(self) -> str | None:
+        if refusal := self.refusal:
+            return f"{refusal.message} (line {refusal.span.line}) [{refusal.precondition}]"
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -68,22 +78,11 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
-class ThreadUse:
-    """What ties a function to the thread that calls it."""
-
-    thread_locals: tuple[str, ...] = ()
-    keeps_locks: tuple[str, ...] = ()  # may return holding these
-    releases_locks: tuple[str, ...] = ()  # may release these without having taken them
-    waits: bool = False  # on a condition variable or another thread
-
-    def __bool__(self) -> bool:
-        return bool(self.thread_locals or self.keeps_locks or self.releases_locks or self.waits)
-
-
-@dataclass(frozen=True, slots=True)
 class Analysis:
     hints: tuple[Hint, ...]  # the best first
     failures: tuple[Failure, ...]
-    threads: Mapping[str, ThreadUse]  # by EDL name, for each function whose definition was seen
-    edits: tuple[Edit, ...] = ()  # of all fixable hints together
-    contents: Mapping[str, bytes] = field(default_factory=dict)  # the files with those edits
+    notes: tuple[str, ...]  # what else was left out
+    # Why a function needs its caller's thread, by EDL name. Empty if its source clears it, and
+    # absent if its source was not seen.
+    ties: Mapping[str, str]
+    changes: tuple[Change, ...] = ()  # of all fixable hints together

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness import BUNDLEGEN, missing
 
+from bundlegen.suggest.frontend.toolchain import INSTALL, find_toolchain
 from bundlegen.suggest.results import SuggestError
-from bundlegen.suggest.toolchain import INSTALL, find_toolchain
 
 STORE = Path(__file__).with_name("store")
 

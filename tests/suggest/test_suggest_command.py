@@ -156,7 +156,7 @@ def test_memory_that_the_enclave_can_reach_is_not_stepped_over(project):
     body = "int x = 1; struct box b = {&x}; look(eid, b); x = 2; look(eid, b);"
     (project / "app.c").write_text(f"{HEAD}void f(sgx_enclave_id_t eid) {{ {body} }}")
     [hint] = hints(project)
-    assert "may hold a pointer" in hint["reason"]
+    assert hint["refusal"]["precondition"] == "no-shared-state"
 
 
 def test_a_file_that_cannot_be_written_keeps_the_others_unchanged(project, monkeypatch, capsys):

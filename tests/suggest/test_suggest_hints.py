@@ -6,7 +6,6 @@ import pytest
 from suggesting import STORE, hints, require_clang
 
 from bundlegen.suggest.api import analyse, commands_from_flags
-from bundlegen.suggest.results import ThreadUse
 
 EXPECTED = {
     function: expectation
@@ -75,11 +74,14 @@ def test_without_the_enclave_nothing_is_cached_or_moved_to_another_thread():
 
 def test_what_ties_a_function_to_its_thread():
     require_clang()
-    threads = analyse(str(STORE / "store.edl"), commands_from_flags([STORE / "enclave.c"])).threads
-    assert {name: use for name, use in threads.items() if use} == {
-        "hold": ThreadUse(keeps_locks=("lock",)),
-        "release": ThreadUse(releases_locks=("lock",)),
-        "mine": ThreadUse(thread_locals=("visits",)),
+    ties = analyse(str(STORE / "store.edl"), commands_from_flags([STORE / "enclave.c"])).ties
+    assert {name: tie for name, tie in ties.items() if tie} == {
+        "hold": "it may return holding `lock`",
+        "release": "it releases `lock`, which an earlier call took",
+        "mine": "it uses the thread-local `visits`",
+        "report": "it calls `emit`, which would run on the worker too",
+        "audit": "it calls `emit`, which would run on the worker too",
+        "dump": "it calls `emit`, which would run on the worker too",
     }
-    assert "put" in threads
-    assert "emit" not in threads
+    assert "put" in ties
+    assert "emit" not in ties

@@ -45,14 +45,14 @@ void wrapped_counter(int n)
         db_put(i * i, i);
 }
 
-// expect: merge put put, "logs each call"
+// expect: merge put put, "does I/O"
 void logged(int n)
 {
     db_put_logged(n, 1);
     db_put_logged(n + 1, 2);
 }
 
-// expect: merge add get, "error handling"
+// expect: merge add get, fixed
 void weaker_first(int n)
 {
     int total = db_add(n, 1);

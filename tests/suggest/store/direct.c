@@ -255,14 +255,14 @@ void search(int n)
     }
 }
 
-// expect: split put, "reads input"
+// expect: split put, "wait for input"
 void interactive(int n)
 {
     for (int i = 0; i < n; i++)
         put(store, i, getchar());
 }
 
-// expect: batch put, "goto"
+// expect: batch put, "counts up by one"
 void jumping(int n)
 {
 again:
@@ -271,7 +271,7 @@ again:
         goto again;
 }
 
-// expect: merge fill put, "reads memory that may change"
+// expect: merge fill put, "an earlier call may fill"
 void reads_output(int n)
 {
     int values[4];

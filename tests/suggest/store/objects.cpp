@@ -49,7 +49,7 @@ void exit_label(int n)
     std::printf("%d\n", second);
 }
 
-// expect: merge put put, "method"
+// expect: merge put put, fixed
 void methods(int n)
 {
     Table table{store};

@@ -1,0 +1,1 @@
+"""What the sources do. Whatever no rule here describes is taken to do anything."""

@@ -1,0 +1,64 @@
+"""What a call to the other side may do to the side that makes it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from bundlegen.model.interface import Function, Side
+from bundlegen.suggest.analysis.effects import ESCAPED, Region, Trait
+from bundlegen.suggest.analysis.project import Project
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a call reaches into its caller's memory, apart from its arguments."""
+
+    reads: set[Region]  # by the caller's own functions, which it calls back
+    writes: set[Region]
+    direct_reads: set[Region]  # by the enclave, which can follow a host's address
+    direct_writes: set[Region]
+    everything: str | None  # why it may also reach whatever is not private to the calling function
+    crash: str | None  # how it may end the enclave
+
+
+class Crossings:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.reach = cache(self._reach)
+
+    def _reach(self, name: str) -> Reach:
+        callee_side = self._project.functions[name].side
+        reads: set[Region] = set()
+        writes: set[Region] = set()
+        direct_reads: set[Region] = set()
+        direct_writes: set[Region] = set()
+        everything = crash = None
+        for function in self._run_by(name):
+            effects = self._project.effects_of(function)
+            # What waits for another thread lets that thread's accesses in.
+            everything = everything or effects.why(Trait.UNKNOWN, Trait.SYNCHRONISES)
+            if function.side is not callee_side:
+                reads |= effects.reads
+                writes |= effects.writes
+            elif callee_side is Side.TRUSTED:
+                direct_reads |= effects.reads & {ESCAPED}
+                direct_writes |= effects.writes & {ESCAPED}
+            if function.side is callee_side is Side.TRUSTED:
+                crash = crash or effects.why(Trait.ABORTS)
+        return Reach(reads, writes, direct_reads, direct_writes, everything, crash)
+
+    def _run_by(self, name: str) -> Iterator[Function]:
+        """It, the ocalls that it makes, the ecalls nested in those, and so on."""
+        names = [name]
+        for each in names:
+            for function in self._project.plain_functions(each):
+                yield function
+                names += sorted(self._called_by(function).difference(names))
+
+    def _called_by(self, function: Function) -> frozenset[str]:
+        effects = self._project.effects_of(function)
+        if not effects.has(Trait.UNKNOWN):
+            return effects.crossings
+        if function.side is Side.UNTRUSTED:
+            return frozenset(function.allow)
+        return frozenset(ocall.name for ocall in self._project.interface.ocalls)

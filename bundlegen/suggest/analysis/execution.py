@@ -1,0 +1,432 @@
+"""Executes statements symbolically, for the case that every call to the other side succeeds.
+
+Wrappers are followed inside. Any other call takes its effects from its summary, and whatever has no
+rule here is recorded as an obstacle.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, permutations
+
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.effects import Argument, Region, Trait
+from bundlegen.suggest.analysis.events import (
+    Access,
+    Assumption,
+    Division,
+    Obstacle,
+    Reason,
+    SiteEnd,
+    Trace,
+)
+from bundlegen.suggest.analysis.function import AnalysedFunction
+from bundlegen.suggest.analysis.locations import Location, behind, overlap
+from bundlegen.suggest.analysis.program import Callee, Stub
+from bundlegen.suggest.analysis.state import State
+from bundlegen.suggest.analysis.stubs import call_stub, is_null, pointee
+from bundlegen.suggest.analysis.values import Unknown
+from bundlegen.suggest.frontend.units import Definition
+
+MAX_WRAPPER_DEPTH = 8
+MAX_STEPS = 3000
+_MAX_INLINED_BYTES = 12000  # of a tree as the clang pass prints it: some sixty lines of C
+_NOTHING = ir.Constant(ir.VOID, 0)
+
+
+class TooLong(Exception):
+    """The execution took more than MAX_STEPS, and its state is of no further use."""
+
+
+@dataclass(frozen=True)
+class _Frame:
+    number: int  # 0 for the function being analysed
+    definition: Definition
+    call: ir.Call | None = None
+    result: ir.Name | None = None
+
+
+class Execution:
+    def __init__(self, function: AnalysedFunction) -> None:
+        self.state = State()
+        self._function = function
+        self._frames = [_Frame(0, function.definition)]
+        self._frame_numbers = count(1)
+        self._loops: list[object] = []
+        self._steps = 0
+
+    # Statements
+
+    def run(self, statement: ir.Statement) -> None:
+        """For a statement of the function being analysed."""
+        for node in statement.walk():
+            parts = node.walk() if isinstance(node, ir.Opaque | ir.OpaqueStatement) else ()
+            if isinstance(node, ir.Label) or any(
+                isinstance(p, ir.Break | ir.Continue) for p in parts
+            ):
+                # Control may arrive from elsewhere, whatever the path says.
+                _, _, site, calls = self.state.now
+                why = "control may jump to here"
+                self.state.record(Obstacle((), node.at.begin, site, calls, why, Reason.UNKNOWN))
+                break
+        self._execute(statement)
+
+    def run_round(self, loop: ir.Loop | ir.RangeLoop) -> None:
+        """The body, and then the step."""
+        self._loops.append(loop)
+        self.run(loop.body)
+        self._loops.pop()
+        self.state.arrive(("continue", id(loop)))
+        if isinstance(loop, ir.Loop) and loop.step and self.state.is_reached:
+            self.evaluate(loop.step)
+
+    def _execute(self, statement: ir.Statement) -> None:
+        if isinstance(statement, ir.Label):
+            self.state.arrive((self._frames[-1].number, statement.name))
+        elif self.state.is_reached:
+            self._visit(statement, partial(self._statement, statement))
+        elif any(isinstance(node, ir.Label) for node in statement.walk()):
+            _, at, site, calls = self.state.now
+            self.state.record(
+                Obstacle((), at, site, calls, "it jumps into a block", Reason.UNKNOWN)
+            )
+
+    def _statement(self, statement: ir.Statement) -> ir.Expression:
+        state, frame = self.state, self._frames[-1]
+        match statement:
+            case ir.Evaluate(expression):
+                self.evaluate(expression)
+            case ir.Block(parts) | ir.Declarations(parts):
+                for part in parts:
+                    self._execute(part)
+            case ir.Declare(variable, value) if variable.storage is ir.Storage.LOCAL:
+                unset = Unknown(variable.type, f"`{variable.name}` may have no value")
+                state.store(self._name(variable), self.evaluate(value) if value else unset)
+            case ir.Declare():
+                pass
+            case ir.If(condition, then, otherwise):
+                arms = (partial(self._arm, then), partial(self._arm, otherwise))
+                self._choose(ir.VOID, self.evaluate(condition), *arms)
+            case ir.Loop() if statement.runs_once:
+                self._loops.append(statement)
+                self._execute(statement.body)
+                self._loops.pop()
+                state.arrive(("continue", id(statement)))
+                state.arrive(("break", id(statement)))
+            case ir.Return(value):
+                result = self.evaluate(value) if value else _NOTHING
+                if frame.result and state.is_reached:
+                    state.store(frame.result, result)
+                state.jump((frame.number, None))
+            case ir.Break() | ir.Continue():
+                word = "break" if isinstance(statement, ir.Break) else "continue"
+                state.jump((word, id(self._loops[-1]) if self._loops else None))
+            case ir.Goto(label):
+                state.jump((frame.number, label))
+            case ir.Loop() | ir.RangeLoop():
+                state.obstacle("a loop may not end")
+            case _:
+                state.obstacle("a statement has effects that are not known")
+        return _NOTHING
+
+    def _arm(self, statement: ir.Statement | None) -> ir.Expression:
+        if statement:
+            self._execute(statement)
+        return _NOTHING
+
+    def _choose(
+        self,
+        ctype: ir.Type,
+        value: ir.Expression,
+        then: Callable[[], ir.Expression],
+        otherwise: Callable[[], ir.Expression],
+    ) -> ir.Expression:
+        state = self.state
+        condition = state.decided(value)
+        if isinstance(condition, ir.Constant):
+            return then() if condition.value else otherwise()
+        start, results = state.snapshot(), []
+        may_assume = state.site is not None and values.is_known_at_start(condition)
+        arms = ((condition, then, otherwise), (values.negate(condition), otherwise, then))
+        for holds, arm, other in arms:
+            with state.branch(holds):
+                results.append(arm())
+            if may_assume and state.since(start).obstacles:
+                state.restore(start)
+                state.record(Assumption(*state.now, values.negate(holds)))
+                return other()
+        return values.choose(ctype, condition, *results)
+
+    def _visit(self, node: ir.Node, work: Callable[[], ir.Expression]) -> ir.Expression:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise TooLong
+        state = self.state
+        if len(self._frames) > 1:
+            return work()
+        outer, state.at = state.at, node.at.begin
+        site = self._function.site_at(node)
+        if site:
+            path, jumps, state.site = state.path, state.jumps, site
+            value = work()
+            _, at, _, calls = state.now
+            result = None if site.is_statement else value
+            state.record(SiteEnd(path, at, site, calls, result, state.jumps != jumps))
+            state.site = None
+        else:
+            value = work()
+        state.at = outer
+        return value
+
+    # Expressions
+
+    def evaluate(self, expression: ir.Expression) -> ir.Expression:
+        """Its value, or for a place the place, with no effects left in it."""
+        return self._visit(expression, partial(self._expression, expression))
+
+    def _expression(self, node: ir.Expression) -> ir.Expression:
+        match node:
+            case ir.Constant() | ir.Literal() | ir.String():
+                return self._constant(node)
+            case ir.Name(_, variable):
+                return self._name(variable)
+            case ir.Member(_, holder) | ir.Accessor(_, holder):
+                return replace(node, holder=self._place(holder))
+            case ir.Element(ctype, pointer, None):
+                address = self.evaluate(pointer)
+                is_exact = isinstance(address, ir.Address) and address.place.type == ctype
+                return pointee(address) if is_exact else ir.Element(ctype, address, None)
+            case ir.Element(ctype, pointer, index) if index:
+                return ir.Element(ctype, *self._unordered([pointer, index]))
+            case ir.Load(_, place):
+                return self._load(place)
+            case ir.Address(ctype, place):
+                target = self._place(place)
+                is_pointee = isinstance(target, ir.Element) and target.index is None
+                if is_pointee and isinstance(target, ir.Element) and ctype.element == target.type:
+                    return target.pointer
+                return ir.Address(ctype, target)
+            case ir.Cast(ctype, operand):
+                return values.convert(self.evaluate(operand), ctype)
+            case ir.Unary(ctype, symbol, operand):
+                return values.unary(ctype, symbol, self.evaluate(operand))
+            case ir.Binary(_, "&&" | "||"):
+                return self._logical(node)
+            case ir.Binary(ctype, symbol, left, right):
+                return self._binary(ctype, symbol, *self._unordered([left, right]))
+            case ir.Choice(ctype, condition, then, otherwise):
+                arms = (partial(self.evaluate, then), partial(self.evaluate, otherwise))
+                return self._choose(ctype, self.evaluate(condition), *arms)
+            case ir.Assign(_, place, value):
+                target, result = self._unordered([place, value])
+                self.state.store(target, result)
+                return result
+            case ir.Update():
+                return self._update(node)
+            case ir.Comma(_, first, second):
+                self.evaluate(first)
+                return self.evaluate(second)
+            case ir.Call():
+                return self._call(node)
+            case ir.Aggregate(ctype, parts):
+                self._unordered(parts)
+                return Unknown(ctype, "it is part of an initialiser")
+            case ir.BlockValue(ctype, ir.Block((*first, ir.Evaluate(last)))):
+                self._execute(ir.Block(tuple(first), True, at=node.at))
+                return self.evaluate(last) if self.state.is_reached else Unknown(ctype, "")
+            case ir.BlockValue(ctype, block) if ctype.kind is ir.Kind.VOID:
+                return self._arm(block)
+        self.state.obstacle("an expression has effects that are not known")
+        return Unknown(node.type, "it is not understood")
+
+    def _constant(self, node: ir.Constant | ir.Literal | ir.String) -> ir.Expression:
+        """A macro's name may mean something else outside its own function."""
+        if len(self._frames) == 1:
+            return node
+        if isinstance(node, ir.Constant):
+            return ir.Constant(node.type, node.value)
+        is_plain = node.text[0].isdigit() or (node.text[0] == '"' and node.text.count('"') == 2)
+        return node if is_plain else Unknown(node.type, "a wrapper names it by a macro")
+
+    def _name(self, variable: ir.Variable) -> ir.Name:
+        frame = self._frames[-1]
+        escapes = self._function.side.escapes.of_variable(variable, frame.definition)
+        if variable.storage is ir.Storage.GLOBAL:
+            return ir.Name(variable.type, replace(variable, escapes=escapes))
+        number = 0 if variable.storage is ir.Storage.STATIC else frame.number
+        return ir.Name(variable.type, replace(variable, escapes=escapes, frame=number))
+
+    def _place(self, node: ir.Expression) -> ir.Expression:
+        """In C++ an assignment is a place too, which is not followed."""
+        if isinstance(node, ir.Assign | ir.Update):
+            self.evaluate(node)
+            self.state.obstacle("the result of an assignment is used as a variable")
+            return Unknown(node.type, "it is not understood")
+        return self.evaluate(node)
+
+    def _load(self, place: ir.Expression) -> ir.Expression:
+        if isinstance(place, ir.Assign | ir.Update):
+            return self.evaluate(place)
+        return self.state.load(self.evaluate(place))
+
+    def _logical(self, node: ir.Binary) -> ir.Expression:
+        is_and = node.operator == "&&"
+        left = self.state.decided(self.evaluate(node.left))
+        goes_on = left if is_and else values.negate(left)
+        if goes_on == values.FALSE:
+            return left
+        with self.state.branch(goes_on):
+            right = values.truth(self.evaluate(node.right))
+        if is_and:
+            return values.both(left, right)
+        return values.negate(values.both(goes_on, values.negate(right)))
+
+    def _binary(
+        self, ctype: ir.Type, symbol: str, left: ir.Expression, right: ir.Expression
+    ) -> ir.Expression:
+        value = values.binary(ctype, symbol, left, right)
+        if values.may_trap(value):
+            self.state.record(Division(*self.state.now, value))
+        return value
+
+    def _update(self, node: ir.Update) -> ir.Expression:
+        start = self.state.snapshot()
+        place = self._place(node.place)
+        old = self.state.load(place)
+        first, middle = self.state.since(start), self.state.snapshot()
+        one = ir.Constant(node.common_type if node.common_type.is_integral else ir.INT, 1)
+        operand = self.evaluate(node.operand) if node.operand else one
+        self._check_order([first, self.state.since(middle)], start.events)
+        common = node.common_type
+        new = self._binary(common, node.operator, values.convert(old, common), operand)
+        new = values.convert(new, node.type)
+        self.state.store(place, new)
+        return old if node.gives_old_value else new
+
+    def _unordered(self, operands: Sequence[ir.Expression]) -> list[ir.Expression]:
+        """Evaluates operands whose order the compiler chooses."""
+        first, results, traces = len(self.state.trace.events), [], []
+        for operand in operands:
+            start = self.state.snapshot()
+            results.append(self.evaluate(operand))
+            traces.append(self.state.since(start))
+        self._check_order(traces, first)
+        return results
+
+    def _check_order(self, traces: list[Trace], position: int) -> None:
+        if any(_interferes(*pair) for pair in permutations(filter(_has_events, traces), 2)):
+            path, at, site, _ = self.state.now
+            calls = len(Trace(self.state.trace.events[:position]).calls)
+            why = "the compiler chooses the order of the calls and the other operands"
+            self.state.trace.events.insert(
+                position, Obstacle(path, at, site, calls, why, Reason.UNORDERED)
+            )
+
+    # Calls
+
+    def _call(self, node: ir.Call) -> ir.Expression:
+        state, program = self.state, self._function.side.program
+        arguments = self._unordered(node.arguments)
+        callee = program.resolve(node.symbol, self._frames[-1].definition.unit)
+        if isinstance(callee, Stub) and not callee.suffix and state.site:
+            wrappers = tuple(frame.definition for frame in self._frames[1:])
+            outer = self._frames[1].call if wrappers else node
+            assert outer
+            return call_stub(state, callee.function, node, outer, wrappers, arguments)
+        if isinstance(callee, Definition) and self._can_inline(callee, node):
+            start = state.snapshot()
+            result = self._inline(callee, node, arguments)
+            inside = state.since(start)
+            if inside.calls or not inside.obstacles:
+                return result
+            state.restore(start)
+        result = self._summarised(callee, node, arguments)
+        if node.never_returns:
+            state.jump("the end of the program")
+        return result
+
+    def _can_inline(self, callee: Definition, node: ir.Call) -> bool:
+        is_recursive = any(frame.definition is callee for frame in self._frames)
+        if is_recursive or len(self._frames) > MAX_WRAPPER_DEPTH or node.never_returns:
+            return False
+        if len(callee.tree_line) > _MAX_INLINED_BYTES or not (tree := callee.tree):
+            return False
+        given = [
+            (item.type.kind, item.type.size, item.type.is_signed)
+            for item in (node, *node.arguments)
+        ]
+        types = (tree.result, *(parameter.type for parameter in tree.parameters))
+        return given == [(ctype.kind, ctype.size, ctype.is_signed) for ctype in types]
+
+    def _inline(
+        self, callee: Definition, node: ir.Call, arguments: list[ir.Expression]
+    ) -> ir.Expression:
+        assert callee.tree
+        state, number = self.state, next(self._frame_numbers)
+        holder = ir.Variable(
+            ir.Storage.LOCAL, "result", "result", node.type, escapes=False, frame=number
+        )
+        result = ir.Name(node.type, holder)
+        self._frames.append(_Frame(number, callee, node, result))
+        state.store(result, Unknown(node.type, f"`{callee.name}` may return no value"))
+        for parameter, argument in zip(callee.tree.parameters, arguments, strict=True):
+            state.store(self._name(parameter), argument)
+        self._execute(callee.tree.body)
+        self._frames.pop()
+        state.arrive((number, None))
+        for jump in state.jumps:
+            if isinstance(jump.target, tuple) and jump.target[0] == number:
+                _, at, site, calls = state.now
+                why = f"`{callee.name}` jumps backwards"
+                state.record(Obstacle((), at, site, calls, why, Reason.UNKNOWN))
+        return _NOTHING if node.type.kind is ir.Kind.VOID else state.load(result)
+
+    def _summarised(
+        self, callee: Callee, node: ir.Call, arguments: list[ir.Expression]
+    ) -> ir.Expression:
+        state = self.state
+        effects = self._function.side.summaries.of_call(callee, len(arguments))
+        harmless = (Trait.ALLOCATES, Trait.LARGE_FRAME)
+        is_in_order = (node.type.is_scalar or node.type.kind is ir.Kind.VOID) and all(
+            argument.type.is_scalar for argument in arguments
+        )
+        if effects.crossings:
+            state.obstacle(f"`{node.name}` calls the other side in a way that is not followed")
+        elif why := effects.why_other_than(*harmless):
+            is_output = not effects.why_other_than(*harmless, Trait.IO)
+            state.obstacle(why, Reason.OUTPUT if is_output else Reason.UNKNOWN)
+        elif not is_in_order:
+            state.obstacle(f"`{node.name}` takes or returns a struct")
+        else:
+            changed = Unknown(ir.VOID, f"`{node.name}` may change it", True)
+            for location in _locations(effects.reads, arguments):
+                state.record(Access(*state.now, location, None))
+            for location in _locations(effects.writes, arguments):
+                state.record(Access(*state.now, location, None, changed))
+        if effects.has(Trait.ALLOCATES):
+            return Unknown(node.type, f"it is allocated by `{node.name}`", is_allocated=True)
+        return Unknown(node.type, f"it comes from `{node.name}`")
+
+
+def _locations(regions: frozenset[Region], arguments: list[ir.Expression]) -> Iterator[Location]:
+    for region in regions:
+        if not isinstance(region, Argument):
+            yield Location(region)
+            continue
+        for pointer in arguments[region.position : region.position + 1]:
+            if pointer.type.kind is ir.Kind.POINTER and not is_null(pointer):
+                yield Location(behind(pointer).root)
+
+
+def _has_events(trace: Trace) -> bool:
+    return bool(trace.events)
+
+
+def _interferes(one: Trace, other: Trace) -> bool:
+    accesses = other.accesses
+    if one.calls and (other.calls or other.obstacles):
+        return True
+    if one.calls and not all(a.location.is_private or a.location.is_constant for a in accesses):
+        return True
+    return any(overlap(write.location, a.location) for write in one.writes for a in accesses)

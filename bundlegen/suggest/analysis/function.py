@@ -1,0 +1,182 @@
+"""One function that may get hints: its text, and the sites at which it calls the other side."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from bundlegen.model.interface import Function
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis.crossings import Crossings
+from bundlegen.suggest.analysis.program import Stub
+from bundlegen.suggest.analysis.project import Project, SideAnalysis
+from bundlegen.suggest.frontend.units import Definition
+
+GENERATED = "Merged by bundlegen suggest."
+
+
+def is_generated(function: Function) -> bool:
+    return function.comment.endswith(GENERATED)
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """The least piece of text that holds a call of a stub or a wrapper, with macros used whole."""
+
+    node: ir.Node
+    calls: tuple[ir.Call, ...]
+
+    @property
+    def is_statement(self) -> bool:
+        return isinstance(self.node, ir.Statement)
+
+
+class AnalysedFunction:
+    def __init__(
+        self, definition: Definition, side: SideAnalysis, project: Project, crossings: Crossings
+    ) -> None:
+        assert definition.tree
+        self.definition, self.tree = definition, definition.tree
+        self.side, self.project, self.crossings = side, project, crossings
+        self.source = project.source(self.tree.file)
+        self.nodes = list(self.tree.body.walk())
+        self._parents = {id(child): node for node in self.nodes for child in node.children}
+        self.sites = list(self._find_sites())
+        self._site_by_node = {id(site.node): site for site in self.sites}
+
+    def parent(self, node: ir.Node) -> ir.Node | None:
+        return self._parents.get(id(node))
+
+    def ancestors(self, node: ir.Node) -> Iterator[ir.Node]:
+        """From the node itself outwards."""
+        current: ir.Node | None = node
+        while current:
+            yield current
+            current = self.parent(current)
+
+    def site_at(self, node: ir.Node) -> Site | None:
+        return self._site_by_node.get(id(node))
+
+    def sites_in(self, node: ir.Node) -> list[Site]:
+        return [site for part in node.walk() if (site := self.site_at(part))]
+
+    def loops_around(self, node: ir.Node) -> list[ir.Loop | ir.RangeLoop]:
+        """Innermost first."""
+        chain = list(self.ancestors(node))
+        return [
+            outer
+            for inner, outer in pairwise(chain)
+            if isinstance(outer, ir.RangeLoop)
+            or (isinstance(outer, ir.Loop) and not outer.runs_once and inner is not outer.start)
+        ]
+
+    def is_in_braces(self, statement: ir.Node) -> bool:
+        """Whether further statements can stand before it."""
+        parent = self.parent(statement)
+        return isinstance(parent, ir.Block) and parent.has_braces
+
+    def stubs_behind(self, call: ir.Call) -> list[Stub]:
+        """The stub that it calls, or those that its callee calls directly."""
+        program = self.side.program
+        callee = program.resolve(call.symbol, self.definition.unit)
+        if isinstance(callee, Definition):
+            return list(program.stubs_called_by([callee]))
+        return [callee] if isinstance(callee, Stub) else []
+
+    def crosses(self, call: ir.Call) -> bool:
+        callee = self.side.program.resolve(call.symbol, self.definition.unit)
+        if isinstance(callee, Stub):
+            return not callee.suffix
+        return callee in self.side.program.crossing
+
+    def is_visible(self, variable: ir.Variable, offset: int) -> bool:
+        """Whether its name means it at that place of this function."""
+        in_scope = [v for v in self.tree.variables if v.name == variable.name and offset in v.scope]
+        innermost = max(in_scope, key=lambda v: v.scope.start, default=None)
+        if variable.storage is ir.Storage.GLOBAL:
+            is_declared = variable.key in self.definition.unit.in_scope
+            return innermost is None and (is_declared or variable in self.tree.variables)
+        # What one macro declares has that macro's offset, and is gone after it.
+        return variable == innermost and variable.scope.start != offset
+
+    def keeps_meaning(self, text: str, offset: int) -> bool:
+        """Whether a constant's text, from somewhere in this function, can be written there too."""
+        if "\n" in text or "/*" in text or "//" in text:
+            return False
+        words = set(re.findall(r"\w+", text))
+        named = [variable for variable in self.tree.variables if variable.name in words]
+        return all(self.is_visible(variable, offset) for variable in named)
+
+    @cached_property
+    def has_labels(self) -> bool:
+        return any(isinstance(node, ir.Label) for node in self.nodes)
+
+    @cached_property
+    def taken_names(self) -> set[str]:
+        """Those that a new variable must not have. It grows as fixes are written."""
+        outer = self.tree.outer
+        names = {variable.name for variable in self.tree.variables}
+        return {*names, *self.source.words(outer.start, outer.stop), *self.project.functions}
+
+    def _find_sites(self) -> Iterator[Site]:
+        calls = [node for node in self.nodes if isinstance(node, ir.Call) and self.crosses(node)]
+        calls = [call for call in calls if not self._is_fallback(call)]
+        pieces = {id(piece): piece for piece in map(self._piece_around, calls)}
+        for piece in pieces.values():
+            if not any(id(outer) in pieces for outer in list(self.ancestors(piece))[1:]):
+                inside = {id(node) for node in piece.walk()}
+                yield Site(piece, tuple(call for call in calls if id(call) in inside))
+
+    def _piece_around(self, call: ir.Call) -> ir.Node:
+        chain = list(self.ancestors(call))
+        piece = next((node for node in chain if node.at.is_written), chain[-1])
+        if isinstance(piece, ir.Block) and not self._is_macro(piece):
+            # A macro writes several statements here. None of them can be edited alone.
+            return next(node for node in reversed(chain) if self.parent(node) is piece)
+        parent = self.parent(piece)
+        if isinstance(parent, ir.Cast) and parent.type.kind is ir.Kind.VOID:
+            parent = self.parent(parent)
+        is_unused = isinstance(parent, ir.Evaluate) and parent.at.is_written
+        return parent if parent and is_unused and self.is_own_statement(parent) else piece
+
+    def _is_macro(self, block: ir.Block) -> bool:
+        return self.source.text(block.at.begin, block.at.begin + 1) != "{" and block.has_braces
+
+    def is_own_statement(self, statement: ir.Node) -> bool:
+        """Not a part of a `for`, nor the value of a block."""
+        parent = self.parent(statement)
+        if isinstance(parent, ir.Block):
+            return not isinstance(self.parent(parent), ir.BlockValue)
+        return isinstance(parent, ir.If) or (
+            isinstance(parent, ir.Loop | ir.RangeLoop) and parent.body is statement
+        )
+
+    def _is_fallback(self, call: ir.Call) -> bool:
+        """Whether an earlier fix makes this call only where its bundle has failed."""
+        chain = list(self.ancestors(call))
+        return any(
+            isinstance(outer, ir.If | ir.Choice)
+            and inner is not outer.condition
+            and self._tests_a_fix(outer.condition)
+            for inner, outer in pairwise(chain)
+        )
+
+    def _tests_a_fix(self, condition: ir.Node) -> bool:
+        names = (node.variable for node in condition.walk() if isinstance(node, ir.Name))
+        return self._calls_a_fix(condition) or not self._flags.isdisjoint(names)
+
+    def _calls_a_fix(self, node: ir.Node) -> bool:
+        calls = (part for part in node.walk() if isinstance(part, ir.Call))
+        return any(is_generated(s.function) for call in calls for s in self.stubs_behind(call))
+
+    @cached_property
+    def _flags(self) -> set[ir.Variable]:
+        """The variables that say whether the bundle of an earlier fix has run."""
+        found = set()
+        for node in self.nodes:
+            match node:
+                case ir.Declare(variable, value) | ir.Assign(_, ir.Name(_, variable), value):
+                    if value and self._calls_a_fix(value):
+                        found.add(variable)
+        return found

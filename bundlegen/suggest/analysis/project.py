@@ -1,0 +1,83 @@
+"""Both sides and their interface."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+from bundlegen.edit.diff import shown_path
+from bundlegen.model.interface import Function, Interface, Side
+from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Region, unknown
+from bundlegen.suggest.analysis.escapes import Escapes
+from bundlegen.suggest.analysis.locks import Locks
+from bundlegen.suggest.analysis.parameters import may_be_unchecked
+from bundlegen.suggest.analysis.program import Program
+from bundlegen.suggest.analysis.sides import assign_sides
+from bundlegen.suggest.analysis.summaries import Summaries
+from bundlegen.suggest.frontend.source import Source
+from bundlegen.suggest.frontend.units import Definition, Unit
+
+
+class SideAnalysis:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.escapes = Escapes(program)
+        self.summaries = Summaries(program, self.escapes)
+        self.locks = Locks(program, self.summaries)
+
+
+class Project:
+    def __init__(
+        self, interface: Interface, units: Sequence[Unit], use_prefix: bool, is_whole: bool
+    ) -> None:
+        """`is_whole` is false if a source could not be read."""
+        self.interface, self.is_whole = interface, is_whole
+        self.functions = {function.name: function for function in interface.functions}
+        possible = assign_sides(units, interface)
+        self.sides = {
+            side: SideAnalysis(
+                Program(side, [u for u in units if possible[u] == {side}], interface, use_prefix)
+            )
+            for side in Side
+        }
+        self.notes = [
+            f"{shown_path(unit.command.file)} could belong to either side, so its functions count "
+            "as unknown; include the generated header in it"
+            for unit in units
+            if len(possible[unit]) > 1
+        ]
+        if apart := [shown_path(unit.command.file) for unit in units if not possible[unit]]:
+            self.notes.append(f"neither side uses {', '.join(apart)}")
+        self.readings = Counter(path for unit in units for path in unit.files)
+        self.source = cache(Source)
+
+    def definition_of(self, function: Function) -> Definition | None:
+        return self.sides[function.side].program.definition_of(function.name)
+
+    def effects_of(self, function: Function) -> Effects:
+        """Of an ecall or an ocall, on its own side. What it does to its own copies is left out."""
+        definition = self.definition_of(function)
+        if definition is None:
+            return unknown(function.name)
+        effects = self.sides[function.side].summaries.of_definition(definition)
+        # A struct that is returned may take the first argument.
+        is_in_order = len(definition.facts.parameters) == len(function.parameters)
+
+        def outside(regions: frozenset[Region]) -> frozenset[Region]:
+            found: set[Region] = set()
+            for region in regions:
+                if not isinstance(region, Argument):
+                    found.add(region)
+                elif may_be_unchecked(function, region.position if is_in_order else None):
+                    found.add(ESCAPED)
+            return frozenset(found)
+
+        return Effects(
+            outside(effects.reads), outside(effects.writes), effects.traits, effects.crossings
+        )
+
+    def plain_functions(self, name: str) -> list[Function]:
+        """The function itself, or all the ecalls or ocalls that a bundle may run."""
+        names = [name]
+        for each in names:
+            names += (callee for callee in self.functions[each].callees if callee not in names)
+        return [self.functions[each] for each in names if not self.functions[each].body]

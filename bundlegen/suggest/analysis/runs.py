@@ -1,0 +1,219 @@
+"""Successive calls: what a bundle of them would take, and what it would have to hand back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
+
+from bundlegen.model.interface import Content, Direction
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.events import Access, Buffer, Cell, SiteEnd, Trace
+from bundlegen.suggest.analysis.execution import Execution, TooLong
+from bundlegen.suggest.analysis.function import AnalysedFunction, Site
+from bundlegen.suggest.analysis.group import Group, buffers_of, values_passed
+from bundlegen.suggest.analysis.locations import overlap
+from bundlegen.suggest.analysis.values import Result
+
+MAX_CALLS = 16
+MAX_STATEMENTS = 64
+# A bundle copies its buffers once for itself and once for each callee. Both then fit the 2 KB that
+# the runtime keeps on the stack, so that no call fails for want of heap after an earlier one ran.
+MAX_BUFFER_BYTES = 768
+
+
+class Step(NamedTuple):
+    """A statement that was executed."""
+
+    statement: ir.Statement
+    end: int  # the number of events after it
+    falls_through: bool  # on every path
+
+
+@dataclass(eq=False)
+class Run(Group):
+    steps: list[Step]
+    whole: Trace  # to the end of the last statement, where `trace` ends with the last site
+
+    @cached_property
+    def site_ends(self) -> list[SiteEnd]:
+        return self.trace.site_ends
+
+    @property
+    def end(self) -> int:
+        return max(end.site.node.at.end for end in self.site_ends if end.site)
+
+    @cached_property
+    def computed_values(self) -> list[ir.Expression]:
+        """What the bundle passes on and tests."""
+        return [value for call in self.calls for value in (*call.path, *values_passed(call))]
+
+    @cached_property
+    def inputs(self) -> list[ir.Expression]:
+        """The largest parts of those that the caller can work out."""
+        return [part for value in self.computed_values for part in inputs_of(value)]
+
+    @cached_property
+    def early_values(self) -> list[ir.Expression]:
+        pointers = [buffer.pointer for _, buffer in buffers_of(self.calls)]
+        places = [write.place for write in self.direct_writes.values() if write.place]
+        ids = [call.enclave_id for call in self.calls if call.enclave_id]
+        return [*ids, *self.trace.assumptions, *self.inputs, *pointers, *places]
+
+    @cached_property
+    def lasting_writes(self) -> list[Access]:
+        """What the sites write that is still there afterwards. Buffers are filled in place."""
+        return [
+            write
+            for write in self.trace.writes
+            if write.site and not write.is_buffer and not _is_inside(write, write.site)
+        ]
+
+    @cached_property
+    def direct_writes(self) -> dict[Result, Access]:
+        """The results that the bundle can store itself, since nothing looks at the place before."""
+        found = {}
+        for write in self.lasting_writes:
+            result = write.value
+            if isinstance(result, Result) and not write.path and self._can_store_early(write):
+                uses = [*(w.value for w in self.lasting_writes if w is not write)]
+                uses += (w.place for w in self.lasting_writes)
+                uses += (end.value for end in self.site_ends)
+                if not any(use and result in values.results_in(use) for use in uses):
+                    found[result] = write
+        return found
+
+    def _can_store_early(self, write: Access) -> bool:
+        assert write.place and write.value
+        if write.place.type != write.value.type or not values.is_known_at_start(write.place):
+            return False
+        start = self.statement.at.begin
+        if not all(self.function.is_visible(v, start) for v in values.variables_in(write.place)):
+            return False
+        accesses = self.trace.accesses
+        earlier = accesses[: accesses.index(write)]
+        watching = [access for access in earlier if access.is_write or not access.site]
+        watching += (access for access in accesses if access.is_buffer)
+        return not any(overlap(access.location, write.location) for access in watching)
+
+    def late_writes(self, site: Site | None) -> list[Access]:
+        """What has to be stored where that site stands."""
+        direct = self.direct_writes.values()
+        return [w for w in self.lasting_writes if w.site is site and w not in direct]
+
+    def late_values(self, end: SiteEnd) -> list[ir.Expression]:
+        found = [part for w in self.late_writes(end.site) for part in (w.place, w.value)]
+        return [value for value in (*found, end.value) if value]
+
+    @cached_property
+    def kept_results(self) -> list[Result]:
+        """The results that wait in new variables for their sites."""
+        late = (value for end in self.site_ends for value in self.late_values(end))
+        return list(dict.fromkeys(result for value in late for result in values.results_in(value)))
+
+    @cached_property
+    def shared_buffers(self) -> list[list[Buffer]]:
+        """Each list is one parameter of the bundle, in the order of its uses."""
+        lists: list[list[Buffer]] = []
+        for call, buffer in buffers_of(self.calls):
+            others = (each for each in lists if not set(each) & set(call.buffers))
+            same = next((each for each in others if _is_same(each[0], buffer)), None)
+            if same is None:
+                lists.append([buffer])
+            else:
+                same.append(buffer)
+        return lists
+
+    @cached_property
+    def limits_buffers(self) -> bool:
+        """The host has memory enough, and the first call's copies fail before any effect."""
+        return not self.is_of_ocalls and any(call.copies for call in self.calls[1:])
+
+    @cached_property
+    def size_limits(self) -> list[tuple[ir.Expression, int]] | None:
+        """The most that each variable size may be, or None if no such limits will do."""
+        if not self.limits_buffers:
+            return []
+        left = MAX_BUFFER_BYTES - 16 * sum(
+            isinstance(copy, Cell) for call in self.calls for copy in call.copies.values()
+        )
+        variable = []
+        for buffer, *_ in self.shared_buffers:
+            if buffer.factors is None:
+                return None
+            unit = prod(f.value for f in buffer.factors if isinstance(f, ir.Constant))
+            rest = [factor for factor in buffer.factors if not isinstance(factor, ir.Constant)]
+            if len(rest) > 1 or unit < 0:
+                return None
+            if rest:
+                variable.append((rest[0], max(unit, 1)))
+            else:
+                left -= unit
+        limits = [(size, left // len(variable) // unit) for size, unit in variable]
+        return limits if left >= 0 and all(most for _, most in limits) else None
+
+    def prefix(self, sites: int) -> "Run":
+        """The run that ends with that many sites."""
+        cut = self.whole.events.index(self.site_ends[sites - 1]) + 1
+        steps = [step for step in self.steps if step.end < cut]
+        steps += self.steps[len(steps) : len(steps) + 1]
+        whole = Trace(self.whole.events[: steps[-1].end])
+        return replace(self, trace=Trace(whole.events[:cut]), steps=steps, whole=whole)
+
+
+def run_from(function: AnalysedFunction, statements: tuple[ir.Statement, ...]) -> Run | None:
+    """As far as calls might still join the first. None if the first statement may make none."""
+    execution, steps = Execution(function), []
+    state = execution.state
+    for statement in statements[:MAX_STATEMENTS]:
+        try:
+            execution.run(statement)
+        except TooLong:
+            break
+        steps.append(Step(statement, len(state.trace.events), not state.jumps))
+        calls = state.trace.calls
+        if not calls or calls[0].path:
+            return None
+        obstacles = (item for item in state.trace.obstacles if not item.site)
+        is_blocked = any(item.calls_before < len(calls) and not item.path for item in obstacles)
+        if is_blocked or len(calls) >= MAX_CALLS or not state.is_reached:
+            break
+    if not steps:
+        return None
+    whole = Trace(state.trace.events[: steps[-1].end])
+    run = Run(function, statements[0], whole, steps, whole)
+    sites = sum(end.calls_before <= MAX_CALLS for end in run.site_ends)
+    return run.prefix(sites) if sites else None
+
+
+def inputs_of(value: ir.Expression) -> Iterator[ir.Expression]:
+    """Its largest parts that depend on no result."""
+    if not values.results_in(value):
+        yield value
+    else:
+        for child in value.children:
+            assert isinstance(child, ir.Expression)
+            yield from inputs_of(child)
+
+
+def _is_inside(write: Access, site: Site) -> bool:
+    """Whether its variable ends with the site: a wrapper's, or one that a macro declares."""
+    root, at = write.location.root, site.node.at
+    if not isinstance(root, ir.Variable) or root.storage in (ir.Storage.GLOBAL, ir.Storage.STATIC):
+        return False
+    return root.frame > 0 or (at.begin <= root.scope.start and root.scope.stop <= at.end)
+
+
+def _is_same(one: Buffer, other: Buffer) -> bool:
+    first, second = one.parameter, other.parameter
+    assert first.copy and second.copy
+    if first.copy.content is not Content.BYTES or second.copy.content is not Content.BYTES:
+        return False
+    pointers = {values.without_pointer_casts(buffer.pointer) for buffer in (one, other)}
+    is_alike = (first.type.base, first.type.pointers) == (second.type.base, second.type.pointers)
+    return is_alike and len(pointers) == 1 and bool(one.factors) and one.factors == other.factors
+
+
+def is_filled(uses: list[Buffer]) -> bool:
+    return any(buffer.goes(Direction.OUT) for buffer in uses)

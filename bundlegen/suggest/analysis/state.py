@@ -1,0 +1,137 @@
+"""The memory and the control flow of a symbolic execution."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.events import Access, Crossing, Event, Obstacle, Reason, Trace
+from bundlegen.suggest.analysis.function import Site
+from bundlegen.suggest.analysis.locations import Location, is_exact, locate, overlap
+from bundlegen.suggest.analysis.values import Path, Unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Jump:
+    """Control has left, on this path, for a target that has not been reached yet."""
+
+    target: object
+    path: Path
+
+
+class Snapshot(NamedTuple):
+    events: int
+    jumps: tuple[Jump, ...]
+
+
+class State:
+    def __init__(self) -> None:
+        self.trace = Trace()
+        self.jumps: tuple[Jump, ...] = ()
+        self.at = -1
+        self.site: Site | None = None
+        self._branches: list[ir.Expression] = []
+
+    # Control
+
+    @property
+    def path(self) -> Path:
+        """What holds here. It is (FALSE,) where control cannot be."""
+        conditions = list(self._branches)
+        for jump in self.jumps:
+            rest = [condition for condition in jump.path if condition not in conditions]
+            if not rest:
+                return (values.FALSE,)
+            if not values.exclude(tuple(rest), tuple(conditions)):
+                conditions += values.split(values.negate(values.all_of(rest)))
+        return tuple(conditions)
+
+    @property
+    def is_reached(self) -> bool:
+        return self.path != (values.FALSE,)
+
+    def decided(self, value: ir.Expression) -> ir.Expression:
+        """Its truth: a constant, if the path and the assumptions settle it."""
+        condition = values.bounded(values.truth(value))
+        condition = values.truth(condition)
+        known = [*self.path, *(part for a in self.trace.assumptions for part in values.split(a))]
+        if values.is_false_on(known, condition):
+            return values.FALSE
+        return values.TRUE if values.is_false_on(known, values.negate(condition)) else condition
+
+    @contextmanager
+    def branch(self, condition: ir.Expression) -> Iterator[None]:
+        depth = len(self._branches)
+        self._branches += (part for part in values.split(condition) if part != values.TRUE)
+        try:
+            yield
+        finally:
+            del self._branches[depth:]
+
+    def jump(self, target: object) -> None:
+        self.jumps += (Jump(target, self.path),)
+
+    def arrive(self, target: object) -> None:
+        self.jumps = tuple(jump for jump in self.jumps if jump.target != target)
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(len(self.trace.events), self.jumps)
+
+    def since(self, snapshot: Snapshot) -> Trace:
+        return Trace(self.trace.events[snapshot.events :])
+
+    def restore(self, snapshot: Snapshot) -> None:
+        del self.trace.events[snapshot.events :]
+        self.jumps = snapshot.jumps
+
+    # Events
+
+    @property
+    def now(self) -> tuple[Path, int, Site | None, int]:
+        """The fields that every event starts with."""
+        calls = sum(isinstance(event, Crossing) for event in self.trace.events)
+        return self.path, self.at, self.site, calls
+
+    def record(self, event: Event) -> None:
+        self.trace.events.append(event)
+
+    def obstacle(self, why: str, reason: Reason = Reason.UNKNOWN) -> None:
+        self.record(Obstacle(*self.now, why, reason))
+
+    # Memory
+
+    def store(self, place: ir.Expression, value: ir.Expression) -> None:
+        self.record(Access(*self.now, locate(place), place, values.bounded(value)))
+
+    def load(self, place: ir.Expression) -> ir.Expression:
+        location = locate(place)
+        self.record(Access(*self.now, location, place))
+        known = list(self.path)
+        choices = []
+        value: ir.Expression = ir.Load(place.type, place)
+        for write in reversed(self.trace.writes):
+            if not overlap(write.location, location) or values.exclude(write.path, tuple(known)):
+                continue
+            written = _value_left(write, place, location)
+            rest = [condition for condition in write.path if condition not in known]
+            if not rest:
+                value = written
+                break
+            choices.append((values.all_of(rest), written))
+            known += values.split(values.negate(values.all_of(rest)))
+        for condition, written in reversed(choices):
+            value = values.choose(place.type, condition, written, value)
+        return values.bounded(value)
+
+
+def _value_left(write: Access, place: ir.Expression, location: Location) -> ir.Expression:
+    assert write.value
+    if write.place and write.place.type == place.type and is_exact(place):
+        is_fixed = location.offset is not None and not location.is_in_container
+        if write.place == place or (is_fixed and write.location == location):
+            return write.value
+    if write.by_stub:
+        return Unknown(place.type, "it is read from memory that an earlier call may fill")
+    return Unknown(place.type, "it is read from memory that may change meanwhile", True)

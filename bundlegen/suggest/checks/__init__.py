@@ -1,0 +1,1 @@
+"""Each check finds candidates, tests them against named preconditions, and rewrites."""

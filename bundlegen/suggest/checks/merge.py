@@ -1,0 +1,392 @@
+"""Successive calls that one bundle could make. PRECONDITIONS says when that is safe."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from math import ceil
+
+from bundlegen.edl.bundles import in_sequence
+from bundlegen.edl.printer import print_bundle
+from bundlegen.model.types import Sibling
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.events import Crossing, Division, Obstacle, Reason
+from bundlegen.suggest.analysis.function import AnalysedFunction, Site
+from bundlegen.suggest.analysis.group import buffers_of, values_passed
+from bundlegen.suggest.analysis.locations import locate, overlap
+from bundlegen.suggest.analysis.runs import MAX_BUFFER_BYTES, Run, inputs_of, is_filled, run_from
+from bundlegen.suggest.checks import common
+from bundlegen.suggest.checks.preconditions import (
+    Finding,
+    Objection,
+    Objections,
+    Precondition,
+    first_refusal,
+    name_of,
+)
+from bundlegen.suggest.results import Hint, Refusal
+from bundlegen.suggest.rewrite.bundle import translate, wanted_name
+from bundlegen.suggest.rewrite.fixes import EdlChanges
+from bundlegen.suggest.rewrite.merge import merge as rewrite
+
+
+def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
+    """From each statement, the longest run that is safe; failing that, the longest worth a hint."""
+    settled: set[Site | None] = set()
+    hinted: set[Site | None] = set()
+    for statements in _statement_lists(function):
+        for position, statement in enumerate(statements):
+            sites = function.sites_in(statement)
+            if not sites or sites[0] in settled:
+                continue
+            whole = run_from(function, statements[position:])
+            run, refusal = _best_prefix(whole, edl) if whole else (None, None)
+            used = {end.site for end in run.site_ends} if run else set()
+            if not run or used & settled or (refusal and used <= hinted):
+                continue
+            is_silenced = function.source.is_silenced(run.calls[0].at, _kind(run))
+            (settled if is_silenced or not refusal else hinted).update(used)
+            if not is_silenced:
+                yield _finding(run, refusal, edl)
+
+
+def _statement_lists(function: AnalysedFunction) -> Iterator[tuple[ir.Statement, ...]]:
+    """Outer ones first."""
+    for node in function.nodes:
+        if isinstance(node, ir.Block):
+            yield node.statements
+        elif isinstance(node, ir.If | ir.Loop | ir.RangeLoop):
+            arms = (node.then, node.otherwise) if isinstance(node, ir.If) else (node.body,)
+            yield from ((arm,) for arm in arms if arm and not isinstance(arm, ir.Block))
+
+
+def _best_prefix(whole: Run, edl: EdlChanges) -> tuple[Run | None, Refusal | None]:
+    refused: tuple[Run | None, Refusal | None] = None, None
+    for sites in range(len(whole.site_ends), 0, -1):
+        run = whole.prefix(sites)
+        if len({id(call.outer_call) for call in run.calls}) < 2:
+            break
+        if run.calls[-1].site is not run.site_ends[-1].site:
+            continue
+        verdict = first_refusal(PRECONDITIONS, run, run.function, edl)
+        if verdict is None:
+            return run, None
+        if not verdict.drops_hint and not refused[0]:
+            refused = run, verdict.refusal
+    return refused
+
+
+def _kind(run: Run) -> str:
+    if any(_is_allocated(buffer.pointer) for _, buffer in buffers_of(run.calls)):
+        return "split"
+    return "branch" if any(call.path for call in run.calls) else "merge"
+
+
+def _is_allocated(pointer: ir.Expression) -> bool:
+    return any(unknown.is_allocated for unknown in values.unknowns_in(pointer))
+
+
+def _finding(run: Run, refusal: Refusal | None, edl: EdlChanges) -> Finding:
+    fix = None if refusal else rewrite(run, edl)
+    kind, sites = _kind(run), common.sites_of(run)
+    endings = {
+        "merge": "",
+        "branch": ", with the decision made on the other side",
+        "split": ", if the buffer were allocated first",
+    }
+    message = f"{common.listed(site.call for site in sites)} could cross together{endings[kind]}"
+    saved = ceil(sum(0.5 if call.path else 1 for call in run.calls[1:]) * common.times_run(run))
+    hint = Hint(
+        kind,
+        sites[0].span.to(sites[-1].span),
+        run.function.definition.name,
+        sites,
+        message,
+        saved,
+        print_bundle(fix.bundle) if fix and fix.bundle else _draft(run, refusal, edl),
+        refusal=refusal,
+        bundle=fix.bundle if fix else None,
+        leaks=refusal is not None and refusal.precondition == name_of(nothing_leaks),
+    )
+    return Finding(hint, fix)
+
+
+def _draft(run: Run, refusal: Refusal | None, edl: EdlChanges) -> str:
+    if any(edl.why_unmarkable(function) for function in run.callees if not function.body):
+        return ""
+    name = edl.draft_name(wanted_name(run))
+    if refusal and refusal.precondition in map(name_of, _TO_TRANSLATE):
+        callees = [call.function for call in run.calls]
+        return print_bundle(in_sequence(name, callees, run.function.project.functions))
+    bundle = translate(run, [*run.direct_writes, *run.kept_results]).bundle
+    return print_bundle(replace(bundle, name=name))
+
+
+# What the bundle needs, to make the same calls with the same arguments
+
+
+def one_enclave(run: Run, _: EdlChanges) -> Objections:
+    """All calls go to the enclave that the first one goes to."""
+    for call in run.calls:
+        if call.enclave_id != run.calls[0].enclave_id:
+            yield Objection(call.at, "the calls may go to different enclaves", drops_hint=True)
+
+
+def _is_before_a_call(obstacle: Obstacle, run: Run) -> bool:
+    later = run.calls[obstacle.calls_before :]
+    return any(not values.exclude(obstacle.path, call.path) for call in later)
+
+
+def nothing_between(run: Run, _: EdlChanges) -> Objections:
+    """On the way to a call there is only computation that ends: no I/O, lock or unknown code."""
+    for item in run.trace.obstacles:
+        if not item.site and item.reason is not Reason.UNORDERED:
+            ends = run.site_ends
+            later = [
+                end for end in ends if run.trace.events.index(end) > run.trace.events.index(item)
+            ]
+            if any(not values.exclude(item.path, end.path) for end in later):
+                yield Objection(item.at, f"between the calls, {item.why}", drops_hint=True)
+
+
+def inputs_unchanged(run: Run, _: EdlChanges) -> Objections:
+    """The caller writes nothing, in a way that cannot be followed, that a later call is given."""
+    for call in run.calls:
+        if any(unknown.is_overwritten for unknown in common.unknowns_of(call)):
+            yield Objection(call.at, "an argument may change meanwhile", drops_hint=True)
+    for call, buffer in buffers_of(run.calls):
+        for write in run.trace.writes:
+            is_earlier = write.calls_before <= call.calls_before and not write.by_stub
+            if is_earlier and write.place and write.place.type.kind is ir.Kind.ARRAY:
+                continue  # its declaration, which `names_in_scope` objects to
+            if (
+                is_earlier
+                and overlap(write.location, buffer.location)
+                and not _is_allocated(buffer.pointer)
+            ):
+                yield Objection(write.at, "a buffer may change meanwhile", drops_hint=True)
+
+
+def fixed_order(run: Run, _: EdlChanges) -> Objections:
+    """The language, and not the compiler, decides in which order the calls are made."""
+    for item in run.trace.obstacles:
+        if item.reason is Reason.UNORDERED and _is_before_a_call(item, run):
+            yield Objection(item.at, item.why)
+
+
+def bundle_can_compute(run: Run, _: EdlChanges) -> Objections:
+    """What depends on a result is integer arithmetic that cannot fail, and is no id or buffer."""
+    for call in run.calls:
+        fixed = [call.enclave_id, *(buffer.pointer for buffer in call.buffers)]
+        fixed += (call.arguments[name] for name in _sizes_named(call))
+        if any(value and values.results_in(value) for value in fixed):
+            yield Objection(call.at, "a buffer, its size or the id comes from an earlier call")
+        passed = map(values.without_pointer_casts, values_passed(call))
+        if not all(map(_is_integer_arithmetic, (*call.path, *passed))):
+            message = (
+                "it needs more than integer arithmetic on a result, or a division that may fail"
+            )
+            yield Objection(call.at, message)
+
+
+def _sizes_named(call: Crossing) -> Iterator[str]:
+    copies = (buffer.parameter.copy for buffer in call.buffers if buffer.parameter.copy)
+    return (e.name for copy in copies for e in (copy.size, copy.count) if isinstance(e, Sibling))
+
+
+def _is_integer_arithmetic(value: ir.Expression) -> bool:
+    match value:
+        case values.Result():
+            return True
+        case ir.Binary(_, "==" | "!=", values.Result() as left, ir.Constant(_, 0)):
+            return left.type.kind is not ir.Kind.FLOATING
+        case ir.Cast() | ir.Unary() | ir.Binary() | ir.Choice() if values.results_in(value):
+            operands = [child for child in value.children if isinstance(child, ir.Expression)]
+            is_integral = all(each.type.is_integral for each in (value, *operands))
+            return (
+                is_integral
+                and not values.may_trap(value)
+                and all(map(_is_integer_arithmetic, operands))
+            )
+    return not values.results_in(value)
+
+
+def results_can_wait(run: Run, _: EdlChanges) -> Objections:
+    """What a call gives and stores can be written out where the call stands."""
+    for end in run.site_ends:
+        for write in run.late_writes(end.site):
+            if write.place is None or write.path != end.path or write.may_be_null:
+                yield Objection(end.at, "a result is stored only sometimes, or in an unknown way")
+        for value in run.late_values(end):
+            for unknown in values.unknowns_in(value):
+                yield Objection(end.at, f"a wrapper's result is not known: {unknown.why}")
+            for variable in values.variables_in(value):
+                if not run.function.is_visible(variable, end.at):
+                    yield Objection(end.at, f"`{variable.name}` has no name where its call stands")
+            for load in values.loads_in(value):
+                location = locate(load.place)
+                is_written = any(overlap(location, w.location) for w in run.trace.writes)
+                if is_written or not (location.is_private or location.is_constant):
+                    yield Objection(end.at, "a result depends on memory that may change meanwhile")
+
+
+# What makes it right to run the later calls early
+
+
+def safe_to_evaluate_early(run: Run, _: EdlChanges) -> Objections:
+    """A pointer or a divisor that only a branch uses may be valid only in that branch."""
+    always = {access.place for access in run.trace.accesses if not access.path and access.place}
+    always |= {place.holder for place in always if isinstance(place, ir.Member)}
+    divisions = {e.value for e in run.trace.events if isinstance(e, Division) and not e.path}
+    for value in run.early_values:
+        for part in value.walk():
+            if isinstance(part, ir.Load) and not locate(part.place).is_within_variable:
+                holder = part.place.holder if isinstance(part.place, ir.Member) else part.place
+                if always.isdisjoint((part.place, holder)):
+                    yield Objection(
+                        _first_use(run, part), "a pointer may be valid only in its branch"
+                    )
+            elif isinstance(part, ir.Binary) and values.may_trap(part) and part not in divisions:
+                yield Objection(_first_use(run, part), "a division may be valid only in its branch")
+    for call, buffer in buffers_of(run.calls):
+        is_owned = buffer.location.is_private or not is_filled([buffer])
+        if call.path and not (buffer.location.is_within_variable and is_owned):
+            yield Objection(call.at, "a buffer may be valid only in its branch")
+
+
+def _first_use(run: Run, part: ir.Expression) -> int:
+    uses = (c for c in run.calls if any(part in v.walk() for v in (*c.path, *c.arguments.values())))
+    return next(uses, run.calls[0]).at
+
+
+def separate_buffers(run: Run, _: EdlChanges) -> Objections:
+    """A buffer that is filled is either the very same as another, or apart from it."""
+    at = {buffer: call.at for call, buffer in buffers_of(run.calls)}
+    for one, other in combinations(run.shared_buffers, 2):
+        if (is_filled(one) or is_filled(other)) and overlap(one[0].location, other[0].location):
+            yield Objection(at[other[0]], "two buffers may overlap")
+    for call in run.calls:
+        outputs = [
+            w for w in run.trace.writes if w.by_stub and w.calls_before == call.calls_before + 1
+        ]
+        if any(overlap(a.location, b.location) for a, b in combinations(outputs, 2)):
+            yield Objection(call.at, "two outputs of one call may overlap")
+
+
+def buffers_left_alone(run: Run, _: EdlChanges) -> Objections:
+    """Before a call, nothing else writes its buffers, or reads those that it fills."""
+    for call, buffer in buffers_of(run.calls):
+        for access in run.trace.accesses:
+            is_earlier = access.calls_before <= call.calls_before and not access.is_buffer
+            matters = access.is_write or is_filled([buffer])
+            if is_earlier and matters and overlap(access.location, buffer.location):
+                yield Objection(access.at, f"a buffer of `{call.function.name}` is used before it")
+
+
+def small_buffers(run: Run, _: EdlChanges) -> Objections:
+    """The bundle's copies need no heap, for want of which it could fail midway."""
+    if run.size_limits is None:
+        message = f"the buffers may hold more than {MAX_BUFFER_BYTES} bytes"
+        yield Objection(next(call.at for call in run.calls[1:] if call.copies), message)
+
+
+def no_shared_state(run: Run, _: EdlChanges) -> Objections:
+    """No call, by an ocall, a kept pointer or another thread, uses what the caller uses between."""
+    first_site = run.calls[0].site
+    moved = (
+        common.MovedAccess(a.location, a.is_write, run.is_enclave_id(a), a.at)
+        for a in run.trace.accesses
+        if a.calls_before < len(run.calls)
+        and (a.is_write or a.calls_before or a.site is not first_site)
+    )
+    return common.interference(run, moved)
+
+
+def same_ocall_attributes(run: Run, _: EdlChanges) -> Objections:
+    """The ocalls agree in `allow()` and `propagate_errno`, which a bundle has for all of them."""
+    first = run.calls[0].function
+    for call in run.calls:
+        function = call.function
+        if (set(function.allow), function.propagate_errno) != (
+            set(first.allow),
+            first.propagate_errno,
+        ):
+            message = (
+                f"`{function.name}` and `{first.name}` differ in `allow()` or `propagate_errno`"
+            )
+            yield Objection(call.at, message)
+
+
+def nothing_leaks(run: Run, _: EdlChanges) -> Objections:
+    """A bundle of ocalls shows the host only what the calls would have shown it anyway."""
+    if not run.is_of_ocalls:
+        return
+    shown = {value for call in run.calls if not call.path for value in values_passed(call)}
+    for call in run.calls:
+        needed = [part for value in (*call.path, *values_passed(call)) for part in inputs_of(value)]
+        secrets = [v for v in needed if not isinstance(v, ir.Constant) and v not in shown]
+        buffers = [b for b in call.buffers if call.path and not b.location.is_constant]
+        if secrets or buffers:
+            message = "the host would see the call's data even if its branch is not taken"
+            yield Objection(
+                call.at, message if call.path else "the host would see the operands of an argument"
+            )
+
+
+def outside_ocalls(run: Run, _: EdlChanges) -> Objections:
+    """The function is not called by an ocall, inside which the enclave refuses a bundle."""
+    project, program = run.function.project, run.function.side.program
+    for ocall in () if run.is_of_ocalls else project.interface.ocalls:
+        definition = project.definition_of(ocall) if ocall.allow else None
+        if definition and run.function.definition in program.reachable([definition]):
+            yield Objection(run.calls[0].at, f"it may run inside the ocall `{ocall.name}`")
+
+
+def editable_calls(run: Run, _: EdlChanges) -> Objections:
+    """Each call is a whole statement or a scalar value that stands in the text."""
+    if not run.statement.at.is_written:
+        yield Objection(run.statement.at.begin, "a macro writes more than this statement")
+    for end in run.site_ends:
+        assert end.site
+        node, parent = end.site.node, run.function.parent(end.site.node)
+        if isinstance(node, ir.Expression):
+            is_reference = isinstance(parent, ir.Element) and parent.at == node.at
+            is_value = isinstance(
+                node, ir.Call | ir.Load | ir.Cast | ir.Unary | ir.Binary | ir.Choice | ir.BlockValue
+            )
+            fits = is_value and not is_reference and (node.type.is_scalar or node.type == ir.VOID)
+        else:
+            fits = not isinstance(
+                node, ir.Declarations | ir.Declare
+            ) and run.function.is_own_statement(node)
+        is_inside = run.statement.at.begin <= node.at.begin <= run.steps[-1].statement.at.end
+        if not (fits and node.at.is_written and is_inside):
+            yield Objection(end.at, "a call is not written as a statement or a plain value")
+
+
+_TO_TRANSLATE: tuple[Precondition[Run], ...] = (
+    one_enclave,
+    nothing_between,
+    common.plain_wrappers,
+    inputs_unchanged,
+    common.plain_functions,
+    fixed_order,
+    common.known_arguments,
+    bundle_can_compute,
+    results_can_wait,
+    separate_buffers,
+)
+PRECONDITIONS: tuple[Precondition[Run], ...] = (
+    *_TO_TRANSLATE,
+    nothing_leaks,
+    safe_to_evaluate_early,
+    common.names_in_scope,
+    buffers_left_alone,
+    small_buffers,
+    no_shared_state,
+    same_ocall_attributes,
+    common.no_crash,
+    outside_ocalls,
+    common.own_source,
+    editable_calls,
+)

@@ -1,0 +1,1 @@
+"""Runs clang on the sources, and reads what it prints."""

@@ -1,0 +1,196 @@
+"""What the clang pass prints for one source. A function is decoded only when it is asked for."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from enum import Enum
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from bundlegen.suggest import ir
+from bundlegen.suggest.frontend.commands import Command
+
+# Where a pointer may lead: a global's symbol, an argument's position, or None for anywhere else.
+Target = str | int | None
+# The calls that get an address, as symbols and positions; None if it may be kept anywhere.
+Uses = list[tuple[str, int]] | None
+
+_real_path: Callable[[str], str] = cache(os.path.realpath)
+
+
+class Linkage(Enum):
+    INTERNAL = "internal"
+    EXTERNAL = "external"
+    INLINE = "inline"  # each unit that uses it has an equal copy
+    WEAK = "weak"
+
+
+class Description(NamedTuple):
+    """What LLVM knows of a function of the C library that touches only its arguments."""
+
+    reads: list[int]
+    writes: list[int]
+    keeps: list[int]
+    allocates: bool
+
+
+class Declaration(NamedTuple):
+    """A function that a unit uses and does not define."""
+
+    name: str
+    is_system: bool
+    description: Description | None
+
+
+class GlobalVariable(NamedTuple):
+    name: str
+    is_internal: bool
+    uses: Uses
+
+
+class IrCall(NamedTuple):
+    symbol: str | None  # None for a call through a pointer, and for assembly
+    arguments: list[list[Target]]
+
+
+class IrBlock(NamedTuple):
+    calls: list[IrCall]
+    successors: list[int]
+    leaves: bool
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a function does by itself, from its LLVM IR."""
+
+    locals: Mapping[str, Uses]  # by Variable.key
+    parameters: list[Uses]
+    blocks: list[IrBlock]
+    reads: list[Target]
+    writes: list[Target]
+    thread_local: str
+    synchronises: bool
+    loops: bool
+    has_large_frame: bool
+
+
+@dataclass(eq=False)
+class Definition:
+    unit: "Unit"
+    symbol: str
+    name: str
+    linkage: Linkage
+    callees: list[str]
+    facts_line: bytes
+    tree_line: bytes
+
+    @cached_property
+    def facts(self) -> Facts:
+        data = json.loads(self.facts_line)
+        data["blocks"] = [
+            IrBlock([IrCall(call[0], call[1:]) for call in calls], successors, leaves)
+            for calls, successors, leaves in data["blocks"]
+        ]
+        return Facts(**data)
+
+    @cached_property
+    def tree(self) -> ir.Tree | None:
+        """None for a function of a system header, or one that the compiler made."""
+        data = json.loads(self.tree_line)
+        return data and _TreeDecoder(self, data["variables"]).tree(data)
+
+
+class Unit:
+    def __init__(self, command: Command, number: int, output: bytes) -> None:
+        first, *lines = output.splitlines()
+        data = json.loads(first)
+        self.command, self._number = command, number
+        self._type_rows = data["types"]
+        self.is_cxx: bool = data["is_cxx"]
+        self.files = frozenset(self.path(name) for name in data["files"])
+        self.address_taken: list[str] = data["address_taken"]
+        self.constructors: list[str] = data["constructors"]
+        self.variables = {symbol: GlobalVariable(*row) for symbol, row in data["variables"].items()}
+        self.in_scope = frozenset(map(self.key_of, data["in_scope"]))
+        self.declarations = {
+            symbol: Declaration(name, is_system, known and Description(*known))
+            for symbol, name, is_system, known in data["declared"]
+        }
+        rows = zip(data["defined"], lines[::2], lines[1::2], strict=True)
+        self.definitions = {
+            symbol: Definition(self, symbol, name, Linkage(linkage), callees, facts, tree)
+            for (symbol, name, linkage, callees), facts, tree in rows
+        }
+
+    def path(self, name: str) -> str:
+        return _real_path(os.path.join(self.command.directory, name))
+
+    def key_of(self, symbol: str) -> str:
+        """Names a global for its whole side, where two units may each have a static `x`."""
+        variable = self.variables.get(symbol)
+        return f"{symbol}@{self._number}" if variable and variable.is_internal else symbol
+
+    @cached_property
+    def types(self) -> list[ir.Type]:
+        types: list[ir.Type] = []
+        for kind, name, size, is_signed, spelling, is_enum, is_const, index in self._type_rows:
+            element = None if index is None else types[index]
+            types.append(
+                ir.Type(ir.Kind(kind), name, size, is_signed, spelling, is_enum, is_const, element)
+            )
+        return types
+
+
+class _TreeDecoder:
+    def __init__(self, definition: Definition, variables: list[list[Any]]) -> None:
+        self._unit = definition.unit
+        self._definition = definition
+        self._variables = [self._variable(index, *row) for index, row in enumerate(variables)]
+        self._decoders: dict[str, Callable[[Any], object]] = {
+            "Type": self._unit.types.__getitem__,
+            "Variable": self._variables.__getitem__,
+            **dict.fromkeys(("Expression", "Statement"), self._node),
+            **dict.fromkeys(("tuple[Expression, ...]", "tuple[Statement, ...]"), self._nodes),
+        }
+
+    def tree(self, data: dict[str, Any]) -> ir.Tree:
+        body = self._node(data["body"])
+        assert isinstance(body, ir.Statement)
+        return ir.Tree(
+            self._unit.path(data["file"]),
+            range(*data["outer"]),
+            data["is_template"],
+            self._unit.types[data["result"]],
+            tuple(self._variables[index] for index in data["parameters"]),
+            tuple(self._variables),
+            body,
+        )
+
+    def _variable(self, index: int, *row: Any) -> ir.Variable:
+        word, key, name, type_index, is_reference, begin, end = row
+        storage = ir.Storage(word)
+        if storage is ir.Storage.GLOBAL:
+            key = self._unit.key_of(key)
+        elif not key:
+            key = f"{self._unit.command.file}:{self._definition.symbol}:{index}"
+        ctype = self._unit.types[type_index]
+        return ir.Variable(storage, key, name, ctype, is_reference, range(begin, end))
+
+    def _node(self, row: list[Any]) -> ir.Node:
+        node_class, annotations = _layout(row[0])
+        values = (
+            self._decoders[kind](value) if value is not None and kind in self._decoders else value
+            for kind, value in zip(annotations, row[4:], strict=True)
+        )
+        return node_class(*values, at=ir.Extent(row[1], row[2], bool(row[3])))
+
+    def _nodes(self, rows: list[list[Any]]) -> tuple[ir.Node, ...]:
+        return tuple(map(self._node, rows))
+
+
+@cache
+def _layout(name: str) -> tuple[Callable[..., ir.Node], list[str]]:
+    node_class = getattr(ir, name)
+    own = (item for item in fields(node_class) if item.name != "at")
+    return node_class, [str(item.type).removesuffix(" | None") for item in own]

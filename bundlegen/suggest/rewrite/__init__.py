@@ -1,0 +1,1 @@
+"""The text of fixes. Nothing here decides whether a fix is safe."""

@@ -1,0 +1,93 @@
+"""One hint's fix, and the edits that any set of fixes comes to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from bundlegen.diagnostics import Edit
+from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
+from bundlegen.edl.names import bundle_name, names_in, unique
+from bundlegen.edl.printer import print_bundle, print_declaration
+from bundlegen.model.interface import Function
+from bundlegen.model.load import Loaded
+from bundlegen.suggest.analysis.function import GENERATED
+from bundlegen.suggest.analysis.project import Project
+from bundlegen.suggest.analysis.threads import Ties
+
+
+@dataclass(frozen=True)
+class Fix:
+    marks: dict[str, Marks]  # by EDL name
+    bundle: Function | None = None
+    edits: list[Edit] = field(default_factory=list)  # to C and C++
+
+
+class EdlChanges:
+    """The EDL files, as something to add to."""
+
+    def __init__(self, loaded: Loaded, project: Project, ties: Ties) -> None:
+        self._editor, self._project, self._ties = EdlEditor(loaded), project, ties
+        self._in_edl = names_in(project.interface)
+        self._taken = set(self._in_edl)
+        for side in project.sides.values():
+            self._taken |= side.program.symbols
+        self._bundles = {bundle.name: _shape(bundle) for bundle in project.interface.bundles}
+
+    def why_unmarkable(self, function: Function) -> str | None:
+        if function.transition_using_threads:
+            return "it has `transition_using_threads`, which excludes a mark"
+        if function.marked and not function.body:
+            return None
+        try:
+            self._editor.mark(function, Marks())
+        except Unmarkable as why:
+            return why_unmarkable(function) or str(why)
+        return why_unmarkable(function, taken=self._taken)
+
+    def marks_for(self, function: Function) -> Marks:
+        """Only what the sources clear may go to a worker. A mark of the user's stands."""
+        is_cleared = function.name in self._ties and not why_direct(function, self._ties)
+        return Marks(direct=not (function.marked or is_cleared))
+
+    def marked_declaration(self, function: Function) -> str:
+        direct = function.direct or self.marks_for(function).direct
+        return print_declaration(replace(function, marked=True, direct=direct))
+
+    def named(self, bundle: Function) -> Function:
+        """Under the name of an equal bundle, or else a new one."""
+        shape = _shape(bundle)
+        equal = (n for n, s in self._bundles.items() if s == shape and n.startswith(bundle.name))
+        name = next(equal, None) or self.new_name(bundle_name(bundle.name, self._taken))
+        self._bundles[name] = shape
+        return replace(bundle, name=name, comment=GENERATED)
+
+    def draft_name(self, wanted: str) -> str:
+        return bundle_name(wanted, self._in_edl)
+
+    def new_name(self, wanted: str) -> str:
+        return unique(wanted, self._taken)
+
+    def edits(self, fixes: Iterable[Fix]) -> tuple[Edit, ...]:
+        """Raises Unmarkable."""
+        marks: dict[str, Marks] = {}
+        bundles: dict[str, Function] = {}
+        in_sources: list[Edit] = []
+        for fix in fixes:
+            for name, new in fix.marks.items():
+                old = marks.get(name, Marks())
+                invalidates = old.invalidates + new.invalidates
+                marks[name] = Marks(
+                    old.direct or new.direct, old.memoize or new.memoize, invalidates
+                )
+            if fix.bundle and fix.bundle.name not in self._project.functions:
+                bundles[fix.bundle.name] = fix.bundle
+            in_sources += fix.edits
+        functions = self._project.functions
+        in_edl = [e for name, new in marks.items() for e in self._editor.mark(functions[name], new)]
+        if bundles:
+            in_edl.append(self._editor.add_bundles(list(bundles.values())))
+        return (*in_edl, *in_sources)
+
+
+def _shape(bundle: Function) -> str:
+    return print_bundle(replace(bundle, name="bundle"))

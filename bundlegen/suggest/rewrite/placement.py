@@ -1,0 +1,172 @@
+"""Where new code goes: before a statement, and for a caller that cannot see the stubs, also into a
+helper function in the wrapper's file."""
+
+from collections.abc import Sequence
+
+from bundlegen.diagnostics import Edit
+from bundlegen.edl.names import legal_names
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis.group import Group
+from bundlegen.suggest.analysis.sides import side_by_header
+from bundlegen.suggest.analysis.values import variables_in
+from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
+
+_INDENT = "    "
+_HELPERS_OWN = -1  # the frame of a variable that lives with the stub's call
+
+
+def name_for(value: ir.Expression) -> str:
+    """A name that says where the value comes from."""
+    for part in value.walk():
+        if isinstance(part, ir.Member | ir.Accessor) and part.name:
+            return part.name
+        if isinstance(part, ir.Name):
+            return part.variable.name.split("::")[-1]
+        if isinstance(part, ir.Constant) and part.text.isidentifier():
+            return part.text.lower()
+    return "value"
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [_INDENT + line for line in lines]
+
+
+class Placement:
+    """`caller` spells for the function being fixed, and `stub` for the place of the stub's call."""
+
+    def __init__(self, group: Group) -> None:
+        self._group, self._function = group, group.function
+        self.source = group.function.source
+        self.known: dict[ir.Expression, str] = {}
+        self._parameters: dict[ir.Expression, str] = {}
+        self.has_helper = group.helper_file is not None
+        unit = self._function.definition.unit
+        self._has_header = bool(side_by_header(unit, self._function.project.interface))
+        self.caller = Speller(unit.is_cxx, self._in_caller, self._keeps_meaning)
+        self.stub = self.caller
+        if wrapper := group.helper_file:
+            self.stub = Speller(wrapper.unit.is_cxx, self._in_helper, lambda _: True)
+        self._taken = {variable.name for variable in group.hidden_variables}
+        self._taken.update(self._function.project.functions)
+
+    @property
+    def size_type(self) -> str:
+        return "size_t" if self._has_header else "unsigned long"
+
+    def new_name(self, wanted: str, lasts: bool = True) -> str:
+        """One that `lasts` to the end of its block is kept from the function's other fixes too."""
+        callers = self._function.taken_names if lasts or not self.has_helper else set()
+        name = next(n for n in legal_names(wanted) if n not in callers and n not in self._taken)
+        if lasts:
+            callers.add(name)
+        self._taken.add(name)
+        return name
+
+    def variable(self, wanted: str, ctype: ir.Type, is_callers: bool = False) -> ir.Name:
+        name = self.new_name(wanted, lasts=is_callers)
+        frame = 0 if is_callers else _HELPERS_OWN
+        return ir.Name(
+            ctype, ir.Variable(ir.Storage.LOCAL, f"new {name}", name, ctype, frame=frame)
+        )
+
+    def is_callers(self, value: ir.Expression) -> bool:
+        hidden = self._group.hidden_variables
+        return not any(v in hidden or v.frame == _HELPERS_OWN for v in variables_in(value))
+
+    def before_statement(self, lines: Sequence[str]) -> list[Edit]:
+        function, statement = self._function, self._group.statement
+        begin = statement.at.begin
+        margin = self.source.indentation(begin)
+        text = "".join(f"{line}\n{margin}" for line in lines)
+        if not function.is_in_braces(statement):
+            return [self.source.insert(begin, f"{{\n{margin}{text}")]
+        parent = function.parent(statement)
+        assert isinstance(parent, ir.Block)
+        position = next(n for n, each in enumerate(parent.statements) if each is statement)
+        # In C no declaration may follow a label.
+        if position and isinstance(parent.statements[position - 1], ir.Label):
+            text = f";\n{margin}{text}"
+        return [self.source.insert(begin, text)]
+
+    def after_statement(self) -> list[Edit]:
+        """Closes what `before_statement` has opened."""
+        statement = self._group.statement
+        if self._function.is_in_braces(statement):
+            return []
+        margin = self.source.indentation(statement.at.begin)
+        return [self.source.insert(self.source.statement_end(statement), f"\n{margin}}}")]
+
+    def declaration(self, ctype: str, name: str, value: str) -> list[str]:
+        """In C++ no jump may pass an initialiser."""
+        if self._function.has_labels:
+            return [f"{declared(ctype, name)};", f"{name} = {value};"]
+        return [f"{declared(ctype, name)} = {value};"]
+
+    def helper(self, result: str, name: str, lines: Sequence[str]) -> tuple[str, list[Edit]]:
+        """Defines a function whose parameters are what `stub` has needed of the caller.
+        Gives the text of its call."""
+        wrapper, function = self._group.helper_file, self._function
+        assert wrapper and wrapper.tree
+        is_same_file = wrapper.unit is function.definition.unit
+
+        def prototype(is_cxx: bool) -> str:
+            parameters = (declared(_passed(v.type, is_cxx), n) for v, n in self._parameters.items())
+            linkage = "static " if is_same_file else 'extern "C" ' if is_cxx else ""
+            return f"{linkage}{result} {name}({', '.join(parameters) or 'void'})"
+
+        own = prototype(wrapper.unit.is_cxx)
+        definition = [
+            f"/* For `{function.definition.name}`: what it asks of `{wrapper.name}`, in one go. */",
+            *([] if is_same_file else [f"{own};"]),
+            *(own, "{", *indented(lines), "}"),
+        ]
+        target = function.project.source(wrapper.tree.file)
+        start = self.source.above_comments(function.tree.outer.start)
+        edits = [
+            self.source.insert(start, f"{prototype(self.caller.is_cxx)};\n\n"),
+            target.append("\n".join(definition)),
+        ]
+        return f"{name}({', '.join(map(self.caller.argument, self._parameters))})", edits
+
+    def _keeps_meaning(self, text: str) -> bool:
+        if text in ("size_t", "SGX_SUCCESS"):
+            return self._has_header
+        return self._function.keeps_meaning(text, self._group.statement.at.begin)
+
+    def _in_caller(self, value: ir.Expression) -> str | None:
+        if isinstance(value, ir.Name) and self.caller.is_cxx:
+            variable = value.variable
+            # A member of the caller's class could hide what only a wrapper has named.
+            is_foreign = variable not in self._function.tree.variables and not variable.is_reference
+            if variable.storage is ir.Storage.GLOBAL and is_foreign:
+                return f"::{variable.name}"
+        return self.known.get(value)
+
+    def _in_helper(self, value: ir.Expression) -> str | None:
+        if _is_place(value) or not self.is_callers(value):
+            return None
+        if isinstance(value, ir.Constant) and not (value.text and value.type.is_integral):
+            return None
+        if value not in self._parameters:
+            self._parameters[value] = self.new_name(name_for(value), lasts=False)
+        name, ctype = self._parameters[value], value.type
+        if ctype.is_enum or (ctype.kind is ir.Kind.POINTER and not _points_to_number(ctype)):
+            return f"(({ctype.spelling}){name})"
+        return name
+
+
+def _is_place(value: ir.Expression) -> bool:
+    return isinstance(value, ir.Name | ir.Member | ir.Element | ir.Accessor | ir.String)
+
+
+def _points_to_number(pointer: ir.Type) -> bool:
+    return bool(pointer.element and pointer.element.is_number and not pointer.element.is_enum)
+
+
+def _passed(ctype: ir.Type, is_cxx: bool) -> str:
+    """A type that both files know without any header."""
+    if ctype.kind is not ir.Kind.POINTER:
+        return ctype.name if ctype.is_enum else type_name(ctype, is_cxx)
+    assert ctype.element
+    element = type_name(ctype.element, is_cxx) if _points_to_number(ctype) else "void"
+    return f"{'const ' if ctype.element.is_const else ''}{element} *"
