@@ -15,6 +15,7 @@ from bundlegen.suggest.analysis.crossings import Crossings
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.threads import Ties
+from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.analysis.writers import Writers
 from bundlegen.suggest.checks import batch, memoize, merge
 from bundlegen.suggest.checks.preconditions import Finding
@@ -93,13 +94,12 @@ def _findings(project: Project, edl: EdlChanges, notes: list[str]) -> Iterator[F
     crossings, writers = Crossings(project), Writers(project)
     seen = set()
     for side in project.sides.values():
-        for definition in side.program.definitions:
-            if definition not in side.program.crossing:
-                continue
+        wrappers = Wrappers(side)
+        for definition in wrappers.callers:
             try:
                 if not definition.tree:
                     continue
-                function = AnalysedFunction(definition, side, project, crossings)
+                function = AnalysedFunction(definition, wrappers, project, crossings)
                 found = [*merge.find(function, edl), *batch.find(function, edl)]
                 found += memoize.find(function, edl, writers)
             except RecursionError:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -365,3 +366,9 @@ class Tree:
     parameters: tuple[Variable, ...]
     variables: tuple[Variable, ...]  # all that it declares or names
     body: Statement
+
+    @cached_property
+    def has_inner_labels(self) -> bool:
+        """Whether a jump may lead into a block."""
+        below = (node for statement in self.body.children for node in statement.children)
+        return any(isinstance(part, Label) for node in below for part in node.walk())

@@ -5,10 +5,21 @@ from enum import Enum, auto
 
 from bundlegen.model.interface import Direction, Function, Variable
 from bundlegen.suggest import ir
-from bundlegen.suggest.analysis.function import Site
 from bundlegen.suggest.analysis.locations import Location
 from bundlegen.suggest.analysis.values import Path
 from bundlegen.suggest.frontend.units import Definition
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """The least piece of text that holds a call of a stub or a wrapper, with macros used whole."""
+
+    node: ir.Node
+    calls: tuple[ir.Call, ...]
+
+    @property
+    def is_statement(self) -> bool:
+        return isinstance(self.node, ir.Statement)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,11 @@ rule here is recorded as an obstacle.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, permutations
+from typing import TypeVar
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
@@ -18,25 +20,27 @@ from bundlegen.suggest.analysis.events import (
     Division,
     Obstacle,
     Reason,
+    Site,
     SiteEnd,
     Trace,
 )
-from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.locations import Location, behind, overlap
 from bundlegen.suggest.analysis.program import Callee, Stub
-from bundlegen.suggest.analysis.state import State
+from bundlegen.suggest.analysis.project import SideAnalysis
+from bundlegen.suggest.analysis.state import State, TooLong
 from bundlegen.suggest.analysis.stubs import call_stub, is_null, pointee
 from bundlegen.suggest.analysis.values import Unknown
 from bundlegen.suggest.frontend.units import Definition
 
 MAX_WRAPPER_DEPTH = 8
 MAX_STEPS = 3000
-_MAX_INLINED_BYTES = 12000  # of a tree as the clang pass prints it: some sixty lines of C
+_MAX_CALLEE_STEPS = 800
+_Item = TypeVar("_Item")
 _NOTHING = ir.Constant(ir.VOID, 0)
 
 
-class TooLong(Exception):
-    """The execution took more than MAX_STEPS, and its state is of no further use."""
+class _CannotFollow(Exception):
+    """A function that is being inlined has met an obstacle, so the rest of it does not matter."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +52,19 @@ class _Frame:
 
 
 class Execution:
-    def __init__(self, function: AnalysedFunction) -> None:
+    def __init__(
+        self,
+        side: SideAnalysis,
+        definition: Definition,
+        can_follow: Callable[[Definition], bool],
+        site_at: Callable[[ir.Node], Site | None],
+    ) -> None:
         self.state = State()
-        self._function = function
-        self._frames = [_Frame(0, function.definition)]
+        self._side, self._can_follow, self._site_at = side, can_follow, site_at
+        self._frames = [_Frame(0, definition)]
         self._frame_numbers = count(1)
-        self._loops: list[object] = []
-        self._steps = 0
+        self._loops: list[ir.Statement] = []
+        self._steps_left = MAX_STEPS
 
     # Statements
 
@@ -72,11 +82,24 @@ class Execution:
                 break
         self._execute(statement)
 
+    def run_as_callee(self) -> Trace | None:
+        """The whole function, for any arguments. None if it cannot be followed."""
+        definition = self._frames[0].definition
+        assert definition.tree
+        tree, self._steps_left = definition.tree, _MAX_CALLEE_STEPS
+        call = ir.Call(tree.result, definition.symbol, definition.name, (), True, False)
+        arguments: list[ir.Expression] = [ir.Load(p.type, self._name(p)) for p in tree.parameters]
+        self.state.site = Site(call, (call,))
+        try:
+            self._inline(definition, call, arguments)
+        except (_CannotFollow, TooLong, RecursionError):
+            return None
+        return self.state.trace
+
     def run_round(self, loop: ir.Loop | ir.RangeLoop) -> None:
         """The body, and then the step."""
-        self._loops.append(loop)
-        self.run(loop.body)
-        self._loops.pop()
+        with _pushed(self._loops, loop):
+            self.run(loop.body)
         self.state.arrive(("continue", id(loop)))
         if isinstance(loop, ir.Loop) and loop.step and self.state.is_reached:
             self.evaluate(loop.step)
@@ -86,11 +109,6 @@ class Execution:
             self.state.arrive((self._frames[-1].number, statement.name))
         elif self.state.is_reached:
             self._visit(statement, partial(self._statement, statement))
-        elif any(isinstance(node, ir.Label) for node in statement.walk()):
-            _, at, site, calls = self.state.now
-            self.state.record(
-                Obstacle((), at, site, calls, "it jumps into a block", Reason.UNKNOWN)
-            )
 
     def _statement(self, statement: ir.Statement) -> ir.Expression:
         state, frame = self.state, self._frames[-1]
@@ -109,9 +127,8 @@ class Execution:
                 arms = (partial(self._arm, then), partial(self._arm, otherwise))
                 self._choose(ir.VOID, self.evaluate(condition), *arms)
             case ir.Loop() if statement.runs_once:
-                self._loops.append(statement)
-                self._execute(statement.body)
-                self._loops.pop()
+                with _pushed(self._loops, statement):
+                    self._execute(statement.body)
                 state.arrive(("continue", id(statement)))
                 state.arrive(("break", id(statement)))
             case ir.Return(value):
@@ -125,9 +142,9 @@ class Execution:
             case ir.Goto(label):
                 state.jump((frame.number, label))
             case ir.Loop() | ir.RangeLoop():
-                state.obstacle("a loop may not end")
+                self._obstacle("a loop may not end")
             case _:
-                state.obstacle("a statement has effects that are not known")
+                self._obstacle("a statement has effects that are not known")
         return _NOTHING
 
     def _arm(self, statement: ir.Statement | None) -> ir.Expression:
@@ -150,23 +167,33 @@ class Execution:
         may_assume = state.site is not None and values.is_known_at_start(condition)
         arms = ((condition, then, otherwise), (values.negate(condition), otherwise, then))
         for holds, arm, other in arms:
-            with state.branch(holds):
-                results.append(arm())
-            if may_assume and state.since(start).obstacles:
-                state.restore(start)
-                state.record(Assumption(*state.now, values.negate(holds)))
-                return other()
+            try:
+                with state.branch(holds):
+                    results.append(arm())
+                if not (may_assume and state.since(start).obstacles):
+                    continue
+            except _CannotFollow:
+                if not may_assume:
+                    raise
+            state.restore(start)
+            state.record(Assumption(*state.now, values.negate(holds)))
+            return other()
         return values.choose(ctype, condition, *results)
 
+    def _obstacle(self, why: str, reason: Reason = Reason.UNKNOWN) -> None:
+        if len(self._frames) > 1 and reason is Reason.UNKNOWN:
+            raise _CannotFollow
+        self.state.record(Obstacle(*self.state.now, why, reason))
+
     def _visit(self, node: ir.Node, work: Callable[[], ir.Expression]) -> ir.Expression:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+        self._steps_left -= 1
+        if self._steps_left < 0:
             raise TooLong
         state = self.state
         if len(self._frames) > 1:
             return work()
         outer, state.at = state.at, node.at.begin
-        site = self._function.site_at(node)
+        site = self._site_at(node)
         if site:
             path, jumps, state.site = state.path, state.jumps, site
             value = work()
@@ -237,7 +264,7 @@ class Execution:
                 return self.evaluate(last) if self.state.is_reached else Unknown(ctype, "")
             case ir.BlockValue(ctype, block) if ctype.kind is ir.Kind.VOID:
                 return self._arm(block)
-        self.state.obstacle("an expression has effects that are not known")
+        self._obstacle("an expression has effects that are not known")
         return Unknown(node.type, "it is not understood")
 
     def _constant(self, node: ir.Constant | ir.Literal | ir.String) -> ir.Expression:
@@ -251,7 +278,7 @@ class Execution:
 
     def _name(self, variable: ir.Variable) -> ir.Name:
         frame = self._frames[-1]
-        escapes = self._function.side.escapes.of_variable(variable, frame.definition)
+        escapes = self._side.escapes.of_variable(variable, frame.definition)
         if variable.storage is ir.Storage.GLOBAL:
             return ir.Name(variable.type, replace(variable, escapes=escapes))
         number = 0 if variable.storage is ir.Storage.STATIC else frame.number
@@ -261,7 +288,7 @@ class Execution:
         """In C++ an assignment is a place too, which is not followed."""
         if isinstance(node, ir.Assign | ir.Update):
             self.evaluate(node)
-            self.state.obstacle("the result of an assignment is used as a variable")
+            self._obstacle("the result of an assignment is used as a variable")
             return Unknown(node.type, "it is not understood")
         return self.evaluate(node)
 
@@ -326,7 +353,7 @@ class Execution:
     # Calls
 
     def _call(self, node: ir.Call) -> ir.Expression:
-        state, program = self.state, self._function.side.program
+        state, program = self.state, self._side.program
         arguments = self._unordered(node.arguments)
         callee = program.resolve(node.symbol, self._frames[-1].definition.unit)
         if isinstance(callee, Stub) and not callee.suffix and state.site:
@@ -336,10 +363,11 @@ class Execution:
             return call_stub(state, callee.function, node, outer, wrappers, arguments)
         if isinstance(callee, Definition) and self._can_inline(callee, node):
             start = state.snapshot()
-            result = self._inline(callee, node, arguments)
-            inside = state.since(start)
-            if inside.calls or not inside.obstacles:
-                return result
+            with suppress(_CannotFollow):
+                result = self._inline(callee, node, arguments)
+                inside = state.since(start)
+                if inside.calls or not inside.obstacles:
+                    return result
             state.restore(start)
         result = self._summarised(callee, node, arguments)
         if node.never_returns:
@@ -350,7 +378,7 @@ class Execution:
         is_recursive = any(frame.definition is callee for frame in self._frames)
         if is_recursive or len(self._frames) > MAX_WRAPPER_DEPTH or node.never_returns:
             return False
-        if len(callee.tree_line) > _MAX_INLINED_BYTES or not (tree := callee.tree):
+        if not self._can_follow(callee) or not (tree := callee.tree):
             return False
         given = [
             (item.type.kind, item.type.size, item.type.is_signed)
@@ -363,41 +391,39 @@ class Execution:
         self, callee: Definition, node: ir.Call, arguments: list[ir.Expression]
     ) -> ir.Expression:
         assert callee.tree
+        if callee.tree.has_inner_labels:
+            raise _CannotFollow
         state, number = self.state, next(self._frame_numbers)
         holder = ir.Variable(
             ir.Storage.LOCAL, "result", "result", node.type, escapes=False, frame=number
         )
         result = ir.Name(node.type, holder)
-        self._frames.append(_Frame(number, callee, node, result))
         state.store(result, Unknown(node.type, f"`{callee.name}` may return no value"))
-        for parameter, argument in zip(callee.tree.parameters, arguments, strict=True):
-            state.store(self._name(parameter), argument)
-        self._execute(callee.tree.body)
-        self._frames.pop()
+        with _pushed(self._frames, _Frame(number, callee, node, result)):
+            for parameter, argument in zip(callee.tree.parameters, arguments, strict=True):
+                state.store(self._name(parameter), argument)
+            self._execute(callee.tree.body)
         state.arrive((number, None))
-        for jump in state.jumps:
-            if isinstance(jump.target, tuple) and jump.target[0] == number:
-                _, at, site, calls = state.now
-                why = f"`{callee.name}` jumps backwards"
-                state.record(Obstacle((), at, site, calls, why, Reason.UNKNOWN))
+        if any(isinstance(j.target, tuple) and j.target[0] == number for j in state.jumps):
+            raise _CannotFollow  # it has jumped backwards
         return _NOTHING if node.type.kind is ir.Kind.VOID else state.load(result)
 
     def _summarised(
         self, callee: Callee, node: ir.Call, arguments: list[ir.Expression]
     ) -> ir.Expression:
         state = self.state
-        effects = self._function.side.summaries.of_call(callee, len(arguments))
+        effects = self._side.summaries.of_call(callee, len(arguments))
         harmless = (Trait.ALLOCATES, Trait.LARGE_FRAME)
         is_in_order = (node.type.is_scalar or node.type.kind is ir.Kind.VOID) and all(
             argument.type.is_scalar for argument in arguments
         )
         if effects.crossings:
-            state.obstacle(f"`{node.name}` calls the other side in a way that is not followed")
+            self._obstacle(f"`{node.name}` calls the other side in a way that is not followed")
         elif why := effects.why_other_than(*harmless):
             is_output = not effects.why_other_than(*harmless, Trait.IO)
-            state.obstacle(why, Reason.OUTPUT if is_output else Reason.UNKNOWN)
+            self._obstacle(why, Reason.OUTPUT if is_output else Reason.UNKNOWN)
         elif not is_in_order:
-            state.obstacle(f"`{node.name}` takes or returns a struct")
+            self._obstacle(f"`{node.name}` takes or returns a struct")
         else:
             changed = Unknown(ir.VOID, f"`{node.name}` may change it", True)
             for location in _locations(effects.reads, arguments):
@@ -417,6 +443,15 @@ def _locations(regions: frozenset[Region], arguments: list[ir.Expression]) -> It
         for pointer in arguments[region.position : region.position + 1]:
             if pointer.type.kind is ir.Kind.POINTER and not is_null(pointer):
                 yield Location(behind(pointer).root)
+
+
+@contextmanager
+def _pushed(stack: list[_Item], item: _Item) -> Iterator[None]:
+    stack.append(item)
+    try:
+        yield
+    finally:
+        stack.pop()
 
 
 def _has_events(trace: Trace) -> bool:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from bundlegen.model.interface import Function
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.crossings import Crossings
+from bundlegen.suggest.analysis.events import Site
+from bundlegen.suggest.analysis.execution import Execution
 from bundlegen.suggest.analysis.program import Stub
-from bundlegen.suggest.analysis.project import Project, SideAnalysis
+from bundlegen.suggest.analysis.project import Project
+from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.frontend.units import Definition
 
 GENERATED = "Merged by bundlegen suggest."
@@ -20,30 +22,22 @@ def is_generated(function: Function) -> bool:
     return function.comment.endswith(GENERATED)
 
 
-@dataclass(frozen=True, eq=False)
-class Site:
-    """The least piece of text that holds a call of a stub or a wrapper, with macros used whole."""
-
-    node: ir.Node
-    calls: tuple[ir.Call, ...]
-
-    @property
-    def is_statement(self) -> bool:
-        return isinstance(self.node, ir.Statement)
-
-
 class AnalysedFunction:
     def __init__(
-        self, definition: Definition, side: SideAnalysis, project: Project, crossings: Crossings
+        self, definition: Definition, wrappers: Wrappers, project: Project, crossings: Crossings
     ) -> None:
         assert definition.tree
         self.definition, self.tree = definition, definition.tree
-        self.side, self.project, self.crossings = side, project, crossings
+        self.side, self.project, self.crossings = wrappers.side, project, crossings
+        self._wrappers = wrappers
         self.source = project.source(self.tree.file)
         self.nodes = list(self.tree.body.walk())
         self._parents = {id(child): node for node in self.nodes for child in node.children}
         self.sites = list(self._find_sites())
         self._site_by_node = {id(site.node): site for site in self.sites}
+
+    def execution(self) -> Execution:
+        return Execution(self.side, self.definition, self._wrappers.can_follow, self.site_at)
 
     def parent(self, node: ir.Node) -> ir.Node | None:
         return self._parents.get(id(node))
@@ -88,7 +82,7 @@ class AnalysedFunction:
         callee = self.side.program.resolve(call.symbol, self.definition.unit)
         if isinstance(callee, Stub):
             return not callee.suffix
-        return callee in self.side.program.crossing
+        return isinstance(callee, Definition) and self._wrappers.is_wrapper(callee)
 
     def is_visible(self, variable: ir.Variable, offset: int) -> bool:
         """Whether its name means it at that place of this function."""

@@ -55,8 +55,8 @@ _TABLE = {
         "-", (Trait.THREAD,)
     ),
     # Ways out
-    r"abort|__assert(_fail)?|llvm\.trap|_ZSt9terminatev": Behaviour("r", (Trait.ABORTS,)),
-    r"_ZSt\d+__throw_\w+": Behaviour("r", (Trait.EXITS,)),
+    r"abort|__assert(_fail)?|llvm\.trap": Behaviour("r", (Trait.ABORTS,)),
+    r"_ZSt\d+__throw_\w+|_ZSt9terminatev": Behaviour("r", (Trait.EXITS,)),
     r"__cxa_begin_catch": Behaviour("k", (Trait.EXITS,)),
     r"__cxa_atexit": Behaviour("k", (Trait.ALLOCATES,)),
     # It keeps none of its arguments, which is all that is known of it.

@@ -114,21 +114,27 @@ class Program:
         found = (self.stub(symbol, caller.unit) for caller in callers for symbol in caller.callees)
         return filter(None, found)
 
+    def callers_of(self, callee: Definition) -> list[Definition]:
+        named = self._callers[callee.symbol]
+        return [caller for caller in named if self.resolve(callee.symbol, caller.unit) is callee]
+
     @cached_property
-    def crossing(self) -> set[Definition]:
-        """The functions that reach a stub by direct calls."""
+    def _callers(self) -> dict[str, list[Definition]]:
         callers = defaultdict(list)
         for definition in self.definitions:
             for symbol in definition.callees:
                 callers[symbol].append(definition)
+        return callers
+
+    @cached_property
+    def crossing(self) -> set[Definition]:
+        """The functions that reach a stub by direct calls."""
         pending = [d for d in self.definitions if any(self.stubs_called_by([d]))]
         found = set(pending)
         while pending:
-            callee = pending.pop()
-            for caller in callers[callee.symbol]:
-                if caller not in found and self.resolve(callee.symbol, caller.unit) is callee:
-                    found.add(caller)
-                    pending.append(caller)
+            new = [caller for caller in self.callers_of(pending.pop()) if caller not in found]
+            found.update(new)
+            pending += new
         return found
 
     @cached_property

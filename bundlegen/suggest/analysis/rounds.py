@@ -10,10 +10,10 @@ from bundlegen.model.interface import Variable
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.events import Access
-from bundlegen.suggest.analysis.execution import Execution, TooLong
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.locations import locate, overlap
+from bundlegen.suggest.analysis.state import TooLong
 from bundlegen.suggest.analysis.values import Result
 
 
@@ -154,7 +154,7 @@ class Round(Group):
 
 
 def round_of(function: AnalysedFunction, loop: ir.Loop | ir.RangeLoop) -> Round | None:
-    execution = Execution(function)
+    execution = function.execution()
     state, condition = execution.state, None
     try:
         if isinstance(loop, ir.Loop) and loop.condition and loop.tests_first:
@@ -184,7 +184,7 @@ def round_of_goto(
     if not ends:
         return None
     at = ir.Extent(label.at.begin, following[ends[-1]].at.end, False)
-    body, execution = ir.Block(following[: ends[-1] + 1], False, at=at), Execution(function)
+    body, execution = ir.Block(following[: ends[-1] + 1], False, at=at), function.execution()
     try:
         execution.run(body)
     except TooLong:
@@ -233,7 +233,7 @@ def _start(
             ir.Assign(_, ir.Name(_, variable), given)
         ):
             if given and [variable] == values.variables_in(now):
-                execution = Execution(function)
+                execution = function.execution()
                 first, trace = execution.evaluate(given), execution.state.trace
                 if len(trace.events) == len(trace.accesses) and not trace.writes:
                     return first, given

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from bundlegen.model.interface import Content, Direction
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Access, Buffer, Cell, SiteEnd, Trace
-from bundlegen.suggest.analysis.execution import Execution, TooLong
-from bundlegen.suggest.analysis.function import AnalysedFunction, Site
+from bundlegen.suggest.analysis.events import Access, Buffer, Cell, Site, SiteEnd, Trace
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group, buffers_of, values_passed
 from bundlegen.suggest.analysis.locations import overlap
+from bundlegen.suggest.analysis.state import TooLong
 from bundlegen.suggest.analysis.values import Result
 
 MAX_CALLS = 16
@@ -164,11 +164,12 @@ class Run(Group):
 
 def run_from(function: AnalysedFunction, statements: tuple[ir.Statement, ...]) -> Run | None:
     """As far as calls might still join the first. None if the first statement may make none."""
-    execution, steps = Execution(function), []
+    execution, steps = function.execution(), []
     state = execution.state
     for statement in statements[:MAX_STATEMENTS]:
         try:
             execution.run(statement)
+            is_reached = state.is_reached
         except TooLong:
             break
         steps.append(Step(statement, len(state.trace.events), not state.jumps))
@@ -176,8 +177,8 @@ def run_from(function: AnalysedFunction, statements: tuple[ir.Statement, ...]) -
         if not calls or calls[0].path:
             return None
         obstacles = (item for item in state.trace.obstacles if not item.site)
-        is_blocked = any(item.calls_before < len(calls) and not item.path for item in obstacles)
-        if is_blocked or len(calls) >= MAX_CALLS or not state.is_reached:
+        is_blocked = any(not item.path for item in obstacles)
+        if is_blocked or len(calls) >= MAX_CALLS or not is_reached:
             break
     if not steps:
         return None

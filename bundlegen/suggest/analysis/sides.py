@@ -25,13 +25,9 @@ def evident_side(unit: Unit, interface: Interface) -> Side | None:
     """By what the unit itself shows."""
     if side := side_by_header(unit, interface):
         return side
-    exported = set(_exported(unit))
-    folders = include_folders(unit.command.flags, unit.command.directory)
-    if any(os.path.basename(folder) == "tlibc" for folder in folders):
+    if _uses_sdk_libc(unit):
         return Side.TRUSTED
-    if "main" in exported:
-        return Side.UNTRUSTED
-    return None
+    return Side.UNTRUSTED if "main" in _exported(unit) else None
 
 
 def assign_sides(units: Sequence[Unit], interface: Interface) -> dict[Unit, set[Side]]:
@@ -49,7 +45,7 @@ def assign_sides(units: Sequence[Unit], interface: Interface) -> dict[Unit, set[
     for side in Side:
         wanted = [f.name for f in interface.ecalls + interface.ocalls if f.side is side]
         wanted += (s for unit in evident if evident[unit] is side for s in _needed(unit))
-        seen = set(provided[side])
+        seen = provided[side] | {f.name for f in interface.functions if f.side is not side}
         while wanted:
             if (symbol := wanted.pop()) not in seen:
                 seen.add(symbol)
@@ -57,19 +53,29 @@ def assign_sides(units: Sequence[Unit], interface: Interface) -> dict[Unit, set[
                     if side not in found[unit]:
                         found[unit].add(side)
                         wanted += _needed(unit)
-    _add_callers(found)
+    _add_callers(found, interface)
     return found
 
 
-def _add_callers(found: dict[Unit, set[Side]]) -> None:
-    """A unit that nothing calls belongs to the sides that define what it calls."""
+def _add_callers(found: dict[Unit, set[Side]], interface: Interface) -> None:
+    """A unit that nothing calls belongs to the side that alone defines what it calls."""
+    has_sdk_enclave = any(map(_uses_sdk_libc, found))
     defining: dict[str, set[Side]] = defaultdict(set)
     for unit, sides in found.items():
-        for symbol in _exported(unit) if len(sides) == 1 else ():
-            defining[symbol] |= sides
+        for symbol in _exported(unit):
+            defining[symbol] |= sides or set(Side)
+    # Under the name of an ecall or an ocall, it is the other side that calls a stub.
+    defining.update((f.name, set(Side) - {f.side}) for f in interface.functions)
     for unit, sides in found.items():
-        if not sides:
-            sides.update(side for symbol in _needed(unit) for side in defining[symbol])
+        if not sides and has_sdk_enclave:
+            sides.add(Side.UNTRUSTED)
+        elif not sides:
+            sides.update(*(defining[s] for s in _needed(unit) if len(defining[s]) == 1))
+
+
+def _uses_sdk_libc(unit: Unit) -> bool:
+    folders = include_folders(unit.command.flags, unit.command.directory)
+    return any(os.path.basename(folder) == "tlibc" for folder in folders)
 
 
 def _exported(unit: Unit) -> Iterator[str]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Access, Crossing, Event, Obstacle, Reason, Trace
-from bundlegen.suggest.analysis.function import Site
+from bundlegen.suggest.analysis.events import Access, Crossing, Event, Site, Trace
 from bundlegen.suggest.analysis.locations import Location, is_exact, locate, overlap
 from bundlegen.suggest.analysis.values import Path, Unknown
+
+MAX_PATH_NODES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,10 @@ class Jump:
 
     target: object
     path: Path
+
+
+class TooLong(Exception):
+    """The execution has passed a limit, and its state is of no further use."""
 
 
 class Snapshot(NamedTuple):
@@ -32,13 +38,21 @@ class State:
         self.jumps: tuple[Jump, ...] = ()
         self.at = -1
         self.site: Site | None = None
-        self._branches: list[ir.Expression] = []
+        self._branches: Path = ()
+        self._path: tuple[Path, tuple[Jump, ...], Path] = ((), (), ())  # with what it came from
 
     # Control
 
     @property
     def path(self) -> Path:
         """What holds here. It is (FALSE,) where control cannot be."""
+        branches, jumps, path = self._path
+        if branches is not self._branches or jumps is not self.jumps:
+            path = self._find_path()
+            self._path = self._branches, self.jumps, path
+        return path
+
+    def _find_path(self) -> Path:
         conditions = list(self._branches)
         for jump in self.jumps:
             rest = [condition for condition in jump.path if condition not in conditions]
@@ -46,6 +60,9 @@ class State:
                 return (values.FALSE,)
             if not values.exclude(tuple(rest), tuple(conditions)):
                 conditions += values.split(values.negate(values.all_of(rest)))
+        nodes = (node for condition in conditions for node in condition.walk())
+        if next(islice(nodes, MAX_PATH_NODES, None), None):
+            raise TooLong
         return tuple(conditions)
 
     @property
@@ -63,12 +80,12 @@ class State:
 
     @contextmanager
     def branch(self, condition: ir.Expression) -> Iterator[None]:
-        depth = len(self._branches)
-        self._branches += (part for part in values.split(condition) if part != values.TRUE)
+        outer = self._branches
+        self._branches += tuple(part for part in values.split(condition) if part != values.TRUE)
         try:
             yield
         finally:
-            del self._branches[depth:]
+            self._branches = outer
 
     def jump(self, target: object) -> None:
         self.jumps += (Jump(target, self.path),)
@@ -96,9 +113,6 @@ class State:
 
     def record(self, event: Event) -> None:
         self.trace.events.append(event)
-
-    def obstacle(self, why: str, reason: Reason = Reason.UNKNOWN) -> None:
-        self.record(Obstacle(*self.now, why, reason))
 
     # Memory
 

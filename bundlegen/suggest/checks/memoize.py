@@ -13,9 +13,10 @@ from bundlegen.model.interface import Function, Invalidation, Memoize, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.effects import ESCAPED, Trait
-from bundlegen.suggest.analysis.execution import Execution, TooLong
-from bundlegen.suggest.analysis.function import AnalysedFunction, Site
+from bundlegen.suggest.analysis.events import Site
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group
+from bundlegen.suggest.analysis.state import TooLong
 from bundlegen.suggest.analysis.writers import Writers
 from bundlegen.suggest.checks import common
 from bundlegen.suggest.checks.preconditions import (
@@ -69,7 +70,7 @@ def find(function: AnalysedFunction, edl: EdlChanges, writers: Writers) -> Itera
 
 def _questions(function: AnalysedFunction, writers: Writers) -> Iterator[Question]:
     for site in function.sites:
-        execution = Execution(function)
+        execution = function.execution()
         try:
             if isinstance(site.node, ir.Statement):
                 execution.run(site.node)

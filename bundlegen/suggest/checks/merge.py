@@ -10,8 +10,8 @@ from bundlegen.edl.printer import print_bundle
 from bundlegen.model.types import Sibling
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Crossing, Division, Obstacle, Reason
-from bundlegen.suggest.analysis.function import AnalysedFunction, Site
+from bundlegen.suggest.analysis.events import Crossing, Division, Obstacle, Reason, Site
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import buffers_of, values_passed
 from bundlegen.suggest.analysis.locations import locate, overlap
 from bundlegen.suggest.analysis.runs import MAX_BUFFER_BYTES, Run, inputs_of, is_filled, run_from
@@ -37,7 +37,7 @@ def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
     for statements in _statement_lists(function):
         for position, statement in enumerate(statements):
             sites = function.sites_in(statement)
-            if not sites or sites[0] in settled:
+            if not sites or sites[0] in settled or _is_nested(function, sites[0], statement):
                 continue
             whole = run_from(function, statements[position:])
             run, refusal = _best_prefix(whole, edl) if whole else (None, None)
@@ -58,6 +58,19 @@ def _statement_lists(function: AnalysedFunction) -> Iterator[tuple[ir.Statement,
         elif isinstance(node, ir.If | ir.Loop | ir.RangeLoop):
             arms = (node.then, node.otherwise) if isinstance(node, ir.If) else (node.body,)
             yield from ((arm,) for arm in arms if arm and not isinstance(arm, ir.Block))
+
+
+def _is_nested(function: AnalysedFunction, site: Site, statement: ir.Statement) -> bool:
+    """In a branch or a loop, from whose own statements a run will start."""
+    for node in function.ancestors(site.node):
+        if node is statement:
+            break
+        parent = function.parent(node)
+        if isinstance(parent, ir.Loop) and parent.runs_once:
+            continue
+        if isinstance(node, ir.Statement) and not isinstance(parent, ir.Block | ir.Declarations):
+            return True
+    return False
 
 
 def _best_prefix(whole: Run, edl: EdlChanges) -> tuple[Run | None, Refusal | None]:

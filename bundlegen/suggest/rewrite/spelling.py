@@ -82,7 +82,8 @@ class Speller:
             case ir.Binary(_, "&&" | "||" as symbol, left, right):
                 return f"{self._condition(left, symbol)} {symbol} {self._condition(right, symbol)}"
             case ir.Binary(_, symbol, left, right):
-                return f"{self._beside(left, symbol, right)} {symbol} {self._beside(right, symbol, left)}"
+                first, second = self._beside(left, symbol, right), self._beside(right, symbol, left)
+                return f"{first} {symbol} {second}"
             case ir.Choice(_, condition, then, otherwise):
                 return " ".join(
                     [self.operand(condition), "?", self.operand(then), ":", self.operand(otherwise)]
