@@ -15,7 +15,8 @@ from bundlegen.suggest.results import SuggestError
 INSTALL = "sudo apt-get install clang-19 libclang-19-dev libclang-cpp19-dev llvm-19-dev"
 VERSIONS = (19, 20, 18)  # in the order of preference
 _SOURCES = Path(__file__).parent / "clang"
-_FLAGS = ("-std=c++17", "-O1", "-fno-rtti", "-fno-exceptions", "-DNDEBUG")
+# LLVM 18's headers count on <cstdint> without including it.
+_FLAGS = ("-std=c++17", "-O1", "-fno-rtti", "-fno-exceptions", "-DNDEBUG", "-includecstdint")
 
 
 @dataclass(frozen=True, slots=True)
