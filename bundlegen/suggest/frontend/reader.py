@@ -17,7 +17,7 @@ from bundlegen.resources import RUNTIME
 from bundlegen.suggest.frontend.commands import Command
 from bundlegen.suggest.frontend.flags import for_clang, include_folders
 from bundlegen.suggest.frontend.old_c import without_conflicts
-from bundlegen.suggest.frontend.toolchain import find_toolchain, reader_program
+from bundlegen.suggest.frontend.toolchain import SYSTEM_TARGET, find_toolchain, reader_program
 from bundlegen.suggest.frontend.units import Unit
 from bundlegen.suggest.results import Failure
 
@@ -138,8 +138,8 @@ class Reader:
             str(self._program),
             *(["--check"] if workspace.only_checks else []),
             str(self._toolchain.compiler),
-            # The sources are the system compiler's, whatever clang's own configuration would add.
-            *("--no-default-config", "--target=x86_64-linux-gnu", f"-resource-dir={resources}"),
+            *SYSTEM_TARGET,
+            f"-resource-dir={resources}",
             *for_clang(command.flags, command.language, command.directory, f"{resources}/include"),
             *_QUIET,
             *(

@@ -14,6 +14,13 @@ from bundlegen.suggest.results import SuggestError
 
 INSTALL = "sudo apt-get install clang-19 libclang-19-dev libclang-cpp19-dev llvm-19-dev"
 VERSIONS = (19, 20, 18)  # in the order of preference
+# The system's headers and libraries, whatever clang's own configuration would choose.
+SYSTEM_TARGET = (
+    "--no-default-config",
+    "--target=x86_64-linux-gnu",
+    "--gcc-toolchain=/usr",
+    "--sysroot=/",
+)
 _SOURCES = Path(__file__).parent / "clang"
 # LLVM 18's headers count on <cstdint> without including it.
 _FLAGS = ("-std=c++17", "-O1", "-fno-rtti", "-fno-exceptions", "-DNDEBUG", "-includecstdint")
@@ -93,10 +100,12 @@ def _build(toolchain: Toolchain, program: Path) -> None:
     command: list[str | Path] = [
         toolchain.compiler,
         "--driver-mode=g++",
+        *SYSTEM_TARGET,
         *_FLAGS,
         f"-isystem{toolchain.prefix / 'include'}",
         _SOURCES / "main.cpp",
         *toolchain.libraries,
+        "-Wl,--allow-shlib-undefined",  # they may bring a newer C++ library of their own
         f"-Wl,-rpath,{toolchain.prefix / 'lib'}",
         f"-o{unfinished}",
     ]
