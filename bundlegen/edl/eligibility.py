@@ -2,6 +2,7 @@
 
 Each answer is a clause for the user, or None. `ties` is what the sources show, by EDL name: why a
 function needs its caller's thread, or "" if it does not. One that was not seen is absent.
+Without any sources, `ties` is None.
 """
 
 from collections.abc import Collection, Mapping
@@ -42,4 +43,6 @@ def why_direct(function: Function, ties: Mapping[str, str] | None = None) -> str
         return tie
     if function.transition_using_threads:
         return None  # its author lets other threads run it, which outweighs a guess from its name
+    if ties is not None and function.name not in ties:
+        return "its source was not seen"
     return sign_of_tie(function)

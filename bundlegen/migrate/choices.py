@@ -1,7 +1,7 @@
 """Which functions get which mark, and why."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -39,8 +39,9 @@ class Evidence:
     only: tuple[str, ...] = ()  # names or shell patterns
     exclude: tuple[str, ...] = ()
     traced: Mapping[str, Verdict] | None = None
-    ties: Mapping[str, str] = field(default_factory=dict)  # as `edl.eligibility` takes them
+    ties: Mapping[str, str] | None = None  # as `edl.eligibility` takes them
     hints: tuple[Hint, ...] = ()
+    skipped: tuple[str, ...] = ()  # notes on what else the analysis left out
     unread: tuple[Failure, ...] = ()  # sources that clang could not read
 
 
@@ -92,7 +93,7 @@ def _wish(
         return True, "`--only` names it"
     if is_own and function.transition_using_threads:
         return True, "it had `transition_using_threads`"
-    if hint and function.name in evidence.ties:
+    if hint and evidence.ties and function.name in evidence.ties:
         return True, f"`{hint.function}` could cross less often with it ({hint.kind})"
     if function.side is Side.TRUSTED:
         return is_own, "it is a public ecall"
@@ -100,7 +101,7 @@ def _wish(
 
 
 def _already_marked(function: Function, evidence: Evidence) -> str:
-    tie = evidence.ties.get(function.name)
+    tie = evidence.ties and evidence.ties.get(function.name)
     if tie and not function.direct:
         return f"it is marked already, but needs `bundle(direct)`: {tie}"
     return "it is marked already"

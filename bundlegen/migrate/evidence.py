@@ -38,4 +38,10 @@ def with_sources(
         analysis = analyse(interface.path, commands, options, progress=progress)
     except SuggestError as failure:
         raise Problem(Code.CANNOT_READ, str(failure), None) from None
-    return replace(evidence, ties=analysis.ties, hints=analysis.hints, unread=analysis.failures)
+    return replace(
+        evidence,
+        ties=analysis.ties,
+        hints=analysis.hints,
+        skipped=analysis.notes,
+        unread=analysis.failures,
+    )

@@ -131,6 +131,7 @@ class _Migrator:
                 yield f"{file.path} has backslashes in import paths; migrate it too"
         for failure in self.evidence.unread:
             yield f"{failure.file} was not read, so its risks are unknown: {failure.message}"
+        yield from self.evidence.skipped
         for hint in self.evidence.hints:
             yield f"{hint.span.file}:{hint.span.line}: {hint.kind}: {hint.message}"
         for name in self.bundles:

@@ -74,6 +74,7 @@ def test_bundles_go_at_the_end_in_the_files_indentation(loaded, end, added):
     [
         ("void o(void)", None, None, None),
         ("void o(void)", "it waits", None, "it waits"),
+        ("void o(void)", "unseen", None, "not seen"),
         ("void o_sleep(void)", "", None, "`sleep`"),
         ("void o(void) allow(e)", "", None, "allow()"),
         ("void o_sleep(void) transition_using_threads", None, None, None),
@@ -86,7 +87,7 @@ def test_bundles_go_at_the_end_in_the_files_indentation(loaded, end, added):
 def test_the_policy(loaded, ocall, tie, unmarkable, direct):
     result = loaded(f"enclave {{ trusted {{ public void e(void); }}; untrusted {{ {ocall}; }}; }};")
     (function,) = result.interface.ocalls
-    ties = {} if tie is None else {function.name: tie}
+    ties = {None: None, "unseen": {}}.get(tie, {function.name: tie})
     answers = why_unmarkable(function, ties, {"taken_batch"}), why_direct(function, ties)
     for answer, wanted in zip(answers, (unmarkable, direct), strict=True):
         assert wanted in answer if wanted else answer is None

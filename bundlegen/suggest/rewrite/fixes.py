@@ -46,8 +46,7 @@ class EdlChanges:
 
     def marks_for(self, function: Function) -> Marks:
         """Only what the sources clear may go to a worker. A mark of the user's stands."""
-        is_cleared = function.name in self._ties and not why_direct(function, self._ties)
-        return Marks(direct=not (function.marked or is_cleared))
+        return Marks(direct=not function.marked and bool(why_direct(function, self._ties)))
 
     def marked_declaration(self, function: Function) -> str:
         direct = function.direct or self.marks_for(function).direct
