@@ -1,0 +1,127 @@
+"""Programs that a careless fix would break, and near misses that must still be fixed."""
+
+import functools
+import json
+import re
+import shutil
+
+import pytest
+from harness import build
+from harness.platforms import Simulator
+from hazard_programs import (
+    EXPECTED,
+    HAZARDS,
+    PROGRAMS,
+    assert_as_expected,
+    examined,
+    sources_of,
+)
+from suggesting import assert_draft_is_valid, suggest
+
+from bundlegen.cli import main
+
+FUNCTIONS = list(dict.fromkeys((p, item.function) for p in PROGRAMS for item in EXPECTED[p]))
+RUNS = [
+    (program, function)
+    for program in PROGRAMS
+    for path in sources_of(HAZARDS / program)
+    if path.stem != "enclave"
+    for function in re.findall(r"(?m)^void (\w+)\(int n\)", path.read_text())
+]
+TIED = ["by_table", "by_virtual", "by_constructor", "put"]
+
+
+@pytest.mark.parametrize(("program", "function"), FUNCTIONS)
+def test_the_verdict_and_the_line_that_it_blames(program, function):
+    assert_as_expected(program, function, examined(program)[1])
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_no_other_function_gets_a_hint(program):
+    found = {item.function for item in examined(program)[1]}
+    assert found <= {item.function for item in EXPECTED[program]}
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_every_draft_passes_check(program, tmp_path):
+    drafts = {hint.edl for hint in examined(program)[0]} - {""}
+    assert drafts
+    for draft in drafts:
+        assert_draft_is_valid((HAZARDS / program / "test.edl").read_text(), draft, tmp_path)
+
+
+def test_writers_are_found_where_no_call_is_written():
+    hints = [hint for hint in examined("caches")[0] if hint.fixable]
+    assert {hint.calls[0]: hint.writers for hint in hints} == {
+        "live": ("open_session", "close_session"),
+        "balance": ("deposit",),
+        "commits": ("commit",),
+        "last_id": ("create",),
+    }
+
+
+@pytest.fixture(scope="module")
+def fixed(tmp_path_factory):
+    @functools.cache
+    def fix(program):
+        folder = shutil.copytree(HAZARDS / program, tmp_path_factory.mktemp(program) / "sources")
+        for name in ("main.c", "hazard.h"):
+            shutil.copy(HAZARDS / name, folder)
+        done = suggest(folder, "--search-path", Simulator.include, "--fix")
+        count = sum(item.verdict == "fixed" for item in EXPECTED[program])
+        assert f"applied {count}," in done.stderr
+        return folder
+
+    return fix
+
+
+@pytest.fixture(scope="module")
+def before_and_after(fixed, tmp_path_factory):
+    def built(folder):
+        return build(
+            tmp_path_factory.mktemp("build"),
+            edl=folder / "test.edl",
+            enclave=next(folder.glob("enclave.*")),
+            host=[HAZARDS / "main.c"]
+            + [path for path in sources_of(folder) if path.stem not in ("enclave", "main")],
+            cflags=["-O0"],
+            ldflags=["-rdynamic", "-ldl"],
+        )
+
+    return functools.cache(lambda program: (built(HAZARDS / program), built(fixed(program))))
+
+
+@pytest.mark.parametrize(("program", "function"), RUNS)
+def test_equal_output_after_the_fix(before_and_after, program, function):
+    for n in (0, 1, 3, 5):
+        # Workers take whatever they may, so that a missing `direct` shows.
+        before, after = (
+            each.run(each.enclaves["test"], function, n, env={"BUNDLEGEN_MODE": "switchless"})
+            for each in before_and_after(program)
+        )
+        assert "digest" in before.stdout
+        assert after.stdout == before.stdout
+
+
+def test_a_fix_keeps_on_its_thread_what_is_tied_to_it(fixed):
+    edl = (fixed("threads") / "test.edl").read_text()
+    marks = {name: mark for mark, name in re.findall(r"\[(bundle.*)\] public \w+ (\w+)", edl)}
+    assert marks == dict.fromkeys(TIED, "bundle(direct)") | {"twice": "bundle"}
+
+
+def test_migrate_keeps_them_on_their_thread_too(tmp_path, capsys):
+    examined("threads")  # skips without clang
+    folder = HAZARDS / "threads"
+    entries = [
+        {"directory": str(folder), "file": str(path), "arguments": ["cc", "-I..", "-c", str(path)]}
+        for path in sources_of(folder)
+    ]
+    (tmp_path / "compile_commands.json").write_text(json.dumps(entries))
+    options = ["--format=json", f"--search-path={Simulator.include}", f"-p{tmp_path}"]
+    assert main(["migrate", str(folder / "test.edl"), *options]) == 0
+    found = {item["name"]: item for item in json.loads(capsys.readouterr().out)["functions"]}
+    tied = [*TIED, "set_user", "begin", "end"]
+    assert [found[name]["action"] for name in tied] == ["direct"] * len(tied)
+    assert found["twice"]["action"] == "bundle"
+    assert "thread-local `user`" in found["by_constructor"]["reason"]
+    assert "a lock that its thread may still hold" in found["put"]["reason"]
