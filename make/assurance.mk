@@ -4,9 +4,9 @@ FUZZ_SECONDS ?= 600
 
 .PHONY: mutants fuzz fuzz-compiler soak
 
-mutants: dev ## switch each check of the enclave's runtime off, and see a test fail
-	@make/need-packages $(BUILD_PACKAGES)
-	$(BIN)/pytest -qs tests/hostile -k mutant
+mutants: dev ## switch each check of the runtime and of `suggest` off, and see a test fail
+	@make/need-packages $(BUILD_PACKAGES) $(CLANG_PACKAGES)
+	ALL_MUTANTS=1 $(BIN)/pytest -qs tests/hostile tests/suggest -k mutant
 
 fuzz: dev ## fuzz each of the enclave's entry points for FUZZ_SECONDS
 	@make/need-packages $(BUILD_PACKAGES) $(CLANG_PACKAGES)
