@@ -36,7 +36,7 @@ _MODULES = {
 }
 CHECKS = {name: module for name, module in _MODULES.items() if hasattr(module, "PRECONDITIONS")}
 
-_HEADING = re.compile(r"\w.* (\w+)\(.*\)")
+_HEADING = re.compile(r"\w.*[ :](\w+)\(.*\)")
 _COMMENT = re.compile(r"// (refused|dropped|fixed|no hint)(?: (\w+))?(?:: ([\w-]+))?$")
 
 

@@ -84,7 +84,7 @@ def before_and_after(fixed, tmp_path_factory):
             enclave=next(folder.glob("enclave.*")),
             host=[HAZARDS / "main.c"]
             + [path for path in sources_of(folder) if path.stem not in ("enclave", "main")],
-            cflags=["-O0"],
+            cflags=["-O0", "-Werror=misleading-indentation"],
             ldflags=["-rdynamic", "-ldl"],
         )
 
@@ -106,7 +106,7 @@ def test_equal_output_after_the_fix(before_and_after, program, function):
 def test_a_fix_keeps_on_its_thread_what_is_tied_to_it(fixed):
     edl = (fixed("threads") / "test.edl").read_text()
     marks = {name: mark for mark, name in re.findall(r"\[(bundle.*)\] public \w+ (\w+)", edl)}
-    assert marks == dict.fromkeys(TIED, "bundle(direct)") | {"twice": "bundle"}
+    assert marks == {"put": "bundle(direct)", "twice": "bundle"}
 
 
 def test_migrate_keeps_them_on_their_thread_too(tmp_path, capsys):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from bundlegen.model.interface import Function, Side
-from bundlegen.suggest.analysis.effects import ESCAPED, Region, Trait
+from bundlegen.suggest.analysis.effects import ESCAPED, Region, Trait, regions_overlap
 from bundlegen.suggest.analysis.project import Project
 
 
@@ -15,7 +15,7 @@ class Reach:
 
     reads: set[Region]  # by the caller's own functions, which it calls back
     writes: set[Region]
-    direct_reads: set[Region]  # by the enclave, which can follow a host's address
+    direct_reads: set[Region]  # by the callee's side: both can follow a host's address
     direct_writes: set[Region]
     everything: str | None  # why it may also reach whatever is not private to the calling function
     crash: str | None  # how it may end the enclave
@@ -40,9 +40,9 @@ class Crossings:
             if function.side is not callee_side:
                 reads |= effects.reads
                 writes |= effects.writes
-            elif callee_side is Side.TRUSTED:
-                direct_reads |= effects.reads & {ESCAPED}
-                direct_writes |= effects.writes & {ESCAPED}
+            else:
+                direct_reads |= _shared(effects.reads, callee_side)
+                direct_writes |= _shared(effects.writes, callee_side)
             if function.side is callee_side is Side.TRUSTED:
                 crash = crash or effects.why(Trait.ABORTS)
         return Reach(reads, writes, direct_reads, direct_writes, everything, crash)
@@ -62,3 +62,10 @@ class Crossings:
         if function.side is Side.UNTRUSTED:
             return frozenset(function.allow)
         return frozenset(ocall.name for ocall in self._project.interface.ocalls)
+
+
+def _shared(regions: frozenset[Region], side: Side) -> set[Region]:
+    """What the other side's pointers may lead to. The enclave's variables are never among it."""
+    if side is Side.TRUSTED:
+        return {ESCAPED} & regions
+    return {ESCAPED for region in regions if regions_overlap(region, ESCAPED)}

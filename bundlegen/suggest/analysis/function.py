@@ -70,6 +70,19 @@ class AnalysedFunction:
         parent = self.parent(statement)
         return isinstance(parent, ir.Block) and parent.has_braces
 
+    def may_follow_pragma(self, statement: ir.Statement) -> bool:
+        """Whether a word that clang has dropped stands before it: a pragma, or a macro for one."""
+        parent, begin = self.parent(statement), statement.at.begin
+        assert parent
+        before = [node for node in parent.children if 0 <= node.at.begin < begin]
+        # A label has the extent of its statement.
+        ends = [node.at.end for node in before if not isinstance(node, ir.Label)]
+        words = set(self.source.words(max(ends, default=parent.at.begin), begin))
+        if self.source.directive(max(ends, default=parent.at.begin), begin):
+            return "pragma" in words
+        has_label = bool(before) and isinstance(before[-1], ir.Label)
+        return "_Pragma" in words or not (has_label or words <= {"if", "else", "do", "for"})
+
     def stubs_behind(self, call: ir.Call) -> list[Stub]:
         """The stub that it calls, or those that its callee calls directly."""
         program = self.side.program

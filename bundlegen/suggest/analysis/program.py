@@ -66,6 +66,8 @@ class Program:
     def resolve(self, symbol: str, unit: Unit) -> Callee:
         """What a use of `symbol` in `unit` means."""
         own = unit.definitions.get(symbol)
+        if own and own.varies_by_compiler:
+            return External(symbol, own.name, is_ambiguous=True)
         if own and own.linkage is not Linkage.WEAK:
             return own
         if symbol in self._exported:
@@ -79,8 +81,10 @@ class Program:
         return External(symbol, declared.name, declared.description)
 
     def definition_of(self, symbol: str) -> Definition | None:
-        """None if there is none, or if the linker could choose another."""
+        """None if there is none, or if the linker or the compiler could choose another."""
         found = self._exported.get(symbol, [])
+        if any(item.varies_by_compiler for item in found):
+            return None
         strong = [item for item in found if item.linkage is Linkage.EXTERNAL]
         if strong:
             # A source that is compiled twice, as for a static and a shared library, may be equal.
@@ -158,6 +162,10 @@ class Program:
             if not (declared.is_system or symbol in self._exported or symbol in self._stubs)
             and not symbol.startswith(("sgx_", "bundlegen_"))
         ]
+
+    @cached_property
+    def uses_thread_locals(self) -> bool:
+        return any(v.is_thread_local for unit in self.units for v in unit.variables.values())
 
     @cached_property
     def symbols(self) -> frozenset[str]:

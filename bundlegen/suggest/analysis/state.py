@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Access, Crossing, Event, Site, Trace
+from bundlegen.suggest.analysis.events import Access, Crossing, Event, Obstacle, Site, Trace
 from bundlegen.suggest.analysis.locations import Location, is_exact, locate, overlap
 from bundlegen.suggest.analysis.values import Path, Unknown
 
@@ -125,11 +125,11 @@ class State:
         known = list(self.path)
         choices = []
         value: ir.Expression = ir.Load(place.type, place)
-        for write in reversed(self.trace.writes):
-            if not overlap(write.location, location) or values.exclude(write.path, tuple(known)):
+        for event in reversed(self.trace.events):
+            written = _value_left(event, place, location)
+            if written is None or values.exclude(event.path, tuple(known)):
                 continue
-            written = _value_left(write, place, location)
-            rest = [condition for condition in write.path if condition not in known]
+            rest = [condition for condition in event.path if condition not in known]
             if not rest:
                 value = written
                 break
@@ -140,12 +140,18 @@ class State:
         return values.bounded(value)
 
 
-def _value_left(write: Access, place: ir.Expression, location: Location) -> ir.Expression:
-    assert write.value
+def _value_left(event: Event, place: ir.Expression, location: Location) -> ir.Expression | None:
+    """None if the event leaves the place as it is."""
+    # An obstacle on every path ends the group anyway. One in a branch may have written anything.
+    if isinstance(event, Obstacle) and event.path:
+        return Unknown(place.type, "it is read after code that may change it", True)
+    if not (isinstance(event, Access) and event.value and overlap(event.location, location)):
+        return None
+    write, value = event, event.value
     if write.place and write.place.type == place.type and is_exact(place):
         is_fixed = location.offset is not None and not location.is_in_container
         if write.place == place or (is_fixed and write.location == location):
-            return write.value
+            return value
     if write.by_stub:
         return Unknown(place.type, "it is read from memory that an earlier call may fill")
     return Unknown(place.type, "it is read from memory that may change meanwhile", True)

@@ -27,7 +27,7 @@ def call_stub(
     result_pointer = None if function.result.is_void else given.pop(0)
     arguments = {item.name: value for item, value in zip(function.parameters, given, strict=True)}
     copies = {
-        item.name: _copy_in(state, item, arguments)
+        item.name: _copy_in(state, item, arguments, function.side)
         for item in function.parameters
         if item.copy and not is_null(arguments[item.name])
     }
@@ -65,14 +65,17 @@ def pointee(pointer: ir.Expression) -> ir.Expression:
 
 
 def _copy_in(
-    state: State, parameter: Variable, arguments: dict[str, ir.Expression]
+    state: State, parameter: Variable, arguments: dict[str, ir.Expression], side: Side
 ) -> Cell | Buffer:
     assert parameter.copy
     pointer, copy = arguments[parameter.name], parameter.copy
     is_input = Direction.IN in copy.direction
     is_single = not (copy.size or copy.count or parameter.dimensions or parameter.isary)
     is_plain = is_single and copy.content is Content.BYTES and not parameter.isptr
-    if is_plain and isinstance(pointer, ir.Address) and pointee(pointer).type.is_integral:
+    # An ocall refuses a pointer to the host's memory, which a value would no longer show.
+    is_accepted = side is Side.TRUSTED or isinstance(behind(pointer).root, ir.Variable)
+    is_integer = isinstance(pointer, ir.Address) and pointee(pointer).type.is_integral
+    if is_plain and is_accepted and is_integer:
         return Cell(state.load(pointee(pointer)) if is_input else None)
     factors = _factors(parameter, pointer, arguments)
     location = behind(pointer)

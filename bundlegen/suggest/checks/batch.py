@@ -110,6 +110,9 @@ def one_call(loop: Round, _: EdlChanges) -> Objections:
     for call in loop.calls:
         if call.path or call is not loop.calls[0]:
             yield Objection(call.at, "a round may make no call, or several")
+    condition = loop.statement.condition if isinstance(loop.statement, ir.Loop) else None
+    for site in loop.function.sites_in(condition) if condition else ():
+        yield Objection(site.node.at.begin, "the call is in the loop's condition")
 
 
 def no_early_exit(loop: Round, _: EdlChanges) -> Objections:
@@ -135,9 +138,13 @@ def counted(loop: Round, _: EdlChanges) -> Objections:
 
 def no_other_work(loop: Round, _: EdlChanges) -> Objections:
     """A round leaves nothing behind but the call's outputs, and constants in its own variables."""
+    outputs = [w.location for w in loop.trace.writes if w.by_stub or w is loop.result_write]
     for write in loop.lasting_writes:
         is_constant = isinstance(write.value, ir.Constant) and isinstance(write.place, ir.Name)
-        is_kept = write is loop.result_write or (is_constant and write.location.is_private)
+        is_apart = write.location.is_private and not any(
+            overlap(write.location, output) for output in outputs
+        )
+        is_kept = write is loop.result_write or (is_constant and is_apart)
         if write.path or not is_kept:
             root = write.location.root
             what = f"`{root.name}`" if isinstance(root, ir.Variable) else "a value"
@@ -202,6 +209,7 @@ PRECONDITIONS: tuple[Precondition[Round], ...] = (
     common.names_in_scope,
     no_shared_state,
     common.no_crash,
+    common.no_thread_locals,
     common.own_source,
     editable_loop,
 )

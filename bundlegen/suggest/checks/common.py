@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bundlegen.model.definitions import Definitions
+from bundlegen.model.interface import Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.effects import Global, Trait
 from bundlegen.suggest.analysis.events import Crossing, Reason
 from bundlegen.suggest.analysis.function import is_generated
 from bundlegen.suggest.analysis.group import Group
@@ -55,6 +57,18 @@ def no_crash(group: Group, _: EdlChanges) -> Objections:
             yield Objection(call.at, f"`{call.function.name}` may crash the enclave: {why}")
 
 
+def no_thread_locals(group: Group, _: EdlChanges) -> Objections:
+    """No ecall uses a thread-local, which the unbound TCS policy resets at each crossing."""
+    project = group.function.project
+    for call in () if group.is_of_ocalls else group.calls:
+        effects = project.effects_of(call.function)
+        if why := effects.why(Trait.THREAD_LOCAL, Trait.THREAD):
+            yield Objection(call.at, f"in `{call.function.name}`, {why}")
+        if effects.has(Trait.UNKNOWN) and project.sides[Side.TRUSTED].program.uses_thread_locals:
+            message = f"`{call.function.name}` may use a thread-local: {effects.why(Trait.UNKNOWN)}"
+            yield Objection(call.at, message)
+
+
 def own_source(group: Group, _: EdlChanges) -> Objections:
     """The text is compiled in one way only, so what holds for this reading holds for the text."""
     function, begin = group.function, group.statement.at.begin
@@ -67,6 +81,10 @@ def own_source(group: Group, _: EdlChanges) -> Objections:
         yield Objection(begin, "its file is the preprocessor's output")
     if (directive := function.source.directive(begin, group.end)) is not None:
         yield Objection(directive, "a preprocessor directive stands among the calls")
+    if function.definition.varies_by_compiler:
+        yield Objection(begin, "another compiler would read other text in this function")
+    if function.may_follow_pragma(group.statement):
+        yield Objection(begin, "a pragma may stand before it, and would govern the new code")
     for end in group.trace.site_ends:
         if re.match(r"\w*assert", function.source.text(end.at, group.end), re.IGNORECASE):
             yield Objection(end.at, "a call is in an assertion, which other builds leave out")
@@ -134,7 +152,8 @@ def interference(group: Group, accesses: Iterable[MovedAccess]) -> Objections:
             if is_enclave_id:
                 continue
             regions = reach.direct_writes | reach.direct_reads if is_write else reach.direct_writes
-            if any(touches(location, region) for region in regions):
+            is_hidden = group.is_of_ocalls and isinstance(root, ir.Variable | Global)
+            if not is_hidden and any(touches(location, region) for region in regions):
                 yield Objection(at, f"`{function.name}` may hold a pointer to {what}")
             if reach.everything:
                 yield Objection(at, f"`{function.name}` may reach {what}, since {reach.everything}")

@@ -130,9 +130,11 @@ def _draft(run: Run, refusal: Refusal | None, edl: EdlChanges) -> str:
     name = edl.draft_name(wanted_name(run))
     if refusal and refusal.precondition in map(name_of, _TO_TRANSLATE):
         callees = [call.function for call in run.calls]
-        return print_bundle(in_sequence(name, callees, run.function.project.functions))
-    bundle = translate(run, [*run.direct_writes, *run.kept_results]).bundle
-    return print_bundle(replace(bundle, name=name))
+        bundle = in_sequence(name, callees, run.function.project.functions)
+    else:
+        bundle = translate(run, [*run.direct_writes, *run.kept_results]).bundle
+    unmarked = ", ".join(function.name for function in run.callees if not function.marked)
+    return print_bundle(replace(bundle, name=name, comment=unmarked and f"Mark first: {unmarked}"))
 
 
 # What the bundle needs, to make the same calls with the same arguments
@@ -378,8 +380,8 @@ def editable_calls(run: Run, _: EdlChanges) -> Objections:
 
 
 _TO_TRANSLATE: tuple[Precondition[Run], ...] = (
-    one_enclave,
     nothing_between,
+    one_enclave,
     common.plain_wrappers,
     inputs_unchanged,
     common.plain_functions,
@@ -399,6 +401,7 @@ PRECONDITIONS: tuple[Precondition[Run], ...] = (
     no_shared_state,
     same_ocall_attributes,
     common.no_crash,
+    common.no_thread_locals,
     outside_ocalls,
     common.own_source,
     editable_calls,

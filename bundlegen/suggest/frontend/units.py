@@ -46,6 +46,7 @@ class Declaration(NamedTuple):
 class GlobalVariable(NamedTuple):
     name: str
     is_internal: bool
+    is_thread_local: bool
     uses: Uses
 
 
@@ -81,6 +82,7 @@ class Definition:
     symbol: str
     name: str
     linkage: Linkage
+    varies_by_compiler: bool  # an `#if` in its body asks for the compiler's name or version
     callees: list[str]
     facts_line: bytes
     tree_line: bytes
@@ -119,8 +121,8 @@ class Unit:
         }
         rows = zip(data["defined"], lines[::2], lines[1::2], strict=True)
         self.definitions = {
-            symbol: Definition(self, symbol, name, Linkage(linkage), callees, facts, tree)
-            for (symbol, name, linkage, callees), facts, tree in rows
+            symbol: Definition(self, symbol, name, Linkage(linkage), varies, callees, facts, tree)
+            for (symbol, name, linkage, varies, callees), facts, tree in rows
         }
 
     def path(self, name: str) -> str:

@@ -135,17 +135,28 @@ class _MergeWriter:
         ]
         if end.site.is_statement:
             before = f"if ({flag}) {', '.join(stores)}; else " if stores else f"if (!{flag}) "
-            if self._run.function.is_in_braces(node):
+            past = source.statement_end(node)
+            # What follows on the line would look as if the `if` governed it too.
+            is_last_on_line = not source.words(past, source.line_end(past))
+            if self._run.function.is_in_braces(node) and is_last_on_line:
                 return [source.insert(node.at.begin, before)]
-            after = source.insert(source.statement_end(node), " }")
+            after = source.insert(past, " }")
             return [source.insert(node.at.begin, f"{{ {before}"), after]
         assert end.value
         value = "(void)0" if end.value.type.kind is ir.Kind.VOID else spell.operand(end.value)
         value = f"({', '.join([*stores, value])})" if stores else value
         is_whole = isinstance(self._run.function.parent(node), ir.Declare | ir.Return)
         opening, closing = ("", "") if is_whole else ("(", ")")
+        assert isinstance(node, ir.Expression)
+        if _is_promoted(node.type):
+            opening, closing = f"({type_name(node.type, spell.is_cxx)})(", ")"
         edits = [source.insert(node.at.begin, f"{opening}{flag} ? {value} : ")]
         return edits + ([source.insert(node.at.end, closing)] if closing else [])
+
+
+def _is_promoted(ctype: ir.Type) -> bool:
+    """Whether `?:` may give another type, which `auto` or an overload would notice."""
+    return ctype.is_integral and ctype.size < ir.INT.size
 
 
 def _guards(run: Run) -> list[ir.Expression]:

@@ -42,11 +42,14 @@ class Placement:
         self.has_helper = group.helper_file is not None
         unit = self._function.definition.unit
         self._has_header = bool(side_by_header(unit, self._function.project.interface))
-        self.caller = Speller(unit.is_cxx, self._in_caller, self._keeps_meaning)
+        self.caller = Speller(unit.is_cxx, self.known.get, self._keeps_meaning, self._name_of)
         self.stub = self.caller
         if wrapper := group.helper_file:
             self.stub = Speller(wrapper.unit.is_cxx, self._in_helper, lambda _: True)
-        self._taken = {variable.name for variable in group.hidden_variables}
+        # A wrapper's variables too, which a new one of the same name would hide.
+        used = [*group.early_values, *(a.place for a in group.trace.accesses if a.place)]
+        named = (variable for value in used for variable in variables_in(value))
+        self._taken = {variable.name for variable in named if variable.frame == 0}
         self._taken.update(self._function.project.functions)
 
     @property
@@ -133,14 +136,13 @@ class Placement:
             return self._has_header
         return self._function.keeps_meaning(text, self._group.statement.at.begin)
 
-    def _in_caller(self, value: ir.Expression) -> str | None:
-        if isinstance(value, ir.Name) and self.caller.is_cxx:
-            variable = value.variable
-            # A member of the caller's class could hide what only a wrapper has named.
-            is_foreign = variable not in self._function.tree.variables and not variable.is_reference
-            if variable.storage is ir.Storage.GLOBAL and is_foreign:
-                return f"::{variable.name}"
-        return self.known.get(value)
+    def _name_of(self, variable: ir.Variable) -> str:
+        """A member of the caller's class or namespace could hide a global."""
+        is_nested = "::" in self._function.definition.name
+        is_foreign = variable not in self._function.tree.variables
+        if self.caller.is_cxx and variable.storage is ir.Storage.GLOBAL:
+            return f"::{variable.name}" if is_nested or is_foreign else variable.name
+        return variable.name
 
     def _in_helper(self, value: ir.Expression) -> str | None:
         if _is_place(value) or not self.is_callers(value):

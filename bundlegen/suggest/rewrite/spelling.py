@@ -33,11 +33,12 @@ class Speller:
         is_cxx: bool,
         known: Callable[[ir.Expression], str | None],
         keeps_meaning: Callable[[str], bool],
+        name_of: Callable[[ir.Variable], str] = lambda variable: variable.name,
     ) -> None:
         """`known` may give the text of any part, fit to be an operand. `keeps_meaning` tells
         whether a constant can be written as the source has it."""
         self.is_cxx = is_cxx
-        self._known, self._keeps_meaning = known, keeps_meaning
+        self._known, self._keeps_meaning, self._name_of = known, keeps_meaning, name_of
 
     def argument(self, value: ir.Expression) -> str:
         """Where C converts to the value's type by itself."""
@@ -57,7 +58,7 @@ class Speller:
             case ir.Literal(_, text) | ir.String(_, text):
                 return text
             case ir.Name(_, variable):
-                return f"&{variable.name}" if variable.is_reference else variable.name
+                return f"{'&' if variable.is_reference else ''}{self._name_of(variable)}"
             case ir.Load(_, place):
                 return self.text(place)
             case ir.Member(_, holder, name):
@@ -67,7 +68,7 @@ class Speller:
             case ir.Element(_, ir.Load(_, ir.Name(_, variable)) as pointer, None) if (
                 variable.is_reference and self._known(pointer) is None
             ):
-                return variable.name
+                return self._name_of(variable)
             case ir.Element(_, pointer, None):
                 return f"*{self.operand(pointer)}"
             case ir.Element(_, pointer, index) if index:

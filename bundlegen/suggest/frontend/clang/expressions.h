@@ -88,15 +88,46 @@ class ExpressionPrinter : public TreePrinter
                !llvm::isa<clang::CallExpr>(cast->getSubExpr()->IgnoreParens());
     }
 
+    // Not if a conversion has narrowed it.
+    bool hasValue(const clang::Expr *written, const llvm::APSInt &value) const
+    {
+        if (!written->getType()->isIntegralOrEnumerationType())
+            return written->getType()->isPointerType();
+        clang::Expr::EvalResult own;
+        return written->EvaluateAsInt(own, ast) &&
+               llvm::APSInt::isSameValue(own.Val.getInt(), value);
+    }
+
+    // A default argument is not, and its names are those of another scope.
+    bool isInBody(const clang::Expr *origin) const
+    {
+        int64_t at = beginOf(origin->getBeginLoc());
+        const clang::Stmt *body = function->getBody();
+        return beginOf(body->getBeginLoc()) <= at && at < endOf(body->getEndLoc());
+    }
+
+    // A macro that names a variable may name another one where its text is written again.
+    bool hidesVariable(const clang::Stmt *origin) const
+    {
+        const auto *name = llvm::dyn_cast<clang::DeclRefExpr>(origin);
+        if (name && llvm::isa<clang::VarDecl>(name->getDecl()))
+            return sources.isMacroBodyExpansion(name->getLocation()) ||
+                   !llvm::StringRef(textOf(origin)).contains(name->getDecl()->getName());
+        return llvm::any_of(origin->children(), [&](const clang::Stmt *child) {
+            return child && hidesVariable(child);
+        });
+    }
+
     bool integer(const clang::Expr *origin, const llvm::APSInt &value)
     {
         typed("Constant", origin, [&] {
             out.rawValue(llvm::toString(value, 10));
-            // The text serves again only if it has this type without a conversion.
             const clang::Expr *written = origin->IgnoreImpCasts();
-            out.value(llvm::isa<clang::IntegerLiteral>(written) && written->getBeginLoc().isFileID()
-                          ? ""
-                          : textOf(origin));
+            bool isNumber =
+                llvm::isa<clang::IntegerLiteral>(written) && written->getBeginLoc().isFileID();
+            bool servesAgain =
+                !isNumber && hasValue(written, value) && isInBody(origin) && !hidesVariable(origin);
+            out.value(servesAgain ? textOf(origin) : "");
             type(written->getType());
         });
         return true;

@@ -33,7 +33,7 @@ class TypeTable
             kindOf(canonical), utf8(canonical.getAsString(policy)),
             hasSize ? context.getTypeSizeInChars(canonical).getQuantity() : 0,
             canonical->isSignedIntegerType(), utf8(type.getUnqualifiedType().getAsString(policy)),
-            type->isEnumeralType(), type.isConstant(context), std::move(element)});
+            type->isEnumeralType(), neverChanges(type), std::move(element)});
         return numbers[type.getAsOpaquePtr()] = static_cast<int64_t>(rows.size()) - 1;
     }
 
@@ -45,6 +45,13 @@ class TypeTable
     }
 
   private:
+    bool neverChanges(clang::QualType type) const
+    {
+        const clang::CXXRecordDecl *record = context.getBaseElementType(type)->getAsCXXRecordDecl();
+        return type.isConstant(context) &&
+               !(record && (!record->hasDefinition() || record->hasMutableFields()));
+    }
+
     // A reference counts as a pointer, and an enumeration as its integer.
     clang::QualType plain(clang::QualType type) const
     {

@@ -3,6 +3,7 @@
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/TargetParser/Triple.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
@@ -93,8 +94,26 @@ class UnitPrinter : public clang::ASTConsumer
         return value.hasExternalLinkage() ? "external" : "inline";
     }
 
-    // The symbol, the name, the linkage and the callees, in the order of the lines that follow.
-    static void printDefinitions(const llvm::Module &module, llvm::json::OStream &out)
+    // The project's own compiler may take another arm of such an #if than clang has.
+    bool variesByCompiler(const llvm::Function &function)
+    {
+        static const llvm::Regex asksForCompiler(
+            "^[ \t]*#[ \t]*(el)?if.*(__clang|__llvm__|__has_(builtin|feature|extension)|"
+            "__GNUC__[ \t]*[<>=*]|__GNUC_[MP]|GCC_VERSION)",
+            llvm::Regex::Newline);
+        const clang::Decl *declaration = generator.GetDeclForMangledName(function.getName());
+        const auto *source = llvm::dyn_cast_or_null<clang::FunctionDecl>(declaration);
+        if (!source || !declarations.functions.contains(source) || !source->getBody())
+            return false;
+        const clang::ASTContext &ast = source->getASTContext();
+        llvm::StringRef text = clang::Lexer::getSourceText(
+            clang::CharSourceRange::getTokenRange(source->getBody()->getSourceRange()),
+            ast.getSourceManager(), ast.getLangOpts());
+        return text.contains('#') && asksForCompiler.match(text);
+    }
+
+    // The fields of units.Definition, in the order of the lines that follow.
+    void printDefinitions(const llvm::Module &module, llvm::json::OStream &out)
     {
         for (const llvm::Function &function : module) {
             if (function.isDeclaration())
@@ -109,6 +128,7 @@ class UnitPrinter : public clang::ASTConsumer
                 out.value(utf8(function.getName()));
                 out.value(nameOf(function));
                 out.value(linkageOf(function));
+                out.value(variesByCompiler(function));
                 out.array([&] {
                     for (const llvm::Function *callee : callees)
                         out.value(utf8(callee->getName()));
@@ -170,7 +190,7 @@ class UnitPrinter : public clang::ASTConsumer
             if (!argument.getType()->isPointerTy())
                 continue;
             reads.push_back(argument.getArgNo());
-            if (!argument.onlyReadsMemory())
+            if (!argument.onlyReadsMemory() && !function.onlyReadsMemory())
                 writes.push_back(argument.getArgNo());
             if (!argument.hasNoCaptureAttr() && function.getReturnType()->isPointerTy())
                 keeps.push_back(argument.getArgNo());
@@ -197,7 +217,7 @@ class UnitPrinter : public clang::ASTConsumer
                 out.value(utf8(llvm::cast<llvm::User>(entry)->getOperand(1)->getName()));
     }
 
-    // Each is its name, whether it is internal, and then the uses of its address.
+    // Each is its name, whether it is internal, whether thread-local, and the uses of its address.
     static void printVariables(const llvm::Module &module, llvm::json::OStream &out)
     {
         for (const llvm::GlobalVariable &variable : module.globals())
@@ -205,6 +225,7 @@ class UnitPrinter : public clang::ASTConsumer
                 out.attributeArray(utf8(variable.getName()), [&] {
                     out.value(nameOf(variable));
                     out.value(variable.hasLocalLinkage());
+                    out.value(variable.isThreadLocal());
                     out.value(variable.hasLocalLinkage() ? usesOfAddress(&variable) : nullptr);
                 });
     }

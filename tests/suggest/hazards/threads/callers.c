@@ -5,7 +5,7 @@ void hidden_thread_locals(int n)
     int first = 0, second = 0, third = 0;
     set_user(eid, n);
     puts("set");
-    by_table(eid, &first, 0); // fixed merge
+    by_table(eid, &first, 0); // refused merge: no-thread-locals
     by_virtual(eid, &second);
     by_constructor(eid, &third);
     printf("%d %d %d\n", first, second, third);
