@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from bundlegen.model.lints import Policy
 from bundlegen.model.options import Options
 from bundlegen.model.sdk_files import sdk_folders
-from bundlegen.resources import RUNTIME
 
 _LISTS = {
     "searchPath": "search_path",
@@ -47,7 +46,7 @@ class Settings:
 
     def options(self, root: str, path: str) -> Options:
         """For the EDL file at `path`, with the search path that a build would give it."""
-        platform = sdk_folders() or (str(RUNTIME / "sim/include"),)
+        platform = sdk_folders()
         folders = (*self.search_path, os.path.dirname(path), root)
         return Options(
             tuple(dict.fromkeys(os.path.realpath(os.path.join(root, f)) for f in folders)),

@@ -4,6 +4,7 @@ import os
 import re
 
 from bundlegen.model.interface import Function
+from bundlegen.resources import RUNTIME
 
 # Projects often keep a copy of these, so the name counts wherever the file lies.
 _NAMES = frozenset(
@@ -32,6 +33,6 @@ def is_sdk_function(function: Function) -> bool:
 
 
 def sdk_folders() -> tuple[str, ...]:
-    """Where the SDK that SGX_SDK names keeps its EDL files."""
+    """Where the SDK that SGX_SDK names keeps its EDL files; without one, the simulator's."""
     sdk = os.environ.get("SGX_SDK")
-    return (os.path.join(sdk, "include"),) if sdk else ()
+    return (os.path.join(sdk, "include"),) if sdk else (str(RUNTIME / "sim" / "include"),)

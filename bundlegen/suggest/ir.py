@@ -104,10 +104,15 @@ class Node:
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, in the order of the source."""
-        pending = [self]
+        return iter(self._walked)
+
+    @cached_property
+    def _walked(self) -> list[Node]:
+        found, pending = [], [self]
         while pending:
-            yield (node := pending.pop())
+            found.append(node := pending.pop())
             pending += reversed(list(node.children))
+        return found
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class Verifier:
         for side in Side:
             name, header = (generated_name(interface, side, suffix) for suffix in (".c", ".h"))
             listed = [c for c in self._generated if os.path.basename(c.file) == name]
-            including = [u for u in units[side] if header in map(os.path.basename, u.files)]
+            including = [u for u in units[side] if header in u.file_names]
             others = [*sorted(including, key=lambda u: u.is_cxx), *units[side]]
             others += (unit for each in Side for unit in units[each])
             command = [*listed, *(unit.command for unit in others)][0]

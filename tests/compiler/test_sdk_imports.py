@@ -27,3 +27,8 @@ def test_a_projects_own_copy_comes_first(cli):
     files = FILES | {"sgx_tstdc.edl": "enclave { untrusted { void own(void); }; };"}
     assert "void own(void);" in cli("lower", "a.edl", files=files).out
     assert cli("check", "a.edl") == (0, "", "")
+
+
+def test_without_an_sdk_the_simulators_files_are_found(cli, monkeypatch):
+    monkeypatch.delenv("SGX_SDK")
+    assert "sgx_thread_wait_untrusted_event_ocall" in cli("lower", "a.edl", files=FILES).out

@@ -67,5 +67,5 @@ class Crossings:
 def _shared(regions: frozenset[Region], side: Side) -> set[Region]:
     """What the other side's pointers may lead to. The enclave's variables are never among it."""
     if side is Side.TRUSTED:
-        return {ESCAPED} & regions
+        return set(regions & {ESCAPED})
     return {ESCAPED for region in regions if regions_overlap(region, ESCAPED)}

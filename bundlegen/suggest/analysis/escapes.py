@@ -19,6 +19,7 @@ class Escapes:
             if variable.is_internal
         }
         self._globals: dict[str, Global] = {}
+        self._locals: dict[tuple[Definition, str], bool] = {}
 
     def global_variable(self, key: str) -> Global:
         """An external one escapes, since a source that was not seen may take its address."""
@@ -32,7 +33,10 @@ class Escapes:
             return self.global_variable(variable.key).escapes
         if variable.storage is ir.Storage.THIS:
             return False
-        return self._is_kept(owner.facts.locals.get(variable.key), owner.unit)
+        key = owner, variable.key
+        if key not in self._locals:
+            self._locals[key] = self._is_kept(owner.facts.locals.get(variable.key), owner.unit)
+        return self._locals[key]
 
     def _is_kept(self, uses: Uses, unit: Unit) -> bool:
         pending, seen = [(uses, unit)], set()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from bundlegen.edit.diff import shown_path
+from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Function, Interface, Side
 from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Region, unknown
 from bundlegen.suggest.analysis.escapes import Escapes
@@ -32,6 +33,7 @@ class Project:
         """`is_whole` is false if a source could not be read."""
         self.interface, self.is_whole = interface, is_whole
         self.functions = {function.name: function for function in interface.functions}
+        self.types = Definitions(interface.types)
         possible = assign_sides(units, interface)
         self.sides = {
             side: SideAnalysis(

@@ -13,7 +13,7 @@ from bundlegen.suggest.frontend.units import Linkage, Unit
 
 
 def side_by_header(unit: Unit, interface: Interface) -> Side | None:
-    names = {os.path.basename(path) for path in unit.files}
+    names = unit.file_names
     if (unit.command.language or "").endswith("cpp-output"):
         markers = re.findall(rb'(?m)^# \d+ "(.*)"', Path(unit.command.file).read_bytes())
         names = {os.path.basename(os.fsdecode(path)) for path in markers}

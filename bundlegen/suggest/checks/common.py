@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
@@ -35,7 +34,7 @@ def plain_wrappers(group: Group, _: EdlChanges) -> Objections:
 
 def plain_functions(group: Group, edl: EdlChanges) -> Objections:
     """Each function can be marked, and a call of it that fails has not run."""
-    types = Definitions(group.function.project.interface.types)
+    types = group.function.project.types
     for call in group.calls:
         function = call.function
         if function.body:

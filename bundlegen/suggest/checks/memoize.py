@@ -8,7 +8,6 @@ from bundlegen.diagnostics import has_errors
 from bundlegen.edl.marking import Marks
 from bundlegen.edl.printer import print_declaration
 from bundlegen.model.caches import check_memoize
-from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Function, Invalidation, Memoize, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
@@ -178,8 +177,7 @@ def rewrite(getter: Getter, edl: EdlChanges) -> Fix:
 
 def can_be_cached(getter: Getter, edl: EdlChanges) -> Objections:
     """The getter can take `memoize`, and each writer `invalidates`."""
-    types = Definitions(getter.asker.project.interface.types)
-    for found in check_memoize(getter.function, types):
+    for found in check_memoize(getter.function, getter.asker.project.types):
         if has_errors([found]):
             yield Objection(getter.at, found.message)
     for function in (getter.function, *getter.writers.of(getter.function.name)):

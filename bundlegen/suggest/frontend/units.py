@@ -111,6 +111,7 @@ class Unit:
         self._type_rows = data["types"]
         self.is_cxx: bool = data["is_cxx"]
         self.files = frozenset(self.path(name) for name in data["files"])
+        self.file_names = frozenset(map(os.path.basename, self.files))
         self.address_taken: list[str] = data["address_taken"]
         self.constructors: list[str] = data["constructors"]
         self.variables = {symbol: GlobalVariable(*row) for symbol, row in data["variables"].items()}

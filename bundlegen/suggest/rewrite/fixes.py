@@ -31,9 +31,15 @@ class EdlChanges:
         self._taken = set(self._in_edl)
         for side in project.sides.values():
             self._taken |= side.program.symbols
+        self._unmarkable: dict[str, str | None] = {}
         self._bundles = {bundle.name: _shape(bundle) for bundle in project.interface.bundles}
 
     def why_unmarkable(self, function: Function) -> str | None:
+        if function.name not in self._unmarkable:
+            self._unmarkable[function.name] = self._why_unmarkable(function)
+        return self._unmarkable[function.name]
+
+    def _why_unmarkable(self, function: Function) -> str | None:
         if function.transition_using_threads:
             return "it has `transition_using_threads`, which excludes a mark"
         if function.marked and not function.body:
