@@ -16,7 +16,7 @@ def side_by_header(unit: Unit, interface: Interface) -> Side | None:
     names = unit.file_names
     if (unit.command.language or "").endswith("cpp-output"):
         markers = re.findall(rb'(?m)^# \d+ "(.*)"', Path(unit.command.file).read_bytes())
-        names = {os.path.basename(os.fsdecode(path)) for path in markers}
+        names = frozenset(os.path.basename(os.fsdecode(path)) for path in markers)
     sides = [side for side in Side if generated_name(interface, side, ".h") in names]
     return sides[0] if len(sides) == 1 else None
 

@@ -112,3 +112,12 @@ void call_in_the_bound(int n)
         i++;
     printf("%d\n", i);
 }
+
+void output_in_a_block(int n)
+{
+    put(eid, 1, n);
+    {
+        puts("between"); // dropped merge: nothing-between
+        put(eid, 2, n);
+    }
+}
