@@ -3,8 +3,8 @@
 import argparse
 import json
 
+from bundlegen.backends.description import describe
 from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
-from bundlegen.emit.description import describe
 from bundlegen.model.load import load
 
 

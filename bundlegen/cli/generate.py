@@ -3,13 +3,13 @@
 import argparse
 import os
 
+from bundlegen.backends.c.edger8r.program import find_edger8r
+from bundlegen.backends.c.files import Request, generate
+from bundlegen.backends.depfile import depfile
 from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
 from bundlegen.cli.warnings import add_warning_options, diagnostics_with_lints
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error, has_errors, in_order
 from bundlegen.edit.files import write_all
-from bundlegen.emit.depfile import depfile
-from bundlegen.emit.edger8r import find_edger8r
-from bundlegen.emit.files import Request, generate
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.interface import Interface, Side
 from bundlegen.model.load import load

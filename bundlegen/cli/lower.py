@@ -5,9 +5,9 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 
+from bundlegen.backends.c.edger8r.lower import render_edl
 from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
 from bundlegen.diagnostics import Code, Diagnostic, Problem, in_order, warning
-from bundlegen.emit.lower import render_edl
 from bundlegen.model.folding import fold_header_constants
 from bundlegen.model.interface import Enumeration, Interface
 from bundlegen.model.load import load

@@ -1,9 +1,9 @@
 """What must hold of any text, for the property tests and the fuzzer."""
 
+from bundlegen.backends.c.edger8r.lower import render_edl
+from bundlegen.backends.c.files import Request, generate
 from bundlegen.diagnostics import has_errors
 from bundlegen.diagnostics.render import render_text
-from bundlegen.emit.files import Request, generate
-from bundlegen.emit.lower import render_edl
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.lints import Policy, review
 from bundlegen.model.load import Options, load

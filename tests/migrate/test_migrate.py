@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import ROOT, require
 
-from bundlegen.emit.description import describe
+from bundlegen.backends.description import describe
 from bundlegen.model.load import Options, load
 
 # <<...>> is added by the migration, and {{...}} removed.

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from bundlegen.emit.files import Request, generate
+from bundlegen.backends.c.files import Request, generate
 from bundlegen.model.interface import Interface, Side
 from bundlegen.plan.interface import Settings
 from bundlegen.plan.names import stub_name

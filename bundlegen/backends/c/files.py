@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bundlegen import __version__
+from bundlegen.backends.c.amalgamator import assemble, runtime_tag
+from bundlegen.backends.c.edger8r.lower import has_plain_types, is_plain, render_edl
+from bundlegen.backends.c.edger8r.program import run_edger8r
 from bundlegen.diagnostics import Code, Problem
-from bundlegen.emit.edger8r import run_edger8r
-from bundlegen.emit.lower import has_plain_types, is_plain, render_edl
-from bundlegen.emit.runtime import assemble, runtime_tag
 from bundlegen.model.interface import Function, Interface, Side
 from bundlegen.model.types import CType, Kind
 from bundlegen.plan.interface import Plan, Settings, make_plan
@@ -105,7 +105,7 @@ def _runtime(plan: Plan, side: Side, is_header: bool) -> str:
 
 
 def _render(plan: Plan, side: Side, name: str, bridges: bytes, request: Request) -> str:
-    from bundlegen.emit.render import render
+    from bundlegen.backends.c.render import render
 
     is_header = name.endswith(".h")
     text = render(

@@ -1,0 +1,1 @@
+"""From a plan or an interface to the text of files."""

@@ -1,0 +1,1 @@
+"""Has Intel's sgx_edger8r write the ordinary bridges."""

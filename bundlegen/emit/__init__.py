@@ -1,1 +1,0 @@
-"""Plan to text, through templates and sgx_edger8r."""
