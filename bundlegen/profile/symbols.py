@@ -1,66 +1,51 @@
 """Names of ecalls and ocalls, from the SDK's tables of bridges in an x86-64 ELF file."""
 
 import functools
-import mmap
 import os
-import struct
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import BinaryIO
 
-_SYMBOLS, _RELOCATIONS, _NO_BITS, _DYNAMIC_SYMBOLS = 2, 4, 8, 11
-_RELATIVE = 8
-_OBJECT, _FUNCTION = 1, 2
-_UNREADABLE = (OSError, ValueError, IndexError, KeyError, OverflowError, struct.error)
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_RELOC_TYPE_x64
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
 
-
-class _Section(NamedTuple):
-    type: int
-    address: int
-    offset: int
-    size: int
-    link: int
+_UNREADABLE = (OSError, ValueError, KeyError, OverflowError, ELFError, ConstructError)
 
 
 class _Elf:
-    def __init__(self, path: str) -> None:
-        if not os.path.isfile(path):
-            raise ValueError("not a file")
-        with open(path, "rb") as file:
-            self._data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-        if self._data[:6] != b"\x7fELF\x02\x01":
-            raise ValueError("not a 64-bit ELF file")
-        start, size, count = struct.unpack_from("<40xQ10xHH", self._data)
-        self._sections = [
-            _Section(*struct.unpack_from("<4xI8xQQQI", self._data, start + size * i))
-            for i in range(count)
-        ]
+    def __init__(self, file: BinaryIO) -> None:
+        self._elf = ELFFile(file)
         self.objects: dict[int, str] = {}
         self.functions: dict[int, list[str]] = {}
-        for section, (name, info, address) in self._rows("<IB3xQ8x", _SYMBOLS, _DYNAMIC_SYMBOLS):
-            start = self._sections[section.link].offset + name
-            text = self._data[start : self._data.find(b"\0", start)].decode(errors="replace")
-            text = text.partition(".")[0]  # a compiler's suffix, such as .lto_priv.0
-            if info & 15 == _OBJECT:
-                self.objects[address] = text
-            elif info & 15 == _FUNCTION:
-                self.functions.setdefault(address, []).append(text)
-        relocations = (row for _, row in self._rows("<QQq", _RELOCATIONS))
-        self._relocated = {place: to for place, kind, to in relocations if kind == _RELATIVE}
+        self._relocated: dict[int, int] = {}
+        for section in self._elf.iter_sections():
+            if isinstance(section, SymbolTableSection):
+                self._add_symbols(section)
+            elif isinstance(section, RelocationSection):
+                self._add_relocations(section)
 
-    def _rows(self, layout: str, *types: int) -> Iterator[tuple[_Section, tuple[Any, ...]]]:
-        for section in self._sections:
-            if section.type in types:
-                content = self._data[section.offset : section.offset + section.size]
-                yield from ((section, row) for row in struct.iter_unpack(layout, content))
+    def _add_symbols(self, section: SymbolTableSection) -> None:
+        for symbol in section.iter_symbols():
+            name = symbol.name.partition(".")[0]  # without a compiler's suffix, such as .lto_priv.0
+            if symbol["st_info"]["type"] == "STT_OBJECT":
+                self.objects[symbol["st_value"]] = name
+            elif symbol["st_info"]["type"] == "STT_FUNC":
+                self.functions.setdefault(symbol["st_value"], []).append(name)
+
+    def _add_relocations(self, section: RelocationSection) -> None:
+        for relocation in section.iter_relocations():
+            if relocation["r_info_type"] == ENUM_RELOC_TYPE_x64["R_X86_64_RELATIVE"]:
+                self._relocated[relocation["r_offset"]] = relocation["r_addend"]
 
     def word(self, address: int) -> int:
         """As it would be if the file were loaded at 0."""
         if address in self._relocated:
-            return int(self._relocated[address])
-        for section in self._sections:
-            inside = address - section.address
-            if section.address and section.type != _NO_BITS and 0 <= inside < section.size:
-                return int(struct.unpack_from("<Q", self._data, section.offset + inside)[0])
+            return self._relocated[address]
+        for offset in self._elf.address_offsets(address, 8):
+            self._elf.stream.seek(offset)
+            return int.from_bytes(self._elf.stream.read(8), "little")
         raise ValueError("not an address in the file")
 
     def bridges(self, table: int, stride: int, prefix: str) -> dict[int, str]:
@@ -73,13 +58,20 @@ class _Elf:
         return names
 
 
+def _open(path: str) -> BinaryIO:
+    if not os.path.isfile(path):  # opening a pipe would block
+        raise ValueError("not a file")
+    return open(path, "rb")
+
+
 @functools.cache
 def ecall_names(enclave_file: str) -> dict[int, str]:
     """By id; empty if the file is stripped or gone."""
     try:
-        elf = _Elf(enclave_file)
-        addresses = {name: address for address, name in elf.objects.items()}
-        return elf.bridges(addresses["g_ecall_table"], 16, "sgx_")
+        with _open(enclave_file) as file:
+            elf = _Elf(file)
+            addresses = {name: address for address, name in elf.objects.items()}
+            return elf.bridges(addresses["g_ecall_table"], 16, "sgx_")
     except _UNREADABLE:
         return {}
 
@@ -88,8 +80,9 @@ def ecall_names(enclave_file: str) -> dict[int, str]:
 def ocall_names(host_file: str, table: int) -> tuple[str | None, dict[int, str]]:
     """The name of the EDL file, and the ocalls by id."""
     try:
-        elf = _Elf(host_file)
-        interface = elf.objects[table].removeprefix("ocall_table_")
-        return interface, elf.bridges(table, 8, f"{interface}_")
+        with _open(host_file) as file:
+            elf = _Elf(file)
+            interface = elf.objects[table].removeprefix("ocall_table_")
+            return interface, elf.bridges(table, 8, f"{interface}_")
     except _UNREADABLE:
         return None, {}
