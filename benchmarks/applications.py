@@ -15,7 +15,7 @@ QUARTILES = re.compile(r"(\w+) +quartiles +(\d+) +(\d+) +(\d+)")
 def flow_table(rules: int) -> None:
     folder = build("examples/flow_table")
     # The two that are compared take turns, since the machine's floor changes from run to run.
-    turns = ["native", "ordinary", *["intels"] * bool(SDK)]
+    turns = ["native", "ordinary", "intels"] if SDK else ["native", "ordinary"]
     turns += ["bundled", "rewritten"] * (1 if IS_QUICK else 7)
     runs: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
     answers = set()

@@ -49,16 +49,15 @@ def main() -> int:
     print(f"On {platform()}; {machine()}.")
     figures, failed = [], []
     for suite in args.suites or SUITES:
-        command = [
-            sys.executable,
-            str(ROOT / "benchmarks" / f"{suite}.py"),
-            *["--quick"] * args.quick,
-        ]
+        command = [sys.executable, str(ROOT / "benchmarks" / f"{suite}.py")]
+        if args.quick:
+            command.append("--quick")
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
         found = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
         print(f"\n{suite}", *map(line_for, found), sep="\n", flush=True)
         figures += found
-        failed += [suite] * bool(done.returncode)
+        if done.returncode:
+            failed.append(suite)
     folder = ROOT / "build/bench" / ("sdk" if SDK else "simulator")
     folder.mkdir(parents=True, exist_ok=True)
     results = {"platform": platform(), "machine": machine(), "figures": figures}

@@ -24,7 +24,8 @@ def check(tmp_path, capsys, monkeypatch):
         status = main(["check", "a.edl", "--format=json", *flags])
         found = json.loads(capsys.readouterr().out)["diagnostics"]
         assert status == any(item["severity"] == "error" for item in found)
-        return [("!" * (d["severity"] == "error") + d["name"], d["line"]) for d in found]
+        prefix = {"error": "!", "warning": ""}
+        return [(prefix[d["severity"]] + d["name"], d["line"]) for d in found]
 
     return run
 
@@ -85,7 +86,7 @@ def test_pointers(check, parameters, expected):
 )
 def test_padding_matters_only_on_the_way_out(check, section, leaves):
     found = check(f"struct s {{ long a; char b; }};\n{section}")
-    assert found == [("padded-struct", 1)] * leaves
+    assert found == ([("padded-struct", 1)] if leaves else [])
 
 
 @pytest.mark.parametrize(

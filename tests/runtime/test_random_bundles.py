@@ -81,7 +81,7 @@ def statement(draw, depth, in_loop=False):
         lambda: f"{{ int {i} = {n}; while ({i}--) {block(True)} }}",
         lambda: f"{{ int {i} = 0; do {block(True)} while (++{i} < {n}); }}",
     ]
-    return draw.choice(simple + nested * (depth > 0))()
+    return draw.choice(simple + nested if depth > 0 else simple)()
 
 
 def test_g1_bundles_equal_their_calls(tmp_path, backend):

@@ -45,9 +45,8 @@ def parameter(draw, name, slot):
     pointer = draw.choice([place % draw.randrange(0, 24, 8)] * 5 + ["NULL"])
 
     def touch(size):
-        return f"h = fold(h, {name}, {size});" + f" smear(h, {name}, {size});" * (
-            "out" in direction
-        )
+        read = f"h = fold(h, {name}, {size});"
+        return f"{read} smear(h, {name}, {size});" if "out" in direction else read
 
     if kind < 2:
         ctype = draw.choice(SCALARS)
@@ -63,7 +62,7 @@ def parameter(draw, name, slot):
         if not isinstance(length, int):
             word, element = "count", "uint64_t"
         text = f"{element} *{name}, size_t n_{name}"
-        size = f"n_{name}" + f" * sizeof *{name}" * (word == "count")
+        size = f"n_{name} * sizeof *{name}" if word == "count" else f"n_{name}"
         if not isinstance(length, int):  # sgx_edger8r's ocalls have no overflow check
             length = f"TOO_MANY({length})"
         return f"[{direction}, {word}=n_{name}] {text}", text, touch(size), f"{pointer}, {length}"
@@ -83,7 +82,8 @@ def parameter(draw, name, slot):
         )
         direction = draw.choice(["in", "in, out"])
         work = f"for (size_t i = 0; {name}[i]; i++) h = h * 5 + (uint64_t){name}[i];"
-        work += f" if ({name}[0]) {name}[h % 2] = 0;" * ("out" in direction)
+        if "out" in direction:
+            work += f" if ({name}[0]) {name}[h % 2] = 0;"
         text = f"{ctype} *{name}"
         return (
             f"[{direction}, {word}] {text}",

@@ -300,7 +300,8 @@ def test_a_file_that_either_side_may_use_is_noted(project):
 @pytest.mark.parametrize("loud", ["host", "enclave"])
 def test_a_name_on_both_sides_means_each_sides_own(project, loud):
     def helper(side):
-        return f"void unknown(void);\nvoid helper(void) {{ {'unknown();' * (side == loud)} }}\n"
+        body = "unknown();" if side == loud else ""
+        return f"void unknown(void);\nvoid helper(void) {{ {body} }}\n"
 
     ocalls = "void go(void) { say(1); helper(); say(2); }\n"
     write(project, {"app.c": HOST + helper("host") + pair("across", "helper();")})

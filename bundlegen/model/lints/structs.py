@@ -5,6 +5,7 @@ from math import prod
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, Span, warning
+from bundlegen.diagnostics.wording import counted
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Direction, Enumeration, Interface, Record, Side, Variable
 from bundlegen.model.spelling import size_of
@@ -86,7 +87,7 @@ def _uncopied_pointers(record: Record, use: _Use, is_nested: bool) -> Iterator[D
 
 
 def _padding(record: Record, layout: _Layout, use: _Use) -> Diagnostic:
-    gaps = (Note(m.span, f"{n} unused byte{'s' * (n > 1)} after this") for m, n in layout.gaps[:4])
+    gaps = (Note(m.span, f"{counted(n, 'unused byte')} after this") for m, n in layout.gaps[:4])
     return warning(
         Code.PADDED_STRUCT,
         f"`{record.keyword} {record.name}` leaves the enclave with its padding",

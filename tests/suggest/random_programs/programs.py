@@ -136,6 +136,7 @@ def _function(name, scenario_blocks, ends_enclave, chance):
 def _indented(text):
     lines, depth = [], 0
     for line in filter(None, map(str.strip, text.splitlines())):
-        lines.append("    " * (depth - line.startswith("}")) + line)
+        level = depth - 1 if line.startswith("}") else depth
+        lines.append("    " * level + line)
         depth += line.count("{") - line.count("}")
     return "\n".join(lines)
