@@ -30,10 +30,10 @@ def main(argv: list[str]) -> int:
         return 1
 
     from bundlegen.lsp.server import create_server
-    from bundlegen.lsp.settings import Settings
+    from bundlegen.lsp.settings import ServerSettings
 
     options = edl_options(args)
-    settings = Settings(
+    settings = ServerSettings(
         search_path=tuple(map(os.path.abspath, options.search_path)),
         defines=options.defines,
         include_dirs=tuple(map(os.path.abspath, options.include_dirs)),

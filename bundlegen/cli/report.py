@@ -15,7 +15,7 @@ from bundlegen.edit.files import write_all
 from bundlegen.profile import TraceError
 from bundlegen.profile.analysis import analyse
 from bundlegen.profile.render import data, dot, page, text
-from bundlegen.profile.settings import Settings, Weights
+from bundlegen.profile.settings import ReportSettings, Weights
 
 _WEIGHTS = [field.name for field in fields(Weights)]
 
@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
     interfaces = load_interfaces(args)
     if interfaces is None:
         return 1
-    settings = Settings(Weights(**dict(args.weight)), args.transition_ns, args.min_calls)
+    settings = ReportSettings(Weights(**dict(args.weight)), args.transition_ns, args.min_calls)
     try:
         if args.html:
             page.check_plotting()
@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="bundlegen report",
         description="Show where a traced run spent its transitions, and what to mark.",
     )
-    defaults = Settings()
+    defaults = ReportSettings()
     parser.add_argument("trace", metavar="RUN.db", help="what `bundlegen trace` wrote")
     add_format_option(parser)
     parser.add_argument("--html", metavar="FILE", help="also write the report as one page")

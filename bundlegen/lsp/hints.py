@@ -12,7 +12,7 @@ from lsprotocol import types
 
 from bundlegen.lsp.places import Places
 from bundlegen.lsp.project import Project, edl_files_under
-from bundlegen.lsp.settings import Settings
+from bundlegen.lsp.settings import ServerSettings
 from bundlegen.model.imports import base_name
 from bundlegen.model.load import load
 from bundlegen.model.sdk_files import is_sdk_file
@@ -134,7 +134,7 @@ def _diagnostic(hint: Hint, places: Places) -> types.Diagnostic:
     )
 
 
-def _analyse(path: str, settings: Settings, root: str) -> _Found:
+def _analyse(path: str, settings: ServerSettings, root: str) -> _Found:
     from bundlegen.suggest.api import analyse, commands_from_database, commands_from_flags
 
     saved = Places("utf-32", {})
@@ -170,14 +170,14 @@ def _analyse(path: str, settings: Settings, root: str) -> _Found:
     return _Found(hints, texts, complaint)
 
 
-def _database(settings: Settings, root: str) -> str | None:
+def _database(settings: ServerSettings, root: str) -> str | None:
     if settings.build_directory:
         return os.path.join(root, settings.build_directory)
     usual = (os.path.join(root, folder, "compile_commands.json") for folder in ("", "build"))
     return next(filter(os.path.isfile, usual), None)
 
 
-def _interfaces(source: str, settings: Settings, root: str) -> list[str]:
+def _interfaces(source: str, settings: ServerSettings, root: str) -> list[str]:
     """The EDL files whose headers the source includes; failing that, those that none imports."""
     if settings.edl:
         return [os.path.realpath(os.path.join(root, path)) for path in settings.edl]

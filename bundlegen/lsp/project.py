@@ -7,7 +7,7 @@ from itertools import islice
 from bundlegen.diagnostics import Diagnostic
 from bundlegen.edl.fixes import with_mark_fixes
 from bundlegen.lsp.places import Places, path_of
-from bundlegen.lsp.settings import Settings
+from bundlegen.lsp.settings import ServerSettings
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.lints import Policy, review
 from bundlegen.model.load import Loaded, Options, load
@@ -19,7 +19,7 @@ MAX_FOLDERS = 5000  # searched for EDL files
 class Project:
     """Paths are real paths."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self.root = os.getcwd()
         self.encoding = "utf-16"

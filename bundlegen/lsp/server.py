@@ -15,7 +15,7 @@ from bundlegen.lsp.hints import Hints, is_source
 from bundlegen.lsp.hover import hover
 from bundlegen.lsp.places import Point, path_of
 from bundlegen.lsp.project import Project
-from bundlegen.lsp.settings import Settings
+from bundlegen.lsp.settings import ServerSettings
 
 _PAUSE = 0.005  # seconds: edits that queued up during a check are then checked once
 _QUICK_FIX = types.CodeActionKind.QuickFix
@@ -23,7 +23,7 @@ _REWRITE = types.CodeActionKind.RefactorRewrite
 
 
 class Server(LanguageServer):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         # Whole texts: pygls would apply partial changes with Python's idea of a line end.
         super().__init__("bundlegen", __version__, types.TextDocumentSyncKind.Full)
         self.defaults = settings
@@ -66,7 +66,7 @@ class Server(LanguageServer):
         return path, self.project.places().point(path, position)
 
 
-def create_server(settings: Settings) -> Server:
+def create_server(settings: ServerSettings) -> Server:
     server = Server(settings)
     completion = types.CompletionOptions(trigger_characters=["[", "(", "=", '"', ".", ">"])
     actions = types.CodeActionOptions(code_action_kinds=[_QUICK_FIX, _REWRITE])

@@ -17,7 +17,7 @@ _LISTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ServerSettings:
     search_path: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Settings:
     edl: tuple[str, ...] = ()  # for hints; found from the source's includes if there is none
     build_directory: str = ""
 
-    def extended(self, given: object) -> "Settings":
+    def extended(self, given: object) -> "ServerSettings":
         """With an editor's settings added. Raises ValueError, worded for the user."""
         if not isinstance(given, dict):
             return self

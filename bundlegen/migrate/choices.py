@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     reason: str
 
 
-class Verdict(NamedTuple):
+class TraceVerdict(NamedTuple):
     """What a traced run says of one function."""
 
     worth_marking: bool
@@ -38,7 +38,7 @@ class Evidence:
 
     only: tuple[str, ...] = ()  # names or shell patterns
     exclude: tuple[str, ...] = ()
-    traced: Mapping[str, Verdict] | None = None
+    traced: Mapping[str, TraceVerdict] | None = None
     ties: Mapping[str, str] | None = None  # as `edl.eligibility` takes them
     hints: tuple[Hint, ...] = ()
     skipped: tuple[str, ...] = ()  # notes on what else the analysis left out
@@ -88,7 +88,9 @@ def _wish(
     if evidence.only and not any(fnmatchcase(function.name, name) for name in evidence.only):
         return False, "`--only` does not name it"
     if evidence.traced is not None:
-        return evidence.traced.get(function.name, Verdict(False, "the traced run never called it"))
+        return evidence.traced.get(
+            function.name, TraceVerdict(False, "the traced run never called it")
+        )
     if evidence.only:
         return True, "`--only` names it"
     if is_own and function.transition_using_threads:

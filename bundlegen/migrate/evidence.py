@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bundlegen.diagnostics import Code, Problem
-from bundlegen.migrate.choices import Evidence, Verdict
+from bundlegen.migrate.choices import Evidence, TraceVerdict
 from bundlegen.model.interface import Interface
 from bundlegen.model.options import Options
 from bundlegen.suggest.results import SuggestError
@@ -19,7 +19,7 @@ def with_trace(evidence: Evidence, path: str, interface: Interface) -> Evidence:
     except TraceError as failure:
         raise Problem(Code.CANNOT_READ, str(failure), None) from None
     traced = {
-        name: Verdict(calls.worth_marking, calls.reason) for name, calls in statistics.items()
+        name: TraceVerdict(calls.worth_marking, calls.reason) for name, calls in statistics.items()
     }
     return replace(evidence, traced=traced)
 

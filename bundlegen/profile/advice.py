@@ -11,7 +11,7 @@ from bundlegen.profile import proposals
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.problems import Succession, successions
 from bundlegen.profile.schema import ECALL, Route
-from bundlegen.profile.settings import HAND_OVER_NS, Settings
+from bundlegen.profile.settings import HAND_OVER_NS, ReportSettings
 from bundlegen.profile.wording import duration, listed
 
 _LONGEST = 10  # transitions' worth of work; the runtime wants a tenth more pace for a worker
@@ -20,7 +20,7 @@ _LONGEST_BUNDLE = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class MarkVerdict:
     """Whether a function gains from a mark."""
 
     kind: str  # gains, too-long, too-rare or unmarkable
@@ -46,22 +46,22 @@ class Caution:
     message: str
 
 
-def judge(function: Measured, measurements: Measurements, settings: Settings) -> Verdict:
+def judge(function: Measured, measurements: Measurements, settings: ReportSettings) -> MarkVerdict:
     if obstacle := _obstacle(function, measurements) or _binding(function, measurements):
-        return Verdict("unmarkable", obstacle)
+        return MarkVerdict("unmarkable", obstacle)
     if function.work_ns > _LONGEST * settings.transition_ns:
-        return Verdict(
+        return MarkVerdict(
             "too-long",
             f"too long: it typically works for {duration(function.work_ns)}, against "
             f"{duration(settings.transition_ns)} for a transition",
         )
     if function.in_bursts < _FEWEST:
-        return Verdict(
+        return MarkVerdict(
             "too-rare",
             f"too rare: {counted(function.count, 'call')}, of which {function.in_bursts:,} come "
             "fast enough to keep a worker awake",
         )
-    return Verdict(
+    return MarkVerdict(
         "gains",
         f"{counted(function.count, 'call')} that typically work for {duration(function.work_ns)}",
         round(function.in_bursts * max(function.crossing_ns - HAND_OVER_NS, 0)),
@@ -107,7 +107,9 @@ def _binding(function: Measured, measurements: Measurements) -> str | None:
     return None
 
 
-def advise(measurements: Measurements, settings: Settings) -> tuple[list[Advice], list[Caution]]:
+def advise(
+    measurements: Measurements, settings: ReportSettings
+) -> tuple[list[Advice], list[Caution]]:
     """Each estimate is for that step alone, so those about one function do not add up."""
     advice, cautions = [], []
     for function in measurements.functions.values():
@@ -135,7 +137,7 @@ def _marks(functions: list[Measured]) -> list[str]:
     return [proposals.marked(f.callee) for f in functions if not f.is_marked]
 
 
-def _mark(function: Measured, verdict: Verdict) -> Advice:
+def _mark(function: Measured, verdict: MarkVerdict) -> Advice:
     message = (
         f"{verdict.reason} can go to a worker, with no change to the C source. If it uses "
         "thread-locals or holds a lock across calls, leave it unmarked."

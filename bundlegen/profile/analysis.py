@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from bundlegen.diagnostics.wording import counted
 from bundlegen.profile.advice import Advice, Caution, advise
 from bundlegen.profile.declarations import Declarations
-from bundlegen.profile.hints import Hint, interface_hints
+from bundlegen.profile.hints import InterfaceHint, interface_hints
 from bundlegen.profile.measure import Measured, Measurements, Run, WakeUps, measure
 from bundlegen.profile.problems import Finding, find_problems
-from bundlegen.profile.settings import Settings
+from bundlegen.profile.settings import ReportSettings
 from bundlegen.profile.wording import duration
 
 
@@ -56,7 +56,7 @@ class Comparison:
 @dataclass(frozen=True, slots=True)
 class Report:
     run: Run
-    settings: Settings
+    settings: ReportSettings
     notes: list[str]
     functions: list[Measured]
     edges: list[Edge]
@@ -64,7 +64,7 @@ class Report:
     findings: list[Finding]
     advice: list[Advice]
     cautions: list[Caution]
-    hints: list[Hint]
+    hints: list[InterfaceHint]
     comparison: Comparison | None
 
     @property
@@ -79,10 +79,10 @@ class Report:
 def analyse(
     path: str,
     interfaces: Sequence[Declarations] = (),
-    settings: Settings | None = None,
+    settings: ReportSettings | None = None,
     earlier: str | None = None,
 ) -> Report:
-    settings = settings or Settings()
+    settings = settings or ReportSettings()
     # First, so that the two runs are never in memory together.
     baseline = _baseline(earlier, interfaces, settings) if earlier is not None else None
     measurements = measure(path, interfaces, settings)
@@ -103,7 +103,9 @@ def analyse(
     )
 
 
-def _notes(measurements: Measurements, settings: Settings, baseline: Baseline | None) -> list[str]:
+def _notes(
+    measurements: Measurements, settings: ReportSettings, baseline: Baseline | None
+) -> list[str]:
     run, functions = measurements.run, measurements.functions.values()
     notes = [f"{remark[:1].upper()}{remark[1:]}." for remark in run.remarks]
     if run.lost_events:
@@ -141,7 +143,7 @@ def _totals(measurements: Measurements) -> dict[str, Totals]:
     }
 
 
-def _baseline(path: str, interfaces: Sequence[Declarations], settings: Settings) -> Baseline:
+def _baseline(path: str, interfaces: Sequence[Declarations], settings: ReportSettings) -> Baseline:
     measurements = measure(path, interfaces, settings, must_fit=False)
     return Baseline(measurements.run, _totals(measurements), find_problems(measurements, settings))
 

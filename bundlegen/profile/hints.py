@@ -14,7 +14,7 @@ from bundlegen.profile.wording import listed
 
 
 @dataclass(frozen=True, slots=True)
-class Hint:
+class InterfaceHint:
     kind: str  # private, allow or user_check
     call: str
     names: list[str]  # the ocalls that must allow it, the ecalls to allow, or the pointers
@@ -22,7 +22,7 @@ class Hint:
     edl: str
 
 
-def interface_hints(measurements: Measurements) -> list[Hint]:
+def interface_hints(measurements: Measurements) -> list[InterfaceHint]:
     functions = list(measurements.functions.values())
     entered = defaultdict(list)
     for function in functions:
@@ -44,7 +44,7 @@ def _reentries(function: Measured) -> dict[Tally, int]:
     }
 
 
-def _private(function: Measured) -> Hint | None:
+def _private(function: Measured) -> InterfaceHint | None:
     declared, parents = function.callee.declaration, _reentries(function)
     if sum(parents.values()) < function.count or (declared and not declared.public):
         return None
@@ -56,10 +56,10 @@ def _private(function: Measured) -> Hint | None:
         message += ", unless it is already"
     # Without its marks, a `length=` or a bundle that calls it would be an error.
     edl = "" if function.is_marked else proposals.private(function.callee)
-    return Hint("private", function.name, ocalls, f"{message}.", edl)
+    return InterfaceHint("private", function.name, ocalls, f"{message}.", edl)
 
 
-def _allow(function: Measured, entered: list[str]) -> Hint | None:
+def _allow(function: Measured, entered: list[str]) -> InterfaceHint | None:
     callee, declared = function.callee, function.callee.declaration
     if declared:
         unused = [name for name in declared.allow if name not in entered]
@@ -73,10 +73,10 @@ def _allow(function: Measured, entered: list[str]) -> Hint | None:
         return None
     # Without allow(), a marked ocall would no longer be direct: leave that line to the user.
     edl = "" if function.is_marked else proposals.allowing(callee, entered)
-    return Hint("allow", callee.name, entered, message, edl)
+    return InterfaceHint("allow", callee.name, entered, message, edl)
 
 
-def _user_checks(measurements: Measurements) -> Iterator[Hint]:
+def _user_checks(measurements: Measurements) -> Iterator[InterfaceHint]:
     for interface in measurements.interfaces:
         for declared in interface.functions:
             pointers = [p.name for p in declared.parameters if p.is_user_check]
@@ -90,4 +90,4 @@ def _user_checks(measurements: Measurements) -> Iterator[Hint]:
                     f"`{declared.name}` takes {listed(pointers)} as user_check. Make sure that "
                     f"{review}."
                 )
-                yield Hint("user_check", declared.name, pointers, message, "")
+                yield InterfaceHint("user_check", declared.name, pointers, message, "")

@@ -14,7 +14,7 @@ from bundlegen.profile.distribution import Histogram, Timing
 from bundlegen.profile.reader import open_trace
 from bundlegen.profile.scan import Tally, scan
 from bundlegen.profile.schema import ECALL, OCALL, Route
-from bundlegen.profile.settings import HAND_OVER_NS, Settings
+from bundlegen.profile.settings import HAND_OVER_NS, ReportSettings
 
 _MILLISECOND = 1_000_000
 _BUSY_SHARE = 0.05  # of a millisecond spent in transitions; below it, the runtime starts no worker
@@ -91,7 +91,7 @@ class Measurements:
 
 
 def measure(
-    path: str, interfaces: Sequence[Declarations], settings: Settings, must_fit: bool = True
+    path: str, interfaces: Sequence[Declarations], settings: ReportSettings, must_fit: bool = True
 ) -> Measurements:
     with open_trace(path) as database:
         run = _run(database)
@@ -162,7 +162,7 @@ def _fastest_transitions(tallies: list[Tally]) -> Iterator[int]:
                     yield min(durations)
 
 
-def _count_in_bursts(tallies: list[Tally], settings: Settings) -> dict[Tally, int]:
+def _count_in_bursts(tallies: list[Tally], settings: ReportSettings) -> dict[Tally, int]:
     def milliseconds(tally: Tally) -> Iterator[int]:
         starts = chain.from_iterable(starts for starts, _ in tally.times)
         return map(floordiv, starts, repeat(_MILLISECOND))
@@ -178,7 +178,12 @@ def _count_in_bursts(tallies: list[Tally], settings: Settings) -> dict[Tally, in
 
 
 def _measure(
-    tally: Tally, settings: Settings, subtracted: int, in_bursts: int, sleeps: bool, wakes: bool
+    tally: Tally,
+    settings: ReportSettings,
+    subtracted: int,
+    in_bursts: int,
+    sleeps: bool,
+    wakes: bool,
 ) -> Measured:
     routes: dict[Route, int] = {}
     shorter = [0] * len(equations.SHORT_LIMITS_NS)

@@ -8,7 +8,7 @@ from bundlegen.profile.equations import GAP_LIMITS_NS, NEAR_LIMITS_NS
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.scan import within
 from bundlegen.profile.schema import ECALL
-from bundlegen.profile.settings import Settings
+from bundlegen.profile.settings import ReportSettings
 from bundlegen.profile.wording import listed
 
 TITLES = {
@@ -38,7 +38,7 @@ class Succession:
     close: int  # times that the second began within 20 µs of the first's end
 
 
-def successions(measurements: Measurements, settings: Settings) -> list[Succession]:
+def successions(measurements: Measurements, settings: ReportSettings) -> list[Succession]:
     def is_candidate(function: Measured) -> bool:
         return function.is_short and function.callee.is_single and not function.is_sdks
 
@@ -55,7 +55,7 @@ def successions(measurements: Measurements, settings: Settings) -> list[Successi
     return sorted(found, key=lambda succession: -succession.close)
 
 
-def find_problems(measurements: Measurements, settings: Settings) -> list[Finding]:
+def find_problems(measurements: Measurements, settings: ReportSettings) -> list[Finding]:
     def pays_transitions(function: Measured) -> bool:
         return function.transitions >= max(settings.min_calls, function.count / 2)
 
@@ -101,7 +101,7 @@ def _successive(succession: Succession) -> Finding:
     return Finding("SDSC", names, f"{message} of the end of `{first.name}`.", remedy, saved)
 
 
-def _nested(function: Measured, settings: Settings) -> Iterator[Finding]:
+def _nested(function: Measured, settings: ReportSettings) -> Iterator[Finding]:
     """At most one finding: for the end of its parents that the call is nearer to."""
     sides = []
     for index, (end, place) in enumerate((("start", "before"), ("end", "after"))):

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-HAND_OVER_NS = 250  # a round trip of one cache line between a caller and a worker
+# A round trip of one cache line between a caller and a worker. The runtime assumes the same.
+HAND_OVER_NS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ class Weights:
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ReportSettings:
     weights: Weights = field(default_factory=Weights)
     transition_ns: int = 5000  # there and back
     min_calls: int = 10  # fewer are no pattern

@@ -6,7 +6,7 @@ from bundlegen.model.interface import Interface
 from bundlegen.profile.advice import judge
 from bundlegen.profile.declarations import declarations_of
 from bundlegen.profile.measure import measure
-from bundlegen.profile.settings import Settings
+from bundlegen.profile.settings import ReportSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class CallStatistics:
 def call_statistics(db_path: str, interface: Interface | None) -> dict[str, CallStatistics]:
     """By EDL name; a function that never ran is absent. Raises TraceError, also if the interface
     is not that of an enclave in the trace."""
-    settings = Settings()
+    settings = ReportSettings()
     measurements = measure(db_path, [declarations_of(interface)] if interface else [], settings)
     statistics: dict[str, CallStatistics] = {}
     # A batch or a stream speaks for its function only if no plain call does.

@@ -18,7 +18,7 @@ from bundlegen.suggest.frontend.commands import Command
 from bundlegen.suggest.frontend.flags import as_c_flags
 from bundlegen.suggest.frontend.reader import Reader, generated_name
 from bundlegen.suggest.results import Refusal
-from bundlegen.suggest.rewrite.fixes import EdlChanges, Fix
+from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 
 
 class Verifier:
@@ -53,7 +53,7 @@ class Verifier:
             yield from self._faulty(accepted, candidates[:middle], compiles_c)
             yield from self._faulty(accepted, candidates[middle:], compiles_c)
 
-    def _fault(self, fixes: list[Fix], compiles_c: bool) -> str | None:
+    def _fault(self, fixes: list[Rewrite], compiles_c: bool) -> str | None:
         try:
             changes = {os.path.realpath(c.path): c for c in apply_edits(self._edl.edits(fixes))}
         except (Problem, Unmarkable) as failure:

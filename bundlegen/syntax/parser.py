@@ -44,7 +44,7 @@ def parse(
             tokens, included, diagnostics = preprocess(text, path, written, defines, include_dirs)
         if tokens is None:
             return None, diagnostics
-        run = _Run(tokens, path, diagnostics)
+        run = _FileParser(tokens, path, diagnostics)
         span, items = run.parse()
     except Problem as problem:
         return None, [*diagnostics, problem.diagnostic]
@@ -74,7 +74,7 @@ def _terminals() -> dict[str, str]:
     }
 
 
-class _Run:
+class _FileParser:
     """Feeds one file's tokens to Lark. After an error it drops the declaration or statement."""
 
     def __init__(self, tokens: list[Token], path: str, diagnostics: list[Diagnostic]) -> None:

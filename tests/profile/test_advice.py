@@ -1,13 +1,16 @@
 """Advice, its EDL, and before and after."""
 
+import re
+
 import pytest
-from harness import build
+from harness import ROOT, build
 from trace_tools import US, Trace, report_of
 
 from bundlegen.model.load import load
 from bundlegen.profile import TraceError
 from bundlegen.profile.declarations import declarations_of
 from bundlegen.profile.schema import Route
+from bundlegen.profile.settings import HAND_OVER_NS
 from bundlegen.profile.summary import call_statistics
 
 
@@ -33,9 +36,9 @@ def test_advice_is_ranked_by_time_saved(trace):
             trace.then(name, 6 * US, gap=100)
     assert [(a["kind"], *a["calls"], a["saved_ns"]) for a in trace.report()["advice"]] == [
         ("batch", "e_many", 999 * 5000),
-        ("mark", "e_many", 1000 * 4750),
+        ("mark", "e_many", 1000 * 4800),
         ("batch", "e_few", 199 * 5000),
-        ("mark", "e_few", 200 * 4750),
+        ("mark", "e_few", 200 * 4800),
     ]
 
 
@@ -130,7 +133,7 @@ def test_the_proposed_edl_builds_and_runs(trace, interface, tmp_path):
             trace.then(name, 1000, gap=100)
     advice = trace.report([declarations_of(declared)])["advice"]
     inward, outward = (item for item in advice if item["kind"] == "merge")
-    assert inward["saved_ns"] == 200 * (4 * 5000 - 250)
+    assert inward["saved_ns"] == 200 * (4 * 5000 - 200)
     ecalls, inward_bundle = inward["edl"].split("\n\n")
     ocalls, outward_bundle = outward["edl"].split("\n\n")
     assert ocalls.startswith("[bundle, cdecl] long o_seek(int fd, long offset) propagate_errno;")
@@ -159,3 +162,8 @@ def test_before_and_after(trace, tmp_path):
     }
     assert [finding["kind"] for finding in comparison["resolved"]] == ["SISC"]
     assert comparison["introduced"] == []
+
+
+def test_the_runtime_assumes_the_same_cost_of_a_hand_over():
+    host = "".join(path.read_text() for path in (ROOT / "runtime/host").rglob("*.[ch]"))
+    assert re.findall(r"#define \w*HAND_OVER_NS (\d+)", host) == [str(HAND_OVER_NS)]

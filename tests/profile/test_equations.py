@@ -7,7 +7,7 @@ import pytest
 from trace_tools import US, Trace, edges, findings, query, report_of
 
 from bundlegen.profile.schema import Route
-from bundlegen.profile.settings import Settings, Weights
+from bundlegen.profile.settings import ReportSettings, Weights
 
 LONG = 500 * US
 
@@ -152,7 +152,7 @@ def test_long_calls_in_a_row_and_a_few_short_ones_are_no_problem(trace):
     for _ in range(9):
         trace.then("e", 5 * US, gap=10)
     assert findings(trace.report()) == set()
-    assert findings(report_of(trace.path, settings=Settings(min_calls=8))) == {("SISC", "e")}
+    assert findings(report_of(trace.path, settings=ReportSettings(min_calls=8))) == {("SISC", "e")}
 
 
 @pytest.mark.parametrize(("short", "is_found"), [(65, True), (64, False)])
@@ -185,5 +185,5 @@ def test_weights_can_be_set(trace, weights, expected):
     for _ in range(20):
         parent = trace.then("e", 5 * US, gap=10)
         trace.add("o", trace.now - 2000, trace.now - 1900, parent=parent)
-    report = trace.report(settings=Settings(Weights(**weights)))
+    report = trace.report(settings=ReportSettings(Weights(**weights)))
     assert {finding[0] for finding in findings(report)} == expected

@@ -26,7 +26,7 @@ from bundlegen.suggest.checks.preconditions import (
     first_refusal,
 )
 from bundlegen.suggest.results import Hint
-from bundlegen.suggest.rewrite.fixes import EdlChanges, Fix
+from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 
 _MAX_QUESTIONS = 64  # of one getter in one function, since each pair is compared
 
@@ -167,12 +167,12 @@ def _draft(getter: Function, writers: list[Function], edl: EdlChanges) -> str:
     )
 
 
-def rewrite(getter: Getter, edl: EdlChanges) -> Fix:
+def rewrite(getter: Getter, edl: EdlChanges) -> Rewrite:
     name = getter.function.name
     marks: dict[str, Marks] = {name: replace(edl.marks_for(getter.function), memoize=True)}
     for writer in getter.writers.of(name):
         marks[writer.name] = replace(edl.marks_for(writer), invalidates=(name,))
-    return Fix(marks)
+    return Rewrite(marks)
 
 
 def can_be_cached(getter: Getter, edl: EdlChanges) -> Objections:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.results import Hint, Refusal
-from bundlegen.suggest.rewrite.fixes import EdlChanges, Fix
+from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 
 Candidate = TypeVar("Candidate")
 
@@ -26,7 +26,7 @@ Objections = Iterator[Objection]
 Precondition = Callable[[Candidate, EdlChanges], Objections]
 
 
-class Verdict(NamedTuple):
+class FailedPrecondition(NamedTuple):
     refusal: Refusal
     drops_hint: bool
 
@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
 @dataclass(frozen=True)
 class Finding:
     hint: Hint  # still without edits
-    fix: Fix | None = None
+    fix: Rewrite | None = None
 
 
 def name_of(precondition: Precondition[Candidate]) -> str:
@@ -46,9 +46,9 @@ def first_refusal(
     candidate: Candidate,
     function: AnalysedFunction,
     edl: EdlChanges,
-) -> Verdict | None:
+) -> FailedPrecondition | None:
     for precondition in preconditions:
         for at, message, drops_hint in precondition(candidate, edl):
             refusal = Refusal(name_of(precondition), function.source.span(at, at), message)
-            return Verdict(refusal, drops_hint)
+            return FailedPrecondition(refusal, drops_hint)
     return None

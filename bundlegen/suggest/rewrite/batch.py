@@ -8,7 +8,7 @@ from bundlegen.diagnostics import Edit
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.rounds import Column, Layout, Round
-from bundlegen.suggest.rewrite.fixes import EdlChanges, Fix
+from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 from bundlegen.suggest.rewrite.placement import Placement, indented
 from bundlegen.suggest.rewrite.spelling import type_name
 
@@ -17,9 +17,9 @@ _COMMENT = "/* The loop's calls in a batch. The loop itself runs only the rounds
 _ECALLS_AT_ONCE, _OCALLS_AT_ONCE = 256, 64
 
 
-def batch(loop: Round, edl: EdlChanges) -> Fix:
+def batch(loop: Round, edl: EdlChanges) -> Rewrite:
     function = loop.calls[0].function
-    return Fix({function.name: edl.marks_for(function)}, None, _BatchWriter(loop, edl).edits())
+    return Rewrite({function.name: edl.marks_for(function)}, None, _BatchWriter(loop, edl).edits())
 
 
 class _BatchWriter:

@@ -16,7 +16,7 @@ from bundlegen.suggest.analysis.threads import Ties
 
 
 @dataclass(frozen=True)
-class Fix:
+class Rewrite:
     marks: dict[str, Marks]  # by EDL name
     bundle: Function | None = None
     edits: list[Edit] = field(default_factory=list)  # to C and C++
@@ -72,7 +72,7 @@ class EdlChanges:
     def new_name(self, wanted: str) -> str:
         return unique(wanted, self._taken)
 
-    def edits(self, fixes: Iterable[Fix]) -> tuple[Edit, ...]:
+    def edits(self, fixes: Iterable[Rewrite]) -> tuple[Edit, ...]:
         """Raises Unmarkable."""
         marks: dict[str, Marks] = {}
         bundles: dict[str, Function] = {}

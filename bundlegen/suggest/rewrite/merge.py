@@ -13,17 +13,17 @@ from bundlegen.suggest.analysis.group import buffers_of
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.rewrite.bundle import translate
-from bundlegen.suggest.rewrite.fixes import EdlChanges, Fix
+from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 from bundlegen.suggest.rewrite.placement import Placement, indented, name_for
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
 _COMMENT = "/* One crossing for the calls below. They are made singly only if it fails. */"
 
 
-def merge(run: Run, edl: EdlChanges) -> Fix:
+def merge(run: Run, edl: EdlChanges) -> Rewrite:
     writer = _MergeWriter(run, edl)
     marks = {function.name: edl.marks_for(function) for function in run.callees}
-    return Fix(marks, writer.bundle, writer.edits())
+    return Rewrite(marks, writer.bundle, writer.edits())
 
 
 class _MergeWriter:
