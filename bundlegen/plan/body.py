@@ -26,7 +26,7 @@ def translate(bundle: Function, functions: Mapping[str, Function]) -> list[str]:
         for index, buffer in enumerate(buffers)
     ]
     if writer.has_loops:
-        start.append("    bundlegen_watch bundlegen_loops = bundlegen_watch_start(bundlegen_this);")
+        start.append("    bundlegen_loop_guard bundlegen_loops = bundlegen_loop_guard_start(bundlegen_this);")
     last = bundle.body.statements[-1]
     end = [] if isinstance(last, body.Jump) else ["    return SGX_SUCCESS;"]
     return [*start, *writer.lines, RESUME_LINES, *end]

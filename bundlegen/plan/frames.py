@@ -12,7 +12,7 @@ from bundlegen.model.types import CType, Extent, Kind, Sibling
 
 
 class Buffer(NamedTuple):
-    """The arguments of bundlegen_describe."""
+    """The arguments of bundlegen_buffer_describe."""
 
     name: str
     flags: str
@@ -97,7 +97,7 @@ def store_arguments(function: Function) -> list[str]:
         steps.append(store_argument(function, parameter))
         is_value = function.side is Side.UNTRUSTED and not parameter.is_pointer
         if is_value and may_be_extended(parameter.type):
-            steps.append(f"BUNDLEGEN_SCRUB(ms.{parameter.name});")
+            steps.append(f"BUNDLEGEN_CLEAR_PADDING(ms.{parameter.name});")
         if parameter.copy and _is_measured(function, parameter):
             name = parameter.name
             size = f"__builtin_strlen((const char *){name}) + 1"
@@ -117,7 +117,7 @@ def _flags(variable: Variable) -> list[str]:
     copy = variable.copy
     assert copy
     words = [word for word in ("IN", "OUT") if Direction[word] in copy.direction]
-    words += ["STRING"] * (copy.content is not Content.BYTES) + ["TRIMMED"] * bool(copy.length)
+    words += ["STRING"] * (copy.content is not Content.BYTES) + ["WITH_LENGTH"] * bool(copy.length)
     return [f"BUNDLEGEN_{word}" for word in words]
 
 
@@ -184,7 +184,7 @@ def fields(function: Function, described: list[Buffer]) -> list[Field]:
     found = []
     for parameter in function.parameters:
         buffer = by_name.get(parameter.name)
-        flags = ["BUNDLEGEN_ADDRESS"] * parameter.is_pointer
+        flags = ["BUNDLEGEN_POINTER"] * parameter.is_pointer
         if buffer:
             flags += _flags(parameter) + ["BUNDLEGEN_DEEP"] * bool(buffer.record)
         size = buffer.target_size if buffer else "0"

@@ -52,7 +52,7 @@ def _run(function: Function) -> list[str]:
         first = ["bundlegen_this", *([] if result.is_void else ["&ms->retval"])]
         steps = [f"BUNDLEGEN_TRY(bundlegen_body_{function.name}({', '.join(first + arguments)}));"]
         if function.propagate_errno:
-            steps.insert(0, "bundlegen_clear_errno(bundlegen_this);")
+            steps.insert(0, "bundlegen_bundle_clear_errno(bundlegen_this);")
             steps.append("ms->bundlegen_errno = bundlegen_bundle_errno(bundlegen_this);")
     else:
         call = f"{function.name}({', '.join(arguments)});"
@@ -63,7 +63,7 @@ def _run(function: Function) -> list[str]:
         if function.propagate_errno:
             steps.append("ms->bundlegen_errno = errno;")
     if function.side is Side.TRUSTED and frames.may_be_extended(result):
-        steps.append("BUNDLEGEN_SCRUB(ms->retval);")
+        steps.append("BUNDLEGEN_CLEAR_PADDING(ms->retval);")
     return steps
 
 

@@ -82,10 +82,10 @@ def _store(
     if wanted.copy:
         assert isinstance(operand, Sibling)
         index = [item.name for item in writer.parameters if item.copy].index(operand.name)
-        digest = f"bundlegen_digest(&bundlegen_this->buffers[{index}])"
-        return f"bundlegen_put_word(&{place}, {digest});"
+        digest = f"bundlegen_cache_record_digest(&bundlegen_this->buffers[{index}])"
+        return f"bundlegen_bytes_put_word(&{place}, {digest});"
     if wanted.is_pointer:
-        return f"bundlegen_put_word(&{place}, (uintptr_t){value});"
+        return f"bundlegen_bytes_put_word(&{place}, (uintptr_t){value});"
     if definitions.is_aggregate(wanted.type):
         return f"__builtin_memcpy(&{place}, &{value}, sizeof {place});"
     given = next((p.type for p in writer.parameters if Sibling(p.name) == operand), writer.result)

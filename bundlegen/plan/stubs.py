@@ -84,10 +84,10 @@ def stubs(function: Function) -> Stubs:
         ),
         node=_joined(graph, *(operand.declaration for operand in operands)),
         map=_joined(graph, "const size_t *bundlegen_calls", *columns),
-        inner=_joined("bundlegen_call *bundlegen_this", retval, *slices),
+        inner=_joined("bundlegen_context *bundlegen_this", retval, *slices),
         inputs=_joined(*(text for item, text in pairs if item.is_input)),
         body=_joined(
-            "bundlegen_call *bundlegen_this",
+            "bundlegen_context *bundlegen_this",
             pointer.declare("bundlegen_result") if result else "",
             *own,
         ),

@@ -16,7 +16,7 @@ _FLAGS = ("-std=gnu11", "-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", 
 def tracer_library(scratch: Path) -> Path:
     """`scratch` takes the library where there is no cache."""
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    sources = [*sorted(RUNTIME.glob("trace/*.[ch]")), RUNTIME / "common/trace_hooks.h"]
+    sources = [*sorted(RUNTIME.glob("trace/*.[ch]")), RUNTIME / "abi/trace_hooks.h"]
     digest = hashlib.sha256(repr((compiler, _FLAGS, platform.libc_ver())).encode())
     for source in sources:
         digest.update(source.read_bytes())

@@ -9,22 +9,22 @@
 #define BUNDLEGEN_AND BUNDLEGEN_OPERATORS
 #define BUNDLEGEN_OR (BUNDLEGEN_OPERATORS + 1)
 
-BUNDLEGEN_HOT size_t bundlegen_size_of_type(unsigned type)
+BUNDLEGEN_INLINE size_t bundlegen_size_of_type(unsigned type)
 {
     return type % BUNDLEGEN_SIGNED;
 }
 
-BUNDLEGEN_HOT size_t bundlegen_constant(bundlegen_graph *graph, const void *value, size_t size)
+BUNDLEGEN_INLINE size_t bundlegen_constant(bundlegen_graph *graph, const void *value, size_t size)
 {
     size_t place = bundlegen_reserve(graph, size);
     if (!graph->error)
-        bundlegen_move(graph->memory + place, value, size);
+        bundlegen_bytes_move(graph->memory + place, value, size);
     return place;
 }
 
 /* Has an operand's value put at `to`, which nothing else writes. */
-BUNDLEGEN_HOT void bundlegen_bring(bundlegen_graph *graph, size_t to, const void *pointer,
-                                   size_t size)
+BUNDLEGEN_INLINE void bundlegen_bring(bundlegen_graph *graph, size_t to, const void *pointer,
+                                      size_t size)
 {
     bundlegen_operand from = bundlegen_decode(graph, pointer, size);
     if (!pointer)
@@ -32,7 +32,7 @@ BUNDLEGEN_HOT void bundlegen_bring(bundlegen_graph *graph, size_t to, const void
     if (graph->error)
         return;
     if (from.kind == BUNDLEGEN_CONSTANT)
-        bundlegen_move(graph->memory + to, graph->memory + from.offset, size);
+        bundlegen_bytes_move(graph->memory + to, graph->memory + from.offset, size);
     else if (from.kind == BUNDLEGEN_VARIABLE)
         bundlegen_emit(graph, BUNDLEGEN_DO_MOVE, 0, to, from.offset, size, 0);
     else
@@ -42,7 +42,8 @@ BUNDLEGEN_HOT void bundlegen_bring(bundlegen_graph *graph, size_t to, const void
 }
 
 /* The place in the graph's memory that has the operand's value. */
-BUNDLEGEN_STATIC size_t bundlegen_place_of(bundlegen_graph *graph, const void *pointer, size_t size)
+BUNDLEGEN_INTERNAL size_t bundlegen_place_of(bundlegen_graph *graph, const void *pointer,
+                                             size_t size)
 {
     bundlegen_operand operand = bundlegen_decode(graph, pointer, size);
     if (operand.kind == BUNDLEGEN_CONSTANT || operand.kind == BUNDLEGEN_VARIABLE)
@@ -52,9 +53,9 @@ BUNDLEGEN_STATIC size_t bundlegen_place_of(bundlegen_graph *graph, const void *p
     return place;
 }
 
-BUNDLEGEN_STATIC size_t bundlegen_emit_compute(bundlegen_graph *graph, size_t to, unsigned type,
-                                               unsigned operation, size_t a, unsigned a_type,
-                                               size_t b, unsigned b_type)
+BUNDLEGEN_INTERNAL size_t bundlegen_emit_compute(bundlegen_graph *graph, size_t to, unsigned type,
+                                                 unsigned operation, size_t a, unsigned a_type,
+                                                 size_t b, unsigned b_type)
 {
     bundlegen_emit(graph, BUNDLEGEN_DO_COMPUTE, type, to, a, b,
                    BUNDLEGEN_OPERATION(operation, a_type % 32, b_type % 32));
@@ -62,26 +63,26 @@ BUNDLEGEN_STATIC size_t bundlegen_emit_compute(bundlegen_graph *graph, size_t to
 }
 
 /* An integer as a whole word, or with `operation` as its comparison with zero. */
-BUNDLEGEN_STATIC size_t bundlegen_against_zero(bundlegen_graph *graph, size_t to,
-                                               unsigned operation, size_t place, unsigned type)
+BUNDLEGEN_INTERNAL size_t bundlegen_against_zero(bundlegen_graph *graph, size_t to,
+                                                 unsigned operation, size_t place, unsigned type)
 {
     return bundlegen_emit_compute(graph, to, BUNDLEGEN_WORD_TYPE, operation, place, type,
                                   BUNDLEGEN_ZERO, BUNDLEGEN_WORD_TYPE);
 }
 
-BUNDLEGEN_STATIC size_t bundlegen_emit_unless(bundlegen_graph *graph, size_t place, unsigned type,
-                                              size_t target)
+BUNDLEGEN_INTERNAL size_t bundlegen_emit_unless(bundlegen_graph *graph, size_t place, unsigned type,
+                                                size_t target)
 {
     return bundlegen_emit(graph, BUNDLEGEN_DO_UNLESS, type, 0, place, 0, target);
 }
 
-BUNDLEGEN_STATIC void bundlegen_land(bundlegen_graph *graph, size_t jump)
+BUNDLEGEN_INTERNAL void bundlegen_land(bundlegen_graph *graph, size_t jump)
 {
     if (jump && !graph->error)
         graph->steps[jump - 1].operand = graph->step_count;
 }
 
-BUNDLEGEN_STATIC void bundlegen_open(bundlegen_graph *graph, bundlegen_opening opening)
+BUNDLEGEN_INTERNAL void bundlegen_open(bundlegen_graph *graph, bundlegen_opening opening)
 {
     if (graph->depth == BUNDLEGEN_GRAPH_MAX_DEPTH)
         bundlegen_spoil(graph, BUNDLEGEN_ERROR_GRAPH_TOO_DEEP);
@@ -89,12 +90,12 @@ BUNDLEGEN_STATIC void bundlegen_open(bundlegen_graph *graph, bundlegen_opening o
         graph->open[graph->depth++] = opening;
 }
 
-BUNDLEGEN_STATIC void bundlegen_increment(bundlegen_graph *graph, size_t place)
+BUNDLEGEN_INTERNAL void bundlegen_increment(bundlegen_graph *graph, size_t place)
 {
     bundlegen_emit(graph, BUNDLEGEN_DO_INDEX, BUNDLEGEN_WORD_TYPE, place, place, BUNDLEGEN_ONE, 1);
 }
 
-BUNDLEGEN_STATIC void bundlegen_end_block(bundlegen_graph *graph)
+BUNDLEGEN_INTERNAL void bundlegen_end_block(bundlegen_graph *graph)
 {
     bundlegen_opening block = graph->open[--graph->depth];
     if (block.kind == BUNDLEGEN_IN_LOOP && block.place)
@@ -155,8 +156,8 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_local(bundlegen_graph *graph, size_t size
 }
 
 /* The count is read once. A negative one gives no rounds. */
-BUNDLEGEN_STATIC size_t bundlegen_count_of(bundlegen_graph *graph, size_t to, const void *count,
-                                           unsigned type)
+BUNDLEGEN_INTERNAL size_t bundlegen_count_of(bundlegen_graph *graph, size_t to, const void *count,
+                                             unsigned type)
 {
     size_t place = bundlegen_place_of(graph, count, bundlegen_size_of_type(type));
     if (!(type & BUNDLEGEN_SIGNED))
@@ -236,7 +237,7 @@ BUNDLEGEN_PUBLIC void bundlegen_build_left(bundlegen_graph *graph, const char *s
 }
 
 /* C's usual arithmetic conversions. */
-BUNDLEGEN_STATIC unsigned bundlegen_common_type(unsigned a, unsigned b)
+BUNDLEGEN_INTERNAL unsigned bundlegen_common_type(unsigned a, unsigned b)
 {
     a = bundlegen_size_of_type(a) < 4 ? BUNDLEGEN_INT_TYPE : a % 32;
     b = bundlegen_size_of_type(b) < 4 ? BUNDLEGEN_INT_TYPE : b % 32;

@@ -11,7 +11,7 @@ typedef struct {
 } bundlegen_cpu_set;
 
 /* Of the main thread and this one together, since callers often pin themselves. */
-BUNDLEGEN_STATIC bundlegen_cpu_set bundlegen_affinity(void)
+BUNDLEGEN_INTERNAL bundlegen_cpu_set bundlegen_affinity(void)
 {
     bundlegen_cpu_set both = {{0}}, own = {{0}};
     uintptr_t process = (uintptr_t)bundlegen_syscall(BUNDLEGEN_SYS_GETPID, 0, 0, 0, 0);
@@ -23,7 +23,7 @@ BUNDLEGEN_STATIC bundlegen_cpu_set bundlegen_affinity(void)
 }
 
 /* The decimal number at `*text`, or 0 for "max" and "-1". Moves past it and one separator. */
-BUNDLEGEN_STATIC uint64_t bundlegen_parse_number(const char **text)
+BUNDLEGEN_INTERNAL uint64_t bundlegen_parse_number(const char **text)
 {
     uint64_t number = 0;
     for (; **text >= '0' && **text <= '9'; ++*text)
@@ -32,8 +32,8 @@ BUNDLEGEN_STATIC uint64_t bundlegen_parse_number(const char **text)
     return number;
 }
 
-BUNDLEGEN_STATIC const char *bundlegen_read_setting(const char *folder, const char *name,
-                                                    char text[64])
+BUNDLEGEN_INTERNAL const char *bundlegen_read_setting(const char *folder, const char *name,
+                                                      char text[64])
 {
     char path[BUNDLEGEN_PATH_SIZE] = "";
     bundlegen_concatenate(path, sizeof path, folder);
@@ -43,7 +43,7 @@ BUNDLEGEN_STATIC const char *bundlegen_read_setting(const char *folder, const ch
 }
 
 /* In whole CPUs, from a cgroup of either version. */
-BUNDLEGEN_STATIC size_t bundlegen_quota_of(const char *folder)
+BUNDLEGEN_INTERNAL size_t bundlegen_quota_of(const char *folder)
 {
     char buffer[64];
     const char *text = bundlegen_read_setting(folder, "/cpu.max", buffer);
@@ -58,7 +58,7 @@ BUNDLEGEN_STATIC size_t bundlegen_quota_of(const char *folder)
 }
 
 /* The least quota from the process's cgroup up. `groups` is the text of /proc/self/cgroup. */
-BUNDLEGEN_STATIC size_t bundlegen_quota(const char *mount, const char *groups)
+BUNDLEGEN_INTERNAL size_t bundlegen_quota(const char *mount, const char *groups)
 {
     static const char *const markers[] = {":cpu,cpuacct:", ":cpu:", "0::"};
     static const char *const hierarchies[] = {"/cpu", "/cpu", ""};
@@ -75,27 +75,27 @@ BUNDLEGEN_STATIC size_t bundlegen_quota(const char *mount, const char *groups)
         size_t least = bundlegen_quota_of(folder);
         for (char *slash; (slash = strrchr(below, '/')) != NULL;) {
             *slash = 0;
-            least = bundlegen_min(least, bundlegen_quota_of(folder));
+            least = bundlegen_size_min(least, bundlegen_quota_of(folder));
         }
         return least;
     }
     return SIZE_MAX;
 }
 
-BUNDLEGEN_STATIC size_t bundlegen_own_quota(void)
+BUNDLEGEN_INTERNAL size_t bundlegen_own_quota(void)
 {
     char groups[2048];
     bundlegen_read_file("/proc/self/cgroup", groups, sizeof groups);
     return bundlegen_quota("/sys/fs/cgroup", groups);
 }
 
-BUNDLEGEN_STATIC unsigned bundlegen_count_cpus(size_t quota)
+BUNDLEGEN_INTERNAL unsigned bundlegen_count_cpus(size_t quota)
 {
     bundlegen_cpu_set set = bundlegen_affinity();
     size_t count = 0;
     for (size_t i = 0; i < sizeof set / 8; i++)
         count += (size_t)__builtin_popcountll(set.words[i]);
-    count = bundlegen_min(count, quota);
+    count = bundlegen_size_min(count, quota);
     return count ? (unsigned)count : 1;
 }
 

@@ -2,7 +2,7 @@
 #ifndef BUNDLEGEN_HOST_GRAPH_H
 #define BUNDLEGEN_HOST_GRAPH_H
 
-#include "common/graph.h"
+#include "host/system.h"
 #include "host/ecall.h"
 #include "include/bundlegen_graph.h"
 
@@ -57,21 +57,21 @@ typedef struct {
     uint64_t offset;
 } bundlegen_operand;
 
-BUNDLEGEN_HOT void *bundlegen_handle(const bundlegen_graph *graph, bundlegen_whereabouts kind,
-                                     size_t base, size_t offset)
+BUNDLEGEN_INLINE void *bundlegen_handle(const bundlegen_graph *graph, bundlegen_whereabouts kind,
+                                        size_t base, size_t offset)
 {
     uint64_t serial = graph ? graph->serial : 0;
     return (void *)(uintptr_t)((uint64_t)kind << 60 | serial << 48 | (uint64_t)base << 32 | offset);
 }
 
-BUNDLEGEN_HOT void bundlegen_spoil(bundlegen_graph *graph, sgx_status_t error)
+BUNDLEGEN_INLINE void bundlegen_spoil(bundlegen_graph *graph, sgx_status_t error)
 {
     if (graph->error == SGX_SUCCESS)
         graph->error = error;
 }
 
 /* Whether building goes on. A prepared graph cannot be changed. */
-BUNDLEGEN_HOT bundlegen_bool bundlegen_is_sound(bundlegen_graph *graph)
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_is_sound(bundlegen_graph *graph)
 {
     if (graph && graph->is_prepared)
         bundlegen_spoil(graph, BUNDLEGEN_ERROR_BAD_GRAPH);
@@ -79,8 +79,8 @@ BUNDLEGEN_HOT bundlegen_bool bundlegen_is_sound(bundlegen_graph *graph)
 }
 
 /* `size` bytes will be used at it. */
-BUNDLEGEN_HOT bundlegen_operand bundlegen_decode(bundlegen_graph *graph, const void *pointer,
-                                                 size_t size)
+BUNDLEGEN_INLINE bundlegen_operand bundlegen_decode(bundlegen_graph *graph, const void *pointer,
+                                                    size_t size)
 {
     uint64_t bits = (uintptr_t)pointer;
     if (bits >> 60 == BUNDLEGEN_HOST_ADDRESS || bits >> 60 > BUNDLEGEN_INDIRECTION)
@@ -95,8 +95,8 @@ BUNDLEGEN_HOT bundlegen_operand bundlegen_decode(bundlegen_graph *graph, const v
 }
 
 /* Moves from the graph's own small storage to the largest that is allowed. */
-BUNDLEGEN_COLD void *bundlegen_enlarge(bundlegen_graph *graph, void *old, size_t used,
-                                       size_t needed, size_t limit)
+BUNDLEGEN_INTERNAL BUNDLEGEN_COLD void *bundlegen_enlarge(bundlegen_graph *graph, void *old,
+                                                          size_t used, size_t needed, size_t limit)
 {
     void *grown = needed <= limit ? malloc(limit) : NULL;
     if (!grown) {
@@ -108,11 +108,12 @@ BUNDLEGEN_COLD void *bundlegen_enlarge(bundlegen_graph *graph, void *old, size_t
 }
 
 /* Zeroed memory in the graph. After a failure the place is meaningless. */
-BUNDLEGEN_HOT size_t bundlegen_reserve(bundlegen_graph *graph, size_t size)
+BUNDLEGEN_INLINE size_t bundlegen_reserve(bundlegen_graph *graph, size_t size)
 {
     size_t place = graph->memory_size;
-    size_t end = place + bundlegen_round_up(bundlegen_min(size, BUNDLEGEN_GRAPH_MAX_MEMORY),
-                                            BUNDLEGEN_ALIGNMENT);
+    size_t end =
+        place + bundlegen_size_round_up(bundlegen_size_min(size, BUNDLEGEN_GRAPH_MAX_MEMORY),
+                                        BUNDLEGEN_ALIGNMENT);
     /* The rest leaves room for reading the last integer as a whole word. */
     if (end + BUNDLEGEN_ALIGNMENT > graph->memory_room && !graph->error) {
         graph->memory = bundlegen_enlarge(graph, graph->memory, place, end + BUNDLEGEN_ALIGNMENT,
@@ -128,8 +129,9 @@ BUNDLEGEN_HOT size_t bundlegen_reserve(bundlegen_graph *graph, size_t size)
 }
 
 /* Gives the step's number, from 1. */
-BUNDLEGEN_HOT size_t bundlegen_emit(bundlegen_graph *graph, bundlegen_opcode opcode, unsigned type,
-                                    size_t to, size_t a, size_t b, uint64_t operand)
+BUNDLEGEN_INLINE size_t bundlegen_emit(bundlegen_graph *graph, bundlegen_opcode opcode,
+                                       unsigned type, size_t to, size_t a, size_t b,
+                                       uint64_t operand)
 {
     if (graph->step_count == graph->step_room && !graph->error) {
         size_t used = graph->step_count * sizeof(bundlegen_step);
@@ -151,9 +153,9 @@ BUNDLEGEN_PUBLIC bundlegen_graph *bundlegen_graph_new(sgx_enclave_id_t eid)
         return NULL;
     memset(graph, 0, offsetof(bundlegen_graph, open));
     /* A worker read these lines for the last graph here: ask for all of them back at once. */
-    for (size_t at = 0; at < BUNDLEGEN_GRAPH_SMALL / 2; at += BUNDLEGEN_LINE) {
-        __asm__("prefetchw (%0)" : : "r"(bundlegen_at(graph->own_steps, at)));
-        __asm__("prefetchw (%0)" : : "r"(bundlegen_at(graph->own_memory, at)));
+    for (size_t at = 0; at < BUNDLEGEN_GRAPH_SMALL / 2; at += BUNDLEGEN_CACHE_LINE) {
+        __asm__("prefetchw (%0)" : : "r"(bundlegen_bytes_at(graph->own_steps, at)));
+        __asm__("prefetchw (%0)" : : "r"(bundlegen_bytes_at(graph->own_memory, at)));
     }
     graph->eid = eid;
     graph->serial =
@@ -163,12 +165,12 @@ BUNDLEGEN_PUBLIC bundlegen_graph *bundlegen_graph_new(sgx_enclave_id_t eid)
     graph->memory = (char *)graph->own_memory;
     graph->memory_room = sizeof graph->own_memory;
     bundlegen_reserve(graph, 16);
-    bundlegen_put_word(graph->memory + BUNDLEGEN_ONE, 1);
+    bundlegen_bytes_put_word(graph->memory + BUNDLEGEN_ONE, 1);
     return graph;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph,
-                                                   bundlegen_kind kind, uint64_t *answer)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph,
+                                                     bundlegen_kind kind, uint64_t *answer)
 {
     bundlegen_caller *caller = NULL;
     BUNDLEGEN_TRY(bundlegen_caller_for(graph->eid, graph->interface, &caller));
@@ -183,7 +185,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph,
 }
 
 /* Inside an ocall the enclave cannot be told, so the handle waits for the next chance. */
-BUNDLEGEN_STATIC void bundlegen_free_handles(const bundlegen_graph *graph, uint64_t handles)
+BUNDLEGEN_INTERNAL void bundlegen_free_handles(const bundlegen_graph *graph, uint64_t handles)
 {
     bundlegen_caller *caller = NULL;
     if (bundlegen_caller_for(graph->eid, graph->interface, &caller) != SGX_SUCCESS)
@@ -192,13 +194,14 @@ BUNDLEGEN_STATIC void bundlegen_free_handles(const bundlegen_graph *graph, uint6
     handles |= __atomic_exchange_n(waiting, 0, __ATOMIC_RELAXED);
     for (; handles; handles &= handles - 1) {
         bundlegen_word handle = (uint64_t)__builtin_ctzll(handles);
-        bundlegen_request request = {BUNDLEGEN_GRAPH_FREE, 0, &handle, 1, 0, graph->is_direct};
+        bundlegen_request request = {
+            BUNDLEGEN_REQUEST_GRAPH_FREE, 0, &handle, 1, 0, graph->is_direct};
         if (bundlegen_cross(caller, &request) != SGX_SUCCESS)
-            __atomic_fetch_or(waiting, bundlegen_bit(handle), __ATOMIC_RELAXED);
+            __atomic_fetch_or(waiting, bundlegen_wire_channel_bit(handle), __ATOMIC_RELAXED);
     }
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_graph_state(const bundlegen_graph *graph)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_graph_state(const bundlegen_graph *graph)
 {
     if (!graph)
         return SGX_ERROR_OUT_OF_MEMORY;
@@ -210,7 +213,7 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_prepare(bundlegen_graph *graph)
     BUNDLEGEN_TRY(bundlegen_graph_state(graph));
     bundlegen_free_handles(graph, 0);
     if (!graph->is_prepared)
-        BUNDLEGEN_TRY(bundlegen_send_graph(graph, BUNDLEGEN_GRAPH_PREPARE, &graph->handle));
+        BUNDLEGEN_TRY(bundlegen_send_graph(graph, BUNDLEGEN_REQUEST_GRAPH_PREPARE, &graph->handle));
     graph->is_prepared = 1;
     return SGX_SUCCESS;
 }
@@ -220,7 +223,8 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_run(bundlegen_graph *graph, int *c
     uint64_t answer = 0;
     BUNDLEGEN_TRY(bundlegen_graph_state(graph));
     BUNDLEGEN_TRY(bundlegen_send_graph(
-        graph, graph->is_prepared ? BUNDLEGEN_GRAPH_RUN : BUNDLEGEN_GRAPH_ONCE, &answer));
+        graph, graph->is_prepared ? BUNDLEGEN_REQUEST_GRAPH_RUN : BUNDLEGEN_REQUEST_GRAPH_ONCE,
+        &answer));
     if (code)
         *code = (int)answer;
     return SGX_SUCCESS;
@@ -231,7 +235,7 @@ BUNDLEGEN_PUBLIC void bundlegen_graph_free(bundlegen_graph *graph)
     if (!graph)
         return;
     if (graph->is_prepared)
-        bundlegen_free_handles(graph, bundlegen_bit(graph->handle));
+        bundlegen_free_handles(graph, bundlegen_wire_channel_bit(graph->handle));
     if (graph->steps != graph->own_steps)
         free(graph->steps);
     if (graph->memory != (char *)graph->own_memory)

@@ -8,7 +8,7 @@
 #define BUNDLEGEN_GRACE (200 * BUNDLEGEN_MILLISECOND)
 
 /* With the lock held. */
-BUNDLEGEN_STATIC void bundlegen_drop_caller(bundlegen_caller *caller)
+BUNDLEGEN_INTERNAL void bundlegen_drop_caller(bundlegen_caller *caller)
 {
     bundlegen_session *session = caller->session;
     bundlegen_caller **link = &session->callers;
@@ -20,13 +20,14 @@ BUNDLEGEN_STATIC void bundlegen_drop_caller(bundlegen_caller *caller)
         session->departed[i].misses += caller->caches[i].misses;
         session->departed[i].stale += caller->caches[i].stale;
     }
-    BUNDLEGEN_STORE(session->ecalls.taken, session->ecalls.taken & ~bundlegen_bit(caller->channel));
+    BUNDLEGEN_STORE(session->ecalls.taken,
+                    session->ecalls.taken & ~bundlegen_wire_channel_bit(caller->channel));
     bundlegen_release(session);
     free(caller);
 }
 
 /* With the lock held: drops this thread's handles on destroyed enclaves, or all of them. */
-BUNDLEGEN_STATIC void bundlegen_prune(bundlegen_bool drops_all)
+BUNDLEGEN_INTERNAL void bundlegen_prune(bundlegen_bool drops_all)
 {
     for (bundlegen_caller **link = &bundlegen_self.callers; *link;) {
         bundlegen_caller *caller = *link;
@@ -40,7 +41,7 @@ BUNDLEGEN_STATIC void bundlegen_prune(bundlegen_bool drops_all)
     }
 }
 
-BUNDLEGEN_STATIC void bundlegen_on_thread_end(void *unused)
+BUNDLEGEN_INTERNAL void bundlegen_on_thread_end(void *unused)
 {
     (void)unused;
     bundlegen_lock_all();
@@ -49,7 +50,7 @@ BUNDLEGEN_STATIC void bundlegen_on_thread_end(void *unused)
 }
 
 /* With the lock and a reference held, once the enclave is gone. */
-BUNDLEGEN_STATIC void bundlegen_close_session(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_close_session(bundlegen_session *session)
 {
     bundlegen_session **link = &bundlegen_process.sessions;
     while (*link && *link != session)
@@ -65,7 +66,7 @@ BUNDLEGEN_STATIC void bundlegen_close_session(bundlegen_session *session)
 }
 
 /* With the lock held: the session with the least id above `eid`, and a reference to it. */
-BUNDLEGEN_STATIC bundlegen_session *bundlegen_session_after(sgx_enclave_id_t eid)
+BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_session_after(sgx_enclave_id_t eid)
 {
     bundlegen_session *found = NULL;
     for (bundlegen_session *session = bundlegen_process.sessions; session; session = session->next)
@@ -77,7 +78,7 @@ BUNDLEGEN_STATIC bundlegen_session *bundlegen_session_after(sgx_enclave_id_t eid
 }
 
 /* With the lock held, which `step` may let go of. */
-BUNDLEGEN_STATIC void bundlegen_for_each_session(void (*step)(bundlegen_session *))
+BUNDLEGEN_INTERNAL void bundlegen_for_each_session(void (*step)(bundlegen_session *))
 {
     sgx_enclave_id_t eid = 0;
     for (bundlegen_session *session; (session = bundlegen_session_after(eid)) != NULL;) {
@@ -88,7 +89,7 @@ BUNDLEGEN_STATIC void bundlegen_for_each_session(void (*step)(bundlegen_session 
 }
 
 /* Finds out about a destroy that passed us by. One that is still going on gets another round. */
-BUNDLEGEN_STATIC void bundlegen_close_if_dead(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_close_if_dead(bundlegen_session *session)
 {
     sgx_target_info_t unused;
     bundlegen_unlock_all();
@@ -100,7 +101,7 @@ BUNDLEGEN_STATIC void bundlegen_close_if_dead(bundlegen_session *session)
 }
 
 /* With the lock held: runs what streams still hold, then ends loops and sends workers out. */
-BUNDLEGEN_STATIC void bundlegen_wind_down(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_wind_down(bundlegen_session *session)
 {
     if (!session->fate && !bundlegen_visit_to(session)) {
         bundlegen_unlock_all();
@@ -135,7 +136,7 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_destroy_enclave(sgx_enclave_id_t eid)
 }
 
 /* The SDK's own exit handlers would pull an enclave from under its worker. */
-BUNDLEGEN_STATIC void bundlegen_stop_session(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_stop_session(bundlegen_session *session)
 {
     bundlegen_wind_down(session);
     uint64_t deadline = bundlegen_now() + BUNDLEGEN_GRACE;
@@ -145,7 +146,7 @@ BUNDLEGEN_STATIC void bundlegen_stop_session(bundlegen_session *session)
     __atomic_fetch_add(&session->stop, BUNDLEGEN_STOP_ALL + 1, __ATOMIC_RELAXED);
 }
 
-BUNDLEGEN_STATIC void bundlegen_on_exit(void)
+BUNDLEGEN_INTERNAL void bundlegen_on_exit(void)
 {
     /* A signal handler may call exit while its own thread has the lock. */
     for (uint64_t since = bundlegen_now(); !bundlegen_try_lock(&bundlegen_process.lock);) {
@@ -160,7 +161,7 @@ BUNDLEGEN_STATIC void bundlegen_on_exit(void)
 }
 
 /* A child cannot destroy an enclave that a worker was inside at the fork. */
-BUNDLEGEN_STATIC void bundlegen_park(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_park(bundlegen_session *session)
 {
     uint64_t deadline = bundlegen_now() + BUNDLEGEN_GRACE;
     while (bundlegen_is_served(&session->ecalls) && bundlegen_now() < deadline) {
@@ -169,14 +170,14 @@ BUNDLEGEN_STATIC void bundlegen_park(bundlegen_session *session)
     }
 }
 
-BUNDLEGEN_STATIC void bundlegen_before_fork(void)
+BUNDLEGEN_INTERNAL void bundlegen_before_fork(void)
 {
     bundlegen_lock_all();
     bundlegen_process.is_forking = 1;
     bundlegen_for_each_session(bundlegen_park);
 }
 
-BUNDLEGEN_STATIC void bundlegen_resume(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_resume(bundlegen_session *session)
 {
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++) {
         if (session->ecalls.workers[i].is_awake)
@@ -186,14 +187,14 @@ BUNDLEGEN_STATIC void bundlegen_resume(bundlegen_session *session)
     }
 }
 
-BUNDLEGEN_STATIC void bundlegen_after_fork_in_parent(void)
+BUNDLEGEN_INTERNAL void bundlegen_after_fork_in_parent(void)
 {
     bundlegen_process.is_forking = 0;
     bundlegen_for_each_session(bundlegen_resume);
     bundlegen_unlock_all();
 }
 
-BUNDLEGEN_STATIC void bundlegen_orphan(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_orphan(bundlegen_session *session)
 {
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++) {
         session->ecalls.workers[i] = (bundlegen_worker){.pool = &session->ecalls};
@@ -203,7 +204,7 @@ BUNDLEGEN_STATIC void bundlegen_orphan(bundlegen_session *session)
     bundlegen_seal(session, SGX_ERROR_ENCLAVE_LOST);
 }
 
-BUNDLEGEN_STATIC void bundlegen_after_fork_in_child(void)
+BUNDLEGEN_INTERNAL void bundlegen_after_fork_in_child(void)
 {
     bundlegen_process.is_forking = 0;
     bundlegen_for_each_session(bundlegen_orphan);

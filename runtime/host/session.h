@@ -6,7 +6,7 @@
 #include "host/ocall.h"
 #include "host/transition.h"
 
-BUNDLEGEN_STATIC void bundlegen_read_environment(void)
+BUNDLEGEN_INTERNAL void bundlegen_read_environment(void)
 {
     static const char *const modes[] = {"auto", "switchless", "direct"};
     const char *mode = getenv("BUNDLEGEN_MODE");
@@ -22,20 +22,20 @@ BUNDLEGEN_STATIC void bundlegen_read_environment(void)
 }
 
 /* The enclave has no clock, so it counts pauses. */
-BUNDLEGEN_STATIC uint64_t bundlegen_time_pauses(void)
+BUNDLEGEN_INTERNAL uint64_t bundlegen_time_pauses(void)
 {
     const uint64_t pauses = 200;
     uint64_t quickest = UINT64_MAX;
     for (int round = 0; round < 3; round++) {
         uint64_t start = bundlegen_now();
         for (uint64_t i = 0; i < pauses; i++)
-            bundlegen_pause();
-        quickest = bundlegen_min(quickest, bundlegen_now() - start);
+            bundlegen_port_pause();
+        quickest = bundlegen_size_min(quickest, bundlegen_now() - start);
     }
     return pauses * BUNDLEGEN_MILLISECOND / (quickest < 5 * pauses ? 5 * pauses : quickest);
 }
 
-BUNDLEGEN_STATIC void bundlegen_start_process(void)
+BUNDLEGEN_INTERNAL void bundlegen_start_process(void)
 {
     bundlegen_trace_hooks tracer = {NULL, NULL, NULL};
     if (BUNDLEGEN_ACQUIRE(bundlegen_process.is_started))
@@ -57,8 +57,8 @@ BUNDLEGEN_STATIC void bundlegen_start_process(void)
     bundlegen_unlock_all();
 }
 
-BUNDLEGEN_STATIC void bundlegen_start_pool(bundlegen_pool *pool, bundlegen_session *session,
-                                           bundlegen_exchange *exchange)
+BUNDLEGEN_INTERNAL void bundlegen_start_pool(bundlegen_pool *pool, bundlegen_session *session,
+                                             bundlegen_channel_memory *exchange)
 {
     pool->session = session;
     pool->exchange = exchange;
@@ -72,15 +72,15 @@ BUNDLEGEN_STATIC void bundlegen_start_pool(bundlegen_pool *pool, bundlegen_sessi
 }
 
 /* With the lock held. */
-BUNDLEGEN_STATIC bundlegen_session *bundlegen_new_session(sgx_enclave_id_t eid,
-                                                          const bundlegen_interface *interface)
+BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_new_session(sgx_enclave_id_t eid,
+                                                            const bundlegen_interface *interface)
 {
     size_t caches = interface->memoized.count;
-    size_t head =
-        bundlegen_round_up(sizeof(bundlegen_session) + caches * sizeof(bundlegen_cache_use), 4096);
-    size_t exchange = bundlegen_round_up(sizeof(bundlegen_exchange), 4096);
+    size_t head = bundlegen_size_round_up(
+        sizeof(bundlegen_session) + caches * sizeof(bundlegen_cache_use), 4096);
+    size_t exchange = bundlegen_size_round_up(sizeof(bundlegen_channel_memory), 4096);
     size_t exchanges = interface->ocalls.count ? 2 * exchange : exchange;
-    size_t size = head + exchanges + bundlegen_cache_offset(interface, caches);
+    size_t size = head + exchanges + bundlegen_cache_layout_offset(interface, caches);
     bundlegen_session *session = bundlegen_map_pages(size);
     if (!session)
         return NULL;
@@ -89,36 +89,38 @@ BUNDLEGEN_STATIC bundlegen_session *bundlegen_new_session(sgx_enclave_id_t eid,
     session->size = size;
     session->references = 1; /* the list's */
     session->is_ending = bundlegen_process.is_exiting;
-    session->caches = caches ? bundlegen_at(session, head + exchanges) : NULL;
-    bundlegen_start_pool(&session->ecalls, session, bundlegen_at(session, head));
+    session->caches = caches ? bundlegen_bytes_at(session, head + exchanges) : NULL;
+    bundlegen_start_pool(&session->ecalls, session, bundlegen_bytes_at(session, head));
     bundlegen_start_pool(&session->ocalls, session,
-                         interface->ocalls.count ? bundlegen_at(session, head + exchange) : NULL);
+                         interface->ocalls.count ? bundlegen_bytes_at(session, head + exchange)
+                                                 : NULL);
     session->next = bundlegen_process.sessions;
     return bundlegen_process.sessions = session;
 }
 
-BUNDLEGEN_STATIC uint64_t bundlegen_time_ping(bundlegen_session *session, bundlegen_bool with_ocall)
+BUNDLEGEN_INTERNAL uint64_t bundlegen_time_ping(bundlegen_session *session,
+                                                bundlegen_bool with_ocall)
 {
     uint64_t quickest = UINT64_MAX;
     for (int round = 0; round < 3; round++) {
-        bundlegen_slot slot = {bundlegen_header(0, BUNDLEGEN_PING, 0), {with_ocall}};
+        bundlegen_slot slot = {bundlegen_wire_header(0, BUNDLEGEN_REQUEST_PING, 0), {{with_ocall}}};
         uint64_t start = bundlegen_now();
         bundlegen_dispatch(session, &slot);
-        quickest = bundlegen_min(quickest, bundlegen_now() - start);
+        quickest = bundlegen_size_min(quickest, bundlegen_now() - start);
     }
     return quickest;
 }
 
 /* Compares the two sides, hands the shared memory in, and times the transitions. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_say_hello(bundlegen_session *session)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_say_hello(bundlegen_session *session)
 {
     const bundlegen_interface *interface = session->interface;
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
-    bundlegen_greeting greeting = {bundlegen_fingerprint(interface), (uintptr_t)session,
-                                   (uintptr_t)session->ocalls.exchange, (uintptr_t)&session->stop,
-                                   (uintptr_t)session->caches};
-    bundlegen_slot slot = {bundlegen_header(0, BUNDLEGEN_HELLO, 0), {0}};
-    memcpy(slot.payload, &greeting, sizeof greeting);
+    bundlegen_handshake_request greeting = {bundlegen_descriptor_fingerprint(interface),
+                                            (uintptr_t)session, session->ocalls.exchange,
+                                            &session->stop, session->caches};
+    bundlegen_slot slot = {bundlegen_wire_header(0, BUNDLEGEN_REQUEST_HANDSHAKE, 0), {{0}}};
+    memcpy(slot.payload.words, &greeting, sizeof greeting);
     if (tracer->hide)
         tracer->hide(session->eid, (int)interface->first_ecall, (int)interface->first_ocall);
     BUNDLEGEN_TRY(bundlegen_dispatch(session, &slot));
@@ -135,7 +137,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_say_hello(bundlegen_session *session)
     return SGX_SUCCESS;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_greet(bundlegen_session *session)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_greet(bundlegen_session *session)
 {
     /* The greeting runs global constructors, whose ocalls may call back. */
     if (BUNDLEGEN_ACQUIRE(session->is_greeted) || bundlegen_visit_to(session))
@@ -147,12 +149,12 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_greet(bundlegen_session *session)
 }
 
 /* With the lock held. The caller takes over a reference. */
-BUNDLEGEN_STATIC bundlegen_caller *bundlegen_new_caller(bundlegen_session *session)
+BUNDLEGEN_INTERNAL bundlegen_caller *bundlegen_new_caller(bundlegen_session *session)
 {
     size_t caches = session->interface->memoized.count;
     /* The padding keeps other threads' data off its lines. */
-    bundlegen_caller *caller =
-        calloc(1, sizeof *caller + caches * sizeof *caller->caches + (size_t)2 * BUNDLEGEN_LINE);
+    bundlegen_caller *caller = calloc(1, sizeof *caller + caches * sizeof *caller->caches +
+                                             (size_t)2 * BUNDLEGEN_CACHE_LINE);
     if (!caller)
         return NULL;
     caller->eid = session->eid;
@@ -160,8 +162,8 @@ BUNDLEGEN_STATIC bundlegen_caller *bundlegen_new_caller(bundlegen_session *sessi
     caller->session = session;
     caller->channel = BUNDLEGEN_CHANNELS;
     for (size_t i = 0; i < caches; i++)
-        caller->caches[i].cache =
-            bundlegen_at(session->caches, bundlegen_cache_offset(session->interface, i));
+        caller->caches[i].cache = bundlegen_bytes_at(
+            session->caches, bundlegen_cache_layout_offset(session->interface, i));
     caller->next_of_session = session->callers;
     session->callers = caller;
     caller->next_of_thread = bundlegen_self.callers;
@@ -171,8 +173,8 @@ BUNDLEGEN_STATIC bundlegen_caller *bundlegen_new_caller(bundlegen_session *sessi
     return caller;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_meet(sgx_enclave_id_t eid,
-                                             const bundlegen_interface *interface)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_meet(sgx_enclave_id_t eid,
+                                               const bundlegen_interface *interface)
 {
     bundlegen_start_process();
     bundlegen_lock_all();
@@ -202,7 +204,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_meet(sgx_enclave_id_t eid,
 }
 
 /* Makes the thread's handle on this enclave its first. Without `interface`, any will do. */
-BUNDLEGEN_STATIC __attribute__((noinline)) sgx_status_t
+BUNDLEGEN_INTERNAL __attribute__((noinline)) sgx_status_t
 bundlegen_turn_to(sgx_enclave_id_t eid, const bundlegen_interface *interface)
 {
     bundlegen_caller **link = &bundlegen_self.callers;
@@ -224,16 +226,16 @@ bundlegen_turn_to(sgx_enclave_id_t eid, const bundlegen_interface *interface)
     return agrees ? SGX_SUCCESS : BUNDLEGEN_ERROR_MISMATCH;
 }
 
-BUNDLEGEN_HOT bundlegen_bool bundlegen_is_handle(const bundlegen_caller *caller,
-                                                 sgx_enclave_id_t eid,
-                                                 const bundlegen_interface *interface)
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_is_handle(const bundlegen_caller *caller,
+                                                    sgx_enclave_id_t eid,
+                                                    const bundlegen_interface *interface)
 {
     return BUNDLEGEN_LIKELY(caller && caller->eid == eid && caller->interface == interface);
 }
 
-BUNDLEGEN_HOT sgx_status_t bundlegen_caller_for(sgx_enclave_id_t eid,
-                                                const bundlegen_interface *interface,
-                                                bundlegen_caller **caller)
+BUNDLEGEN_INLINE sgx_status_t bundlegen_caller_for(sgx_enclave_id_t eid,
+                                                   const bundlegen_interface *interface,
+                                                   bundlegen_caller **caller)
 {
     if (!bundlegen_is_handle(bundlegen_self.callers, eid, interface))
         BUNDLEGEN_TRY(bundlegen_turn_to(eid, interface));

@@ -4,7 +4,7 @@
 
 #include "host/session.h"
 
-BUNDLEGEN_STATIC void bundlegen_tune_session(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_tune_session(bundlegen_session *session)
 {
     bundlegen_tune(&session->ecalls);
     if (session->ocalls.exchange)
@@ -23,13 +23,13 @@ BUNDLEGEN_PUBLIC void bundlegen_set_mode(bundlegen_mode mode)
 BUNDLEGEN_PUBLIC void bundlegen_set_max_workers(unsigned count)
 {
     bundlegen_lock_all();
-    bundlegen_process.worker_limit = (unsigned)bundlegen_min(count, BUNDLEGEN_MAX_WORKERS) + 1;
+    bundlegen_process.worker_limit = (unsigned)bundlegen_size_min(count, BUNDLEGEN_MAX_WORKERS) + 1;
     bundlegen_for_each_session(bundlegen_tune_session);
     bundlegen_unlock_all();
 }
 
-BUNDLEGEN_STATIC bundlegen_counters bundlegen_count_pool(sgx_enclave_id_t eid,
-                                                         bundlegen_bool is_inward)
+BUNDLEGEN_INTERNAL bundlegen_counters bundlegen_count_pool(sgx_enclave_id_t eid,
+                                                           bundlegen_bool is_inward)
 {
     bundlegen_counters sum = {0, 0, 0, 0, 0};
     bundlegen_lock_all();

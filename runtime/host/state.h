@@ -6,9 +6,7 @@
 #ifndef BUNDLEGEN_STATE_H
 #define BUNDLEGEN_STATE_H
 
-#include "common/cache.h"
-#include "common/post.h"
-#include "common/trace_hooks.h"
+#include "host/system.h"
 #include "host/system.h"
 #include "include/bundlegen_host.h"
 
@@ -22,7 +20,7 @@ typedef struct {
     uint64_t sample_ended;
     int until_sample;
 
-    uint64_t calls_at_tuning BUNDLEGEN_APART;
+    uint64_t calls_at_tuning BUNDLEGEN_CACHE_ALIGNED;
     uint64_t active_at;
     const void *thread; /* that owns the mailbox */
 } bundlegen_meter;
@@ -48,7 +46,7 @@ typedef struct {
 /* The workers of one enclave in one direction. */
 struct bundlegen_pool {
     bundlegen_session *session;
-    bundlegen_exchange *exchange; /* NULL if there are no marked functions on this side */
+    bundlegen_channel_memory *exchange; /* NULL if there are no marked functions on this side */
     /* One spell of serving. Sets `*is_idle` if it ended for lack of work. */
     sgx_status_t (*stay)(bundlegen_pool *pool, size_t worker, bundlegen_bool *is_idle);
     sgx_status_t (*flush)(bundlegen_pool *pool, size_t channel, uint64_t *calls);
@@ -82,7 +80,7 @@ typedef struct bundlegen_caller {
     const bundlegen_interface *interface;
     bundlegen_session *session;
     size_t channel;
-    bundlegen_sender sender;
+    bundlegen_mailbox_sender sender;
     bundlegen_bool is_busy; /* a signal handler's call must keep off the mailbox */
     bundlegen_trace_path last_path;
     struct bundlegen_caller *next_of_thread, *next_of_session;
@@ -105,8 +103,8 @@ struct bundlegen_session {
     uint64_t abandoned_graphs; /* handles that the enclave has yet to free */
     bundlegen_session *next;
     bundlegen_caller *callers;
-    bundlegen_word stop BUNDLEGEN_APART;
-    bundlegen_pool ecalls BUNDLEGEN_APART, ocalls;
+    bundlegen_word stop BUNDLEGEN_CACHE_ALIGNED;
+    bundlegen_pool ecalls BUNDLEGEN_CACHE_ALIGNED, ocalls;
     bundlegen_cache_use departed[]; /* the counts of threads that have ended */
 };
 
@@ -129,7 +127,7 @@ typedef struct {
     bundlegen_mode mode;
     bundlegen_bool is_started, is_mode_fixed, verifies_caches;
 
-    int lock BUNDLEGEN_APART;
+    int lock BUNDLEGEN_CACHE_ALIGNED;
     bundlegen_bool is_forking, is_exiting;
     unsigned key;          /* for the end of threads */
     unsigned worker_limit; /* plus one, so that 0 means none was set */
@@ -143,37 +141,37 @@ typedef struct {
 BUNDLEGEN_PUBLIC bundlegen_process_state bundlegen_process BUNDLEGEN_SYMBOL(bundlegen_process);
 BUNDLEGEN_PUBLIC __thread bundlegen_thread_state bundlegen_self BUNDLEGEN_SYMBOL(bundlegen_self);
 
-BUNDLEGEN_HOT void bundlegen_lock_all(void)
+BUNDLEGEN_INLINE void bundlegen_lock_all(void)
 {
     bundlegen_lock(&bundlegen_process.lock);
 }
 
-BUNDLEGEN_HOT void bundlegen_unlock_all(void)
+BUNDLEGEN_INLINE void bundlegen_unlock_all(void)
 {
     bundlegen_unlock(&bundlegen_process.lock);
 }
 
 /* Lets others have the lock for a while. */
-BUNDLEGEN_STATIC void bundlegen_rest(void)
+BUNDLEGEN_INTERNAL void bundlegen_rest(void)
 {
     bundlegen_unlock_all();
     bundlegen_sleep(20 * BUNDLEGEN_MICROSECOND);
     bundlegen_lock_all();
 }
 
-BUNDLEGEN_HOT void bundlegen_begin_visit(bundlegen_visit *visit, bundlegen_session *session)
+BUNDLEGEN_INLINE void bundlegen_begin_visit(bundlegen_visit *visit, bundlegen_session *session)
 {
     *visit = (bundlegen_visit){bundlegen_self.visit, session, 0};
     bundlegen_self.visit = visit;
 }
 
-BUNDLEGEN_HOT void bundlegen_end_visit(const bundlegen_visit *visit)
+BUNDLEGEN_INLINE void bundlegen_end_visit(const bundlegen_visit *visit)
 {
     bundlegen_self.visit = visit->outer;
 }
 
 /* The visit to this enclave that the thread is in an ocall of, if any. */
-BUNDLEGEN_HOT const bundlegen_visit *bundlegen_visit_to(const bundlegen_session *session)
+BUNDLEGEN_INLINE const bundlegen_visit *bundlegen_visit_to(const bundlegen_session *session)
 {
     const bundlegen_visit *visit = bundlegen_self.visit;
     while (visit && visit->session != session)
@@ -182,7 +180,7 @@ BUNDLEGEN_HOT const bundlegen_visit *bundlegen_visit_to(const bundlegen_session 
 }
 
 /* With the lock held. */
-BUNDLEGEN_STATIC bundlegen_session *bundlegen_find_session(sgx_enclave_id_t eid)
+BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_find_session(sgx_enclave_id_t eid)
 {
     bundlegen_session *session = bundlegen_process.sessions;
     while (session && session->eid != eid)
@@ -191,7 +189,7 @@ BUNDLEGEN_STATIC bundlegen_session *bundlegen_find_session(sgx_enclave_id_t eid)
 }
 
 /* With the lock held. */
-BUNDLEGEN_STATIC void bundlegen_release(bundlegen_session *session)
+BUNDLEGEN_INTERNAL void bundlegen_release(bundlegen_session *session)
 {
     if (--session->references == 0)
         bundlegen_munmap(session, session->size);

@@ -2,7 +2,7 @@
 #ifndef BUNDLEGEN_HOST_STREAM_H
 #define BUNDLEGEN_HOST_STREAM_H
 
-#include "common/stream.h"
+#include "host/system.h"
 #include "host/ecall.h"
 
 /* A stream joins its enclave at its first call, which names the interface. */
@@ -11,46 +11,58 @@ typedef struct {
     bundlegen_session *session;
 } bundlegen_stream_owner;
 
-BUNDLEGEN_HOT bundlegen_session *bundlegen_session_of(const bundlegen_stream *stream)
+BUNDLEGEN_INLINE bundlegen_session *bundlegen_session_of(const bundlegen_stream *stream)
 {
     return ((const bundlegen_stream_owner *)stream->owner)->session;
 }
 
 /* Inside an ocall, the thread may be the very one that the stream waits for. */
-static sgx_status_t bundlegen_stream_may_run(const bundlegen_stream *stream)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(const bundlegen_stream *stream)
 {
     return bundlegen_self.visit && bundlegen_visit_to(bundlegen_session_of(stream))
                ? SGX_ERROR_ECALL_NOT_ALLOWED
                : SGX_SUCCESS;
 }
 
-static void bundlegen_stream_ask_for_worker(bundlegen_stream *stream)
+BUNDLEGEN_INTERNAL void bundlegen_port_stream_request_worker(bundlegen_stream *stream)
 {
     bundlegen_find_worker(&bundlegen_session_of(stream)->ecalls, stream->channel);
 }
 
-static sgx_status_t bundlegen_stream_push(bundlegen_stream *stream, uint64_t number,
-                                          bundlegen_bool blocks)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_flush(bundlegen_stream *stream,
+                                                            uint64_t number, bundlegen_bool blocks)
 {
     return bundlegen_settle(&bundlegen_session_of(stream)->ecalls, stream->channel, number, blocks);
 }
 
-static sgx_status_t bundlegen_stream_call_now(bundlegen_stream *stream,
-                                              const bundlegen_function *function, void *frame)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_call_now(bundlegen_stream *stream,
+                                                               const bundlegen_function *function,
+                                                               void *frame)
 {
     const bundlegen_session *session = bundlegen_session_of(stream);
-    return bundlegen_ecall(session->eid, session->interface, function, frame);
+    return bundlegen_ecall_send(session->eid, session->interface, function, frame);
 }
 
-static void bundlegen_stream_release(bundlegen_stream *stream)
+BUNDLEGEN_INTERNAL void bundlegen_port_stream_release(bundlegen_stream *stream)
 {
     bundlegen_session *session = bundlegen_session_of(stream);
     if (!session)
         return;
     bundlegen_lock_all();
-    BUNDLEGEN_STORE(session->ecalls.taken, session->ecalls.taken & ~bundlegen_bit(stream->channel));
+    BUNDLEGEN_STORE(session->ecalls.taken,
+                    session->ecalls.taken & ~bundlegen_wire_channel_bit(stream->channel));
     bundlegen_release(session);
     bundlegen_unlock_all();
+}
+
+BUNDLEGEN_INTERNAL void *bundlegen_port_allocate_staging(size_t size)
+{
+    return malloc(size);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_port_free_staging(void *staging)
+{
+    free(staging);
 }
 
 BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(sgx_enclave_id_t eid, bundlegen_stream **opened)
@@ -65,8 +77,8 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(sgx_enclave_id_t eid, bundle
     return SGX_SUCCESS;
 }
 
-BUNDLEGEN_COLD sgx_status_t bundlegen_stream_join(bundlegen_stream *stream,
-                                                  const bundlegen_interface *interface)
+BUNDLEGEN_INTERNAL BUNDLEGEN_COLD sgx_status_t
+bundlegen_stream_join(bundlegen_stream *stream, const bundlegen_interface *interface)
 {
     bundlegen_stream_owner *owner = stream->owner;
     bundlegen_caller *caller = NULL;
@@ -79,9 +91,9 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_stream_join(bundlegen_stream *stream,
     uint64_t free_rings = ~pool->taken >> BUNDLEGEN_MAILBOXES;
     if (free_rings) {
         size_t ring = (size_t)__builtin_ctzll(free_rings);
-        bundlegen_stream_start(stream, pool->exchange, BUNDLEGEN_MAILBOXES + ring,
-                               BUNDLEGEN_ACQUIRE(pool->exchange->rings[ring].ticket) / 2);
-        BUNDLEGEN_STORE(pool->taken, pool->taken | bundlegen_bit(stream->channel));
+        bundlegen_stream_init(stream, pool->exchange, BUNDLEGEN_MAILBOXES + ring,
+                              BUNDLEGEN_ACQUIRE(pool->exchange->rings[ring].ticket) / 2);
+        BUNDLEGEN_STORE(pool->taken, pool->taken | bundlegen_wire_channel_bit(stream->channel));
         stream->owner = owner;
         owner->session = caller->session;
         owner->session->references++;
@@ -90,11 +102,9 @@ BUNDLEGEN_COLD sgx_status_t bundlegen_stream_join(bundlegen_stream *stream,
     return free_rings ? SGX_SUCCESS : BUNDLEGEN_ERROR_TOO_MANY_STREAMS;
 }
 
-BUNDLEGEN_STATIC sgx_status_t bundlegen_submit_ecall(bundlegen_stream *stream,
-                                                     bundlegen_future *future, void *result,
-                                                     const bundlegen_interface *interface,
-                                                     const bundlegen_function *function,
-                                                     void *frame)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_stream_submit(
+    bundlegen_stream *stream, bundlegen_future *future, void *result,
+    const bundlegen_interface *interface, const bundlegen_function *function, void *frame)
 {
     const bundlegen_session *session = stream ? bundlegen_session_of(stream) : NULL;
     sgx_status_t status = stream ? SGX_SUCCESS : SGX_ERROR_INVALID_PARAMETER;
@@ -107,9 +117,9 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_submit_ecall(bundlegen_stream *stream,
     }
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
     if (BUNDLEGEN_LIKELY(!tracer->begin) || function->flags & BUNDLEGEN_DIRECT)
-        return bundlegen_submit(stream, future, result, function, frame);
+        return bundlegen_stream_submit(stream, future, result, function, frame);
     tracer->begin(bundlegen_session_of(stream)->eid, BUNDLEGEN_TRACE_ASYNC, function->name);
-    status = bundlegen_submit(stream, future, result, function, frame);
+    status = bundlegen_stream_submit(stream, future, result, function, frame);
     tracer->end(BUNDLEGEN_TRACE_SWITCHLESS, 1, status);
     return status;
 }

@@ -5,7 +5,12 @@
 #ifndef BUNDLEGEN_SYSTEM_H
 #define BUNDLEGEN_SYSTEM_H
 
-#include "common/base.h"
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/atomic.h"
+#include "base/bytes.h"
+#include "base/size.h"
 
 #define BUNDLEGEN_MICROSECOND ((uint64_t)1000)
 #define BUNDLEGEN_MILLISECOND ((uint64_t)1000000)
@@ -45,8 +50,8 @@ int bundlegen_key_delete(unsigned) __asm__("pthread_key_delete");
 int bundlegen_key_set(unsigned, const void *) __asm__("pthread_setspecific");
 int bundlegen_at_fork(void (*)(void), void (*)(void), void (*)(void)) __asm__("pthread_atfork");
 
-BUNDLEGEN_STATIC long bundlegen_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c,
-                                        uintptr_t d)
+BUNDLEGEN_INTERNAL long bundlegen_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c,
+                                          uintptr_t d)
 {
     register uintptr_t fourth __asm__("r10") = d;
     __asm__ volatile("syscall"
@@ -56,65 +61,65 @@ BUNDLEGEN_STATIC long bundlegen_syscall(long number, uintptr_t a, uintptr_t b, u
     return number;
 }
 
-BUNDLEGEN_STATIC uint64_t bundlegen_now(void)
+BUNDLEGEN_INTERNAL uint64_t bundlegen_now(void)
 {
     bundlegen_time now = {0, 0};
     bundlegen_clock_gettime(1 /* CLOCK_MONOTONIC */, &now);
     return (uint64_t)now.seconds * BUNDLEGEN_SECOND + (uint64_t)now.nanoseconds;
 }
 
-BUNDLEGEN_STATIC bundlegen_time bundlegen_time_of(uint64_t nanoseconds)
+BUNDLEGEN_INTERNAL bundlegen_time bundlegen_time_of(uint64_t nanoseconds)
 {
     return (bundlegen_time){(long)(nanoseconds / BUNDLEGEN_SECOND),
                             (long)(nanoseconds % BUNDLEGEN_SECOND)};
 }
 
-BUNDLEGEN_STATIC void bundlegen_sleep(uint64_t nanoseconds)
+BUNDLEGEN_INTERNAL void bundlegen_sleep(uint64_t nanoseconds)
 {
     bundlegen_time time = bundlegen_time_of(nanoseconds);
     bundlegen_syscall(BUNDLEGEN_SYS_NANOSLEEP, (uintptr_t)&time, 0, 0, 0);
 }
 
-BUNDLEGEN_STATIC void bundlegen_yield(void)
+BUNDLEGEN_INTERNAL void bundlegen_yield(void)
 {
     bundlegen_syscall(BUNDLEGEN_SYS_YIELD, 0, 0, 0, 0);
 }
 
 /* Returns once `word` is not `value`, the time is up, or for no reason. */
-BUNDLEGEN_STATIC void bundlegen_futex_wait(const int *word, int value, uint64_t nanoseconds)
+BUNDLEGEN_INTERNAL void bundlegen_futex_wait(const int *word, int value, uint64_t nanoseconds)
 {
     bundlegen_time time = bundlegen_time_of(nanoseconds);
     bundlegen_syscall(BUNDLEGEN_SYS_FUTEX, (uintptr_t)word, 128 /* FUTEX_WAIT_PRIVATE */,
                       (uintptr_t)value, (uintptr_t)&time);
 }
 
-BUNDLEGEN_STATIC void bundlegen_futex_wake(const int *word)
+BUNDLEGEN_INTERNAL void bundlegen_futex_wake(const int *word)
 {
     bundlegen_syscall(BUNDLEGEN_SYS_FUTEX, (uintptr_t)word, 129 /* FUTEX_WAKE_PRIVATE */, 1, 0);
 }
 
 /* A lock is 0 when free, 1 when held, and 2 when someone may be waiting. */
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_try_lock(int *lock)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_try_lock(int *lock)
 {
     int expected = 0;
     return __atomic_compare_exchange_n(lock, &expected, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-BUNDLEGEN_STATIC void bundlegen_lock(int *lock)
+BUNDLEGEN_INTERNAL void bundlegen_lock(int *lock)
 {
     if (!bundlegen_try_lock(lock))
         while (__atomic_exchange_n(lock, 2, __ATOMIC_ACQUIRE))
             bundlegen_futex_wait(lock, 2, BUNDLEGEN_SECOND);
 }
 
-BUNDLEGEN_STATIC void bundlegen_unlock(int *lock)
+BUNDLEGEN_INTERNAL void bundlegen_unlock(int *lock)
 {
     if (__atomic_exchange_n(lock, 0, __ATOMIC_RELEASE) == 2)
         bundlegen_futex_wake(lock);
 }
 
 /* Zeroed pages that cost nothing until they are touched, or NULL. */
-BUNDLEGEN_STATIC void *bundlegen_map_pages(size_t size)
+BUNDLEGEN_INTERNAL void *bundlegen_map_pages(size_t size)
 {
     const int read_write = 3, private_anonymous_unreserved = 0x4022, no_huge_pages = 15;
     int saved_errno = errno;
@@ -130,8 +135,8 @@ BUNDLEGEN_STATIC void *bundlegen_map_pages(size_t size)
  * Starts a thread that takes no signal meant for the process: in simulation a handler would run on
  * the enclave's stack. Faults and SIGPIPE belong to the thread, and 32 and 33 to the C library.
  */
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_spawn(unsigned long *thread, void *(*run)(void *),
-                                                void *argument)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_spawn(unsigned long *thread, void *(*run)(void *),
+                                                  void *argument)
 {
     static const int left_open[] = {4, 5, 7, 8, 11, 13, 31, 32, 33};
     const uintptr_t block = 0, set = 2;
@@ -147,7 +152,7 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_spawn(unsigned long *thread, void *(*r
 }
 
 /* The SDK gives a bound TCS back only when its thread has left /proc, a little after a join. */
-BUNDLEGEN_STATIC void bundlegen_join(unsigned long thread, long id)
+BUNDLEGEN_INTERNAL void bundlegen_join(unsigned long thread, long id)
 {
     uintptr_t process = (uintptr_t)bundlegen_syscall(BUNDLEGEN_SYS_GETPID, 0, 0, 0, 0);
     bundlegen_thread_join(thread, NULL);
@@ -157,7 +162,7 @@ BUNDLEGEN_STATIC void bundlegen_join(unsigned long thread, long id)
 }
 
 /* Reads the start of a file as a string. Gives 0 if there is nothing to read. */
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_read_file(const char *path, char *text, size_t size)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_read_file(const char *path, char *text, size_t size)
 {
     const uintptr_t read_only_close_on_exec = 0x80000;
     long file =
@@ -171,15 +176,15 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_read_file(const char *path, char *text
 }
 
 /* Appends as much as fits. */
-BUNDLEGEN_STATIC void bundlegen_concatenate(char *text, size_t size, const char *more)
+BUNDLEGEN_INTERNAL void bundlegen_concatenate(char *text, size_t size, const char *more)
 {
     size_t used = strlen(text);
-    size_t count = bundlegen_min(strlen(more), size - used - 1);
+    size_t count = bundlegen_size_min(strlen(more), size - used - 1);
     memcpy(text + used, more, count);
     text[used + count] = 0;
 }
 
-BUNDLEGEN_STATIC void bundlegen_warn(const char *before, const char *subject, const char *after)
+BUNDLEGEN_INTERNAL void bundlegen_warn(const char *before, const char *subject, const char *after)
 {
     char line[400] = "bundlegen: ";
     const char *parts[] = {before, subject, after, "\n"};

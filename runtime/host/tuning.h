@@ -17,17 +17,17 @@
 #define BUNDLEGEN_SAMPLE_QUICK 61
 #define BUNDLEGEN_SAMPLE_SLOW 5
 
-BUNDLEGEN_HOT bundlegen_mode bundlegen_mode_now(void)
+BUNDLEGEN_INLINE bundlegen_mode bundlegen_mode_now(void)
 {
     return BUNDLEGEN_LOAD(bundlegen_process.mode);
 }
 
-BUNDLEGEN_STATIC uint64_t bundlegen_pauses_in(uint64_t nanoseconds)
+BUNDLEGEN_INTERNAL uint64_t bundlegen_pauses_in(uint64_t nanoseconds)
 {
     return nanoseconds * bundlegen_process.pauses_per_ms / BUNDLEGEN_MILLISECOND;
 }
 
-BUNDLEGEN_STATIC uint64_t bundlegen_switchless_on(const bundlegen_pool *pool, size_t channel)
+BUNDLEGEN_INTERNAL uint64_t bundlegen_switchless_on(const bundlegen_pool *pool, size_t channel)
 {
     const bundlegen_meter *meter = &pool->meters[channel];
     if (channel < BUNDLEGEN_MAILBOXES || channel == BUNDLEGEN_CHANNELS)
@@ -39,8 +39,8 @@ BUNDLEGEN_STATIC uint64_t bundlegen_switchless_on(const bundlegen_pool *pool, si
 }
 
 /* Fills in what the meters know, and sets `pool->active`. */
-BUNDLEGEN_STATIC void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now,
-                                            bundlegen_load *load)
+BUNDLEGEN_INTERNAL void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now,
+                                              bundlegen_load *load)
 {
     uint64_t total = 0;
     pool->active = 0;
@@ -52,13 +52,13 @@ BUNDLEGEN_STATIC void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now,
         if (fresh)
             meter->active_at = now;
         /* A stream keeps its worker, which may be in the middle of long calls. */
-        if (meter->active_at &&
-            (channel < BUNDLEGEN_MAILBOXES ? now - meter->active_at < BUNDLEGEN_LATELY
-                                           : now - meter->active_at < BUNDLEGEN_LATELY ||
-                                                 bundlegen_is_attended(pool->exchange, channel)))
-            pool->active |= bundlegen_bit(channel);
+        if (meter->active_at && (channel < BUNDLEGEN_MAILBOXES
+                                     ? now - meter->active_at < BUNDLEGEN_LATELY
+                                     : now - meter->active_at < BUNDLEGEN_LATELY ||
+                                           bundlegen_channel_has_worker(pool->exchange, channel)))
+            pool->active |= bundlegen_wire_channel_bit(channel);
         if (channel < BUNDLEGEN_MAILBOXES) {
-            load->callers += (pool->active & bundlegen_bit(channel)) != 0;
+            load->callers += (pool->active & bundlegen_wire_channel_bit(channel)) != 0;
             load->work_ns += fresh * BUNDLEGEN_LOAD(meter->work_ns);
             load->gap_ns += fresh * BUNDLEGEN_LOAD(meter->gap_ns);
             total += fresh;
@@ -69,7 +69,7 @@ BUNDLEGEN_STATIC void bundlegen_read_meters(bundlegen_pool *pool, uint64_t now,
     load->calls_per_second = total * 1000000 / ((now - pool->tuned_at) / 1000 + 1);
 }
 
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_calls_on(const bundlegen_pool *pool, const void *thread)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_calls_on(const bundlegen_pool *pool, const void *thread)
 {
     for (uint64_t rest = pool->active; rest; rest &= rest - 1)
         if (pool->meters[__builtin_ctzll(rest)].thread == thread)
@@ -78,7 +78,7 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_calls_on(const bundlegen_pool *pool, c
 }
 
 /* The CPUs that the rest of the process keeps busy: other workers, and other enclaves' callers. */
-BUNDLEGEN_STATIC unsigned bundlegen_cpus_elsewhere(const bundlegen_pool *pool, uint64_t now)
+BUNDLEGEN_INTERNAL unsigned bundlegen_cpus_elsewhere(const bundlegen_pool *pool, uint64_t now)
 {
     unsigned busy = 0;
     for (const bundlegen_session *other = bundlegen_process.sessions; other; other = other->next) {
@@ -96,7 +96,7 @@ BUNDLEGEN_STATIC unsigned bundlegen_cpus_elsewhere(const bundlegen_pool *pool, u
     return busy;
 }
 
-BUNDLEGEN_STATIC unsigned bundlegen_cpus_now(uint64_t now)
+BUNDLEGEN_INTERNAL unsigned bundlegen_cpus_now(uint64_t now)
 {
     bundlegen_process_state *process = &bundlegen_process;
     if (!process->quota_at || now - process->quota_at > 2 * BUNDLEGEN_SECOND) {
@@ -111,8 +111,8 @@ BUNDLEGEN_STATIC unsigned bundlegen_cpus_now(uint64_t now)
 }
 
 /* Whether workers have cost more than they saved, a short while ago. */
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_should_rest(bundlegen_pool *pool, uint64_t transition_ns,
-                                                      uint64_t now)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_should_rest(bundlegen_pool *pool,
+                                                        uint64_t transition_ns, uint64_t now)
 {
     uint64_t served = 0;
     for (size_t channel = 0; channel < BUNDLEGEN_CHANNELS; channel++)
@@ -130,14 +130,14 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_should_rest(bundlegen_pool *pool, uint
     return now < pool->rest_until;
 }
 
-BUNDLEGEN_STATIC unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen_load *load,
-                                           uint64_t now)
+BUNDLEGEN_INTERNAL unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen_load *load,
+                                             uint64_t now)
 {
     unsigned streams = (unsigned)__builtin_popcountll(pool->active >> BUNDLEGEN_MAILBOXES);
     unsigned wanted;
     if (bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS) {
-        wanted =
-            (unsigned)bundlegen_min(load->callers + streams, load->cpus > 1 ? load->cpus / 2 : 1);
+        wanted = (unsigned)bundlegen_size_min(load->callers + streams,
+                                              load->cpus > 1 ? load->cpus / 2 : 1);
     } else {
         wanted = bundlegen_plan_workers(load);
         /* One quiet period may only mean that the callers were off their CPUs. */
@@ -147,31 +147,31 @@ BUNDLEGEN_STATIC unsigned bundlegen_decide(bundlegen_pool *pool, const bundlegen
         if (bundlegen_should_rest(pool, load->transition_ns, now))
             wanted = 0;
         /* Whoever submits to a stream wants to get on with something else. */
-        if (wanted < bundlegen_min(streams, load->cpus / 2))
-            wanted = (unsigned)bundlegen_min(streams, load->cpus / 2);
+        if (wanted < bundlegen_size_min(streams, load->cpus / 2))
+            wanted = (unsigned)bundlegen_size_min(streams, load->cpus / 2);
     }
-    return (unsigned)bundlegen_min(wanted, load->most);
+    return (unsigned)bundlegen_size_min(wanted, load->most);
 }
 
-BUNDLEGEN_STATIC void bundlegen_assign(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_assign(bundlegen_pool *pool)
 {
     uint64_t orders[BUNDLEGEN_MAX_WORKERS] = {0};
     size_t turn = 0;
     for (uint64_t rest = pool->target ? pool->active : 0; rest; rest &= rest - 1)
         orders[turn++ % pool->target] |= rest & -rest;
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
-        bundlegen_update(&pool->exchange->orders[i], orders[i]);
+        bundlegen_update(&pool->exchange->worker_channels[i], orders[i]);
     bundlegen_publish(pool);
 }
 
 /* With the lock held. */
-BUNDLEGEN_STATIC void bundlegen_tune(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_tune(bundlegen_pool *pool)
 {
     uint64_t now = bundlegen_now();
     bundlegen_load load = {0, 0, BUNDLEGEN_MAX_WORKERS, 0, 0, 0, pool->transition_ns};
     bundlegen_read_meters(pool, now, &load);
     unsigned cpus = bundlegen_cpus_now(now);
-    load.cpus = cpus - (unsigned)bundlegen_min(cpus, bundlegen_cpus_elsewhere(pool, now));
+    load.cpus = cpus - (unsigned)bundlegen_size_min(cpus, bundlegen_cpus_elsewhere(pool, now));
     if (load.transition_ns < BUNDLEGEN_LEAST_TRANSITION)
         load.transition_ns = BUNDLEGEN_LEAST_TRANSITION;
     if (bundlegen_process.worker_limit)
@@ -184,11 +184,11 @@ BUNDLEGEN_STATIC void bundlegen_tune(bundlegen_pool *pool)
     BUNDLEGEN_STORE(pool->target, bundlegen_decide(pool, &load, now));
     BUNDLEGEN_STORE(pool->is_crowded, load.callers + pool->target > load.cpus);
     bundlegen_assign(pool);
-    uint64_t patience = bundlegen_min(3 * load.transition_ns, BUNDLEGEN_SPIN_NS / 2);
+    uint64_t patience = bundlegen_size_min(3 * load.transition_ns, BUNDLEGEN_SPIN_NS / 2);
     if (bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS && pool == &pool->session->ocalls)
         patience = BUNDLEGEN_SPIN_NS; /* the enclave cannot yield instead */
-    bundlegen_update(&pool->exchange->patience, cpus > 1 ? bundlegen_pauses_in(patience) : 0);
-    bundlegen_update(&pool->exchange->spin_limit,
+    bundlegen_update(&pool->exchange->claim_pauses, cpus > 1 ? bundlegen_pauses_in(patience) : 0);
+    bundlegen_update(&pool->exchange->spin_pauses,
                      cpus > 1 ? bundlegen_pauses_in(BUNDLEGEN_SPIN_NS) : 0);
     if (pool->target && now - pool->recalled_at > BUNDLEGEN_STAY_TIME) {
         bundlegen_recall(pool);
@@ -198,7 +198,7 @@ BUNDLEGEN_STATIC void bundlegen_tune(bundlegen_pool *pool)
     BUNDLEGEN_STORE(pool->tune_at, now + BUNDLEGEN_TUNING_PERIOD);
 }
 
-BUNDLEGEN_STATIC void bundlegen_tune_if_due(bundlegen_pool *pool, uint64_t now)
+BUNDLEGEN_INTERNAL void bundlegen_tune_if_due(bundlegen_pool *pool, uint64_t now)
 {
     if (now >= BUNDLEGEN_LOAD(pool->tune_at) && bundlegen_try_lock(&bundlegen_process.lock)) {
         bundlegen_tune(pool);
@@ -206,40 +206,42 @@ BUNDLEGEN_STATIC void bundlegen_tune_if_due(bundlegen_pool *pool, uint64_t now)
     }
 }
 
-BUNDLEGEN_COLD void bundlegen_find_worker(bundlegen_pool *pool, size_t channel)
+BUNDLEGEN_INTERNAL BUNDLEGEN_COLD void bundlegen_find_worker(bundlegen_pool *pool, size_t channel)
 {
     bundlegen_lock_all();
     uint64_t now = bundlegen_now();
     pool->meters[channel].active_at = now;
-    if (now >= pool->tune_at || !(pool->active & bundlegen_bit(channel)) || !pool->target)
+    if (now >= pool->tune_at || !(pool->active & bundlegen_wire_channel_bit(channel)) ||
+        !pool->target)
         bundlegen_tune(pool);
     else
         bundlegen_assign(pool);
     BUNDLEGEN_EACH_WORKER (worker, pool)
-        if (BUNDLEGEN_LOAD(*bundlegen_orders_of(worker)) & bundlegen_bit(channel))
+        if (BUNDLEGEN_LOAD(*bundlegen_orders_of(worker)) & bundlegen_wire_channel_bit(channel))
             bundlegen_wake(worker);
     bundlegen_unlock_all();
 }
 
 /* After finding nobody on a mailbox: wakes its worker, if it should have one. */
-BUNDLEGEN_HOT void bundlegen_attend(bundlegen_pool *pool, size_t channel)
+BUNDLEGEN_INLINE void bundlegen_attend(bundlegen_pool *pool, size_t channel)
 {
-    if (channel < BUNDLEGEN_MAILBOXES && !bundlegen_is_attended(pool->exchange, channel) &&
+    if (channel < BUNDLEGEN_MAILBOXES && !bundlegen_channel_has_worker(pool->exchange, channel) &&
         (BUNDLEGEN_LOAD(pool->target) || bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS))
         bundlegen_find_worker(pool, channel);
 }
 
 /* A moving average that one preempted call cannot throw far. */
-BUNDLEGEN_STATIC void bundlegen_blend(uint64_t *average, uint64_t measured, uint64_t overhead)
+BUNDLEGEN_INTERNAL void bundlegen_blend(uint64_t *average, uint64_t measured, uint64_t overhead)
 {
     uint64_t before = BUNDLEGEN_LOAD(*average);
     uint64_t sample = measured > overhead ? measured - overhead : 0;
-    sample = bundlegen_min(sample, 8 * before + 2 * BUNDLEGEN_MICROSECOND);
+    sample = bundlegen_size_min(sample, 8 * before + 2 * BUNDLEGEN_MICROSECOND);
     BUNDLEGEN_STORE(*average, (3 * before + sample) / 4);
 }
 
 /* Gives the time if this call is to be measured, or 0. `overhead` is crossing time within gaps. */
-BUNDLEGEN_HOT uint64_t bundlegen_sample_start(bundlegen_meter *meter, int period, uint64_t overhead)
+BUNDLEGEN_INLINE uint64_t bundlegen_sample_start(bundlegen_meter *meter, int period,
+                                                 uint64_t overhead)
 {
     if (meter->sample_ended) {
         bundlegen_blend(&meter->gap_ns, bundlegen_now() - meter->sample_ended, overhead);
@@ -251,8 +253,8 @@ BUNDLEGEN_HOT uint64_t bundlegen_sample_start(bundlegen_meter *meter, int period
     return bundlegen_now();
 }
 
-BUNDLEGEN_STATIC void bundlegen_sample_end(bundlegen_pool *pool, bundlegen_meter *meter,
-                                           uint64_t started, uint64_t overhead)
+BUNDLEGEN_INTERNAL void bundlegen_sample_end(bundlegen_pool *pool, bundlegen_meter *meter,
+                                             uint64_t started, uint64_t overhead)
 {
     uint64_t now = bundlegen_now();
     bundlegen_blend(&meter->work_ns, now - started, overhead);

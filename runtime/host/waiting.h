@@ -11,7 +11,7 @@
 #define BUNDLEGEN_LONG_PATIENCE (20 * BUNDLEGEN_MILLISECOND)
 
 /* Gives the enclave's fate once no worker can answer any more. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_doze(bundlegen_pool *pool, uint64_t since)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_doze(bundlegen_pool *pool, uint64_t since)
 {
     uint64_t now = bundlegen_now(), waited = now - since;
     sgx_status_t fate = BUNDLEGEN_ACQUIRE(pool->session->fate);
@@ -24,21 +24,22 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_doze(bundlegen_pool *pool, uint64_t sinc
     }
     if (waited > BUNDLEGEN_SPIN_NS) {
         bundlegen_tune_if_due(pool, now);
-        bundlegen_sleep(bundlegen_min(waited / 16, 4 * BUNDLEGEN_MILLISECOND));
+        bundlegen_sleep(bundlegen_size_min(waited / 16, 4 * BUNDLEGEN_MILLISECOND));
     } else if (BUNDLEGEN_LOAD(pool->is_crowded)) {
         bundlegen_yield();
     } else {
-        bundlegen_pause();
+        bundlegen_port_pause();
     }
     return SGX_SUCCESS;
 }
 
 /* For a call that a worker has taken. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_await_reply(bundlegen_pool *pool,
-                                                    const bundlegen_slot *slot)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_await_reply(bundlegen_pool *pool,
+                                                      const bundlegen_slot *slot)
 {
     sgx_status_t fate = SGX_SUCCESS;
-    for (uint64_t since = bundlegen_now(); !bundlegen_is_reply(BUNDLEGEN_ACQUIRE(slot->header));) {
+    for (uint64_t since = bundlegen_now();
+         !bundlegen_wire_is_reply(BUNDLEGEN_ACQUIRE(slot->header));) {
         BUNDLEGEN_TRY(fate);
         fate = bundlegen_doze(pool, since);
     }
@@ -46,15 +47,16 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_await_reply(bundlegen_pool *pool,
 }
 
 /* Runs a stream's calls up to `number` on this thread, or waits while a worker does. */
-BUNDLEGEN_STATIC sgx_status_t bundlegen_settle(bundlegen_pool *pool, size_t channel,
-                                               uint64_t number, bundlegen_bool blocks)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_settle(bundlegen_pool *pool, size_t channel,
+                                                 uint64_t number, bundlegen_bool blocks)
 {
     const bundlegen_ring *ring = &pool->exchange->rings[channel % BUNDLEGEN_RINGS];
     const bundlegen_slot *slot = &ring->slots[number % BUNDLEGEN_RING_SLOTS];
     bundlegen_bool insists = bundlegen_mode_now() == BUNDLEGEN_MODE_SWITCHLESS;
     uint64_t since = bundlegen_now();
-    while (bundlegen_is_request(BUNDLEGEN_ACQUIRE(slot->header), number)) {
-        bundlegen_bool is_coming = insists && bundlegen_is_attended(pool->exchange, channel) &&
+    while (bundlegen_wire_is_request(BUNDLEGEN_ACQUIRE(slot->header), number)) {
+        bundlegen_bool is_coming = insists &&
+                                   bundlegen_channel_has_worker(pool->exchange, channel) &&
                                    bundlegen_now() - since < BUNDLEGEN_LONG_PATIENCE;
         uint64_t calls = 0;
         if (!is_coming && BUNDLEGEN_ACQUIRE(ring->ticket) % 2 == 0) {
@@ -73,7 +75,7 @@ BUNDLEGEN_STATIC sgx_status_t bundlegen_settle(bundlegen_pool *pool, size_t chan
 
 /* Runs all that the pool's streams hold now. Their owners deliver the outputs, if they still can.
  */
-BUNDLEGEN_STATIC void bundlegen_settle_all(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_settle_all(bundlegen_pool *pool)
 {
     for (size_t channel = BUNDLEGEN_MAILBOXES; pool->exchange && channel < BUNDLEGEN_CHANNELS;
          channel++) {

@@ -12,40 +12,40 @@
     for (bundlegen_worker * (worker) = (pool)->workers;                                            \
          (worker) < (pool)->workers + BUNDLEGEN_MAX_WORKERS; (worker)++)
 
-BUNDLEGEN_HOT bundlegen_word *bundlegen_orders_of(const bundlegen_worker *worker)
+BUNDLEGEN_INLINE bundlegen_word *bundlegen_orders_of(const bundlegen_worker *worker)
 {
-    return &worker->pool->exchange->orders[worker - worker->pool->workers];
+    return &worker->pool->exchange->worker_channels[worker - worker->pool->workers];
 }
 
 /* Stores only a change: spinning threads have these words in their caches. */
-BUNDLEGEN_HOT void bundlegen_update(bundlegen_word *word, uint64_t value)
+BUNDLEGEN_INLINE void bundlegen_update(bundlegen_word *word, uint64_t value)
 {
     if (BUNDLEGEN_LOAD(*word) != value)
         BUNDLEGEN_RELEASE(*word, value);
 }
 
-BUNDLEGEN_STATIC void bundlegen_publish(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_publish(bundlegen_pool *pool)
 {
     uint64_t attended = 0;
     BUNDLEGEN_EACH_WORKER (worker, pool)
         if (worker->is_awake && !worker->is_retiring)
             attended |= BUNDLEGEN_LOAD(*bundlegen_orders_of(worker));
-    bundlegen_update(&pool->exchange->attended, attended);
+    bundlegen_update(&pool->exchange->served_channels, attended);
 }
 
 /* Has each worker finish its present call and come out. */
-BUNDLEGEN_STATIC void bundlegen_recall(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_recall(bundlegen_pool *pool)
 {
-    BUNDLEGEN_ADD(pool->exchange->recall, 1);
+    BUNDLEGEN_ADD(pool->exchange->leave_count, 1);
 }
 
-BUNDLEGEN_STATIC void bundlegen_ring_bell(bundlegen_worker *worker)
+BUNDLEGEN_INTERNAL void bundlegen_ring_bell(bundlegen_worker *worker)
 {
     BUNDLEGEN_ADD(worker->bell, 1);
     bundlegen_futex_wake(&worker->bell);
 }
 
-BUNDLEGEN_STATIC unsigned bundlegen_count_workers(const bundlegen_pool *pool, bundlegen_life life)
+BUNDLEGEN_INTERNAL unsigned bundlegen_count_workers(const bundlegen_pool *pool, bundlegen_life life)
 {
     unsigned count = 0;
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
@@ -53,7 +53,7 @@ BUNDLEGEN_STATIC unsigned bundlegen_count_workers(const bundlegen_pool *pool, bu
     return count;
 }
 
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_is_served(const bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_is_served(const bundlegen_pool *pool)
 {
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
         if (pool->workers[i].is_serving && &pool->workers[i] != bundlegen_self.worker)
@@ -61,7 +61,7 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_is_served(const bundlegen_pool *pool)
     return 0;
 }
 
-BUNDLEGEN_STATIC void bundlegen_retire_all(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_retire_all(bundlegen_pool *pool)
 {
     if (!pool->exchange)
         return;
@@ -77,7 +77,7 @@ BUNDLEGEN_STATIC void bundlegen_retire_all(bundlegen_pool *pool)
 }
 
 /* Allows no more than `count` workers for a while, for lack of TCSs or threads. */
-BUNDLEGEN_STATIC void bundlegen_cap(bundlegen_pool *pool, unsigned count)
+BUNDLEGEN_INTERNAL void bundlegen_cap(bundlegen_pool *pool, unsigned count)
 {
     pool->ceiling = count;
     pool->ceiling_until = bundlegen_now() + BUNDLEGEN_CEILING_TIME;
@@ -86,7 +86,7 @@ BUNDLEGEN_STATIC void bundlegen_cap(bundlegen_pool *pool, unsigned count)
 }
 
 /* The enclave has crashed, is lost, or is gone. */
-BUNDLEGEN_STATIC void bundlegen_seal(bundlegen_session *session, sgx_status_t fate)
+BUNDLEGEN_INTERNAL void bundlegen_seal(bundlegen_session *session, sgx_status_t fate)
 {
     if (!session->fate)
         BUNDLEGEN_RELEASE(session->fate, fate);
@@ -97,7 +97,7 @@ BUNDLEGEN_STATIC void bundlegen_seal(bundlegen_session *session, sgx_status_t fa
 }
 
 /* Joins the threads that have ended. Lets go of the lock meanwhile. */
-BUNDLEGEN_STATIC void bundlegen_reap(bundlegen_pool *pool)
+BUNDLEGEN_INTERNAL void bundlegen_reap(bundlegen_pool *pool)
 {
     BUNDLEGEN_EACH_WORKER (worker, pool) {
         if (worker->life != BUNDLEGEN_ENDED)
@@ -111,21 +111,21 @@ BUNDLEGEN_STATIC void bundlegen_reap(bundlegen_pool *pool)
     }
 }
 
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_has_backlog(const bundlegen_worker *worker)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_has_backlog(const bundlegen_worker *worker)
 {
     uint64_t rings = BUNDLEGEN_LOAD(*bundlegen_orders_of(worker)) >> BUNDLEGEN_MAILBOXES;
     for (; rings; rings &= rings - 1) {
         const bundlegen_ring *ring = &worker->pool->exchange->rings[__builtin_ctzll(rings)];
         uint64_t next = BUNDLEGEN_LOAD(ring->ticket) / 2 + 1;
-        if (bundlegen_is_request(BUNDLEGEN_LOAD(ring->slots[next % BUNDLEGEN_RING_SLOTS].header),
-                                 next))
+        if (bundlegen_wire_is_request(
+                BUNDLEGEN_LOAD(ring->slots[next % BUNDLEGEN_RING_SLOTS].header), next))
             return 1;
     }
     return 0;
 }
 
 /* Sleeps outside the enclave until there is work. Gives 0 if the worker is to end. */
-BUNDLEGEN_STATIC bundlegen_bool bundlegen_wait_for_work(bundlegen_worker *worker)
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_wait_for_work(bundlegen_worker *worker)
 {
     uint64_t since = 0;
     while (!worker->is_retiring) {
@@ -149,7 +149,7 @@ BUNDLEGEN_STATIC bundlegen_bool bundlegen_wait_for_work(bundlegen_worker *worker
     return 0;
 }
 
-BUNDLEGEN_STATIC void *bundlegen_work(void *argument)
+BUNDLEGEN_INTERNAL void *bundlegen_work(void *argument)
 {
     bundlegen_worker *worker = bundlegen_self.worker = argument;
     bundlegen_pool *pool = worker->pool;
@@ -183,7 +183,7 @@ BUNDLEGEN_STATIC void *bundlegen_work(void *argument)
 }
 
 /* May let go of the lock meanwhile. */
-BUNDLEGEN_STATIC void bundlegen_wake(bundlegen_worker *worker)
+BUNDLEGEN_INTERNAL void bundlegen_wake(bundlegen_worker *worker)
 {
     bundlegen_pool *pool = worker->pool;
     bundlegen_reap(pool);
@@ -210,7 +210,7 @@ BUNDLEGEN_STATIC void bundlegen_wake(bundlegen_worker *worker)
 
 /* Ends a pool's threads. One that the user's code keeps past `deadline` is left to end by itself.
  */
-BUNDLEGEN_STATIC void bundlegen_dismiss(bundlegen_pool *pool, uint64_t deadline)
+BUNDLEGEN_INTERNAL void bundlegen_dismiss(bundlegen_pool *pool, uint64_t deadline)
 {
     bundlegen_retire_all(pool);
     const bundlegen_worker *self = bundlegen_self.worker;
@@ -230,7 +230,8 @@ BUNDLEGEN_STATIC void bundlegen_dismiss(bundlegen_pool *pool, uint64_t deadline)
  * Takes the lock. After a lack of TCSs: ends workers until one has given its TCS back, and gives
  * whether another try makes sense. `reaped` is the pool's count from before the failed try.
  */
-BUNDLEGEN_COLD bundlegen_bool bundlegen_free_tcs(bundlegen_pool *pool, uint64_t reaped)
+BUNDLEGEN_INTERNAL BUNDLEGEN_COLD bundlegen_bool bundlegen_free_tcs(bundlegen_pool *pool,
+                                                                    uint64_t reaped)
 {
     bundlegen_lock_all();
     const bundlegen_worker *self = bundlegen_self.worker;

@@ -105,6 +105,6 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
 }
 #endif
 
-#include "common/graph_macros.h"
+#include "host/graph/macros.h"
 
 #endif

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/trace_hooks.h"
+#include "abi/trace_hooks.h"
 
 enum { GRANT = 64 }; /* events that a thread takes from the limit at once */
 

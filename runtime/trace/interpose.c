@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/trace_hooks.h"
+#include "abi/trace_hooks.h"
 #include "ocalls.h"
 
 __attribute__((cold, noinline)) static void *look_up(const char *name)

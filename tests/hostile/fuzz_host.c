@@ -71,14 +71,14 @@ static void ask(unsigned kind, uint32_t subject)
 
 static void fill_slot(bundlegen_slot *slot, uint64_t number)
 {
-    slot->header = bundlegen_header(number, (bundlegen_kind)(next_byte() % 16), next_function());
-    fill(slot->payload, 7);
+    slot->header = bundlegen_wire_header(number, (bundlegen_kind)(next_byte() % 16), next_function());
+    fill(slot->payload.words, 7);
 }
 
 static void fuzz_mailbox(void)
 {
     bundlegen_mailbox *mailbox = &play->ecalls.mailboxes[0];
-    play->ecalls.orders[0] = 1, play->ecalls.spin_limit = 1;
+    play->ecalls.worker_channels[0] = 1, play->ecalls.spin_pauses = 1;
     fill_slot(&mailbox->slot, mailbox->ticket / 2 + 1);
     ASK(SERVE, 0, (uintptr_t)&play->ecalls, 0);
     check_no_marker(mailbox, sizeof *mailbox);
@@ -101,12 +101,12 @@ static void fuzz_stream(void)
 
 static void fuzz_batch(void)
 {
-    ask(BUNDLEGEN_BATCH, next_function());
+    ask(BUNDLEGEN_REQUEST_BATCH, next_function());
 }
 
 static void fuzz_bundle(void)
 {
-    ask(BUNDLEGEN_CALL, ID(pick) + next_byte() % 3);
+    ask(BUNDLEGEN_REQUEST_CALL, ID(pick) + next_byte() % 3);
 }
 
 static void fuzz_graph(void)
@@ -119,11 +119,11 @@ static void fuzz_graph(void)
     if (next_byte() % 2) {
         ASK(GRAPH_ONCE, 0, (uintptr_t)steps, count, at(0), memory);
     } else if (ASK(GRAPH_PREPARE, 0, (uintptr_t)steps, count, at(0), memory) == SGX_SUCCESS) {
-        uint64_t handle = play->slot.payload[0];
+        uint64_t handle = play->slot.payload.words[0];
         ASK(GRAPH_RUN, 0, handle);
         ASK(GRAPH_FREE, 0, handle);
     }
-    ask(BUNDLEGEN_GRAPH_RUN + next_byte() % 2U, 0);
+    ask(BUNDLEGEN_REQUEST_GRAPH_RUN + next_byte() % 2U, 0);
 }
 
 static void fuzz_cache(void)
@@ -133,40 +133,40 @@ static void fuzz_cache(void)
         if (choice % 5 == 0)
             fill(&play->caches[next_byte() * 2U + choice / 128], 1);
         else if (choice % 5 == 1)
-            ask(choice < 200 ? BUNDLEGEN_CALL : BUNDLEGEN_AUDIT, ID(put));
+            ask(choice < 200 ? BUNDLEGEN_REQUEST_CALL : BUNDLEGEN_REQUEST_AUDIT, ID(put));
         else
-            ask(BUNDLEGEN_REMEMBER, ID(get) + choice % 2U);
+            ask(BUNDLEGEN_REQUEST_CALL_AND_CACHE, ID(get) + choice % 2U);
     }
 }
 
-static sgx_status_t answer_wildly(bundlegen_envelope *envelope)
+static sgx_status_t answer_wildly(bundlegen_ocall_message *envelope)
 {
     size_t channel = envelope->channel % BUNDLEGEN_CHANNELS;
     bundlegen_word *staging = play->ocalls.staging[channel];
-    check_no_marker(envelope->slot.payload, 8);
+    check_no_marker(envelope->slot.payload.words, 8);
     check_no_marker(staging, 1024);
     if (!input_left)
         return SGX_ERROR_OCALL_NOT_ALLOWED;
     for (int i = next_byte() % 4; i; i--)
         fill(&staging[next_byte() % 32], 1);
     bundlegen_slot *slot = &envelope->slot;
-    if (bundlegen_kind_of(slot->header) == BUNDLEGEN_AWAIT && channel < BUNDLEGEN_MAILBOXES)
+    if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT && channel < BUNDLEGEN_MAILBOXES)
         slot = &play->ocalls.mailboxes[channel].slot;
-    else if (bundlegen_kind_of(slot->header) == BUNDLEGEN_AWAIT)
+    else if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT)
         slot = &play->ocalls.rings[channel % BUNDLEGEN_RINGS]
-                    .slots[(slot->payload[0] - next_byte() % 4) % BUNDLEGEN_RING_SLOTS];
+                    .slots[(slot->payload.words[0] - next_byte() % 4) % BUNDLEGEN_RING_SLOTS];
     envelope->slot.header = 0;
     slot->header = next_byte() < 200 ? 0 : next_word();
-    fill(slot->payload, next_byte() % 3);
+    fill(slot->payload.words, next_byte() % 3);
     return SGX_SUCCESS;
 }
 
 static void fuzz_ocall(void)
 {
-    play->ocalls.attended = next_byte() % 2 ? UINT64_MAX : 0;
-    play->ocalls.patience = play->ocalls.spin_limit = 1;
+    play->ocalls.served_channels = next_byte() % 2 ? UINT64_MAX : 0;
+    play->ocalls.claim_pauses = play->ocalls.spin_pauses = 1;
     size_t n = next_byte();
-    drive_enclave(next_byte() % DRIVES, n < 250 ? n : BUNDLEGEN_STAGING + n);
+    drive_enclave(next_byte() % DRIVES, n < 250 ? n : BUNDLEGEN_STAGING_BYTES + n);
 }
 
 /* Ends endless loops, and for some inputs changes shared memory during the call. */
@@ -177,7 +177,7 @@ __attribute__((no_sanitize("address", "undefined", "coverage"))) static void *me
         for (uint64_t i = 0; i < 20000 && BUNDLEGEN_LOAD(is_racing); i++) {
             uint64_t word = BUNDLEGEN_LOAD(scribbles[i % 8]);
             BUNDLEGEN_STORE(play->words[i * 7 % 96], word);
-            BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload[i % 7], word);
+            BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload[i % 7], word);
             BUNDLEGEN_STORE(play->ocalls.staging[i / 64 % BUNDLEGEN_CHANNELS][i % 11], word);
         }

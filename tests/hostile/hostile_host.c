@@ -14,9 +14,9 @@ CASE(g3_only_marked_functions_can_be_reached)
     for (uint32_t id = (uint32_t)bundlegen_own_interface.ecalls.count; id < 40; id++)
         REFUSED(ASK(CALL, id, 0));
     REFUSED(ASK(CALL, 0xffffff, 0));
-    REFUSED(ASK(REMEMBER, ID(add), 0));
+    REFUSED(ASK(CALL_AND_CACHE, ID(add), 0));
     REFUSED(request(200, 0, (uint64_t[7]){0}));
-    CHECK_EQ(ASK(HELLO, 0, 1), BUNDLEGEN_ERROR_MISMATCH);
+    CHECK_EQ(ASK(HANDSHAKE, 0, 1), BUNDLEGEN_ERROR_MISMATCH);
     CHECK_OK(CALL(add, 0));
 }
 
@@ -65,7 +65,7 @@ CASE(g4_batches)
     REFUSED(ASK(BATCH, ID(add), 1, secret, 4, at(0), 4, at(0), 4));
     REFUSED(ASK(BATCH, ID(add), 5, 0, 0, at(0), HUGE / 2, at(0), 4));
     REFUSED(ASK(BATCH, ID(add), 3, 0, 0, at(0), HUGE - 1, at(0), 4));
-    CHECK_EQ(play->slot.payload[0], 0);
+    CHECK_EQ(play->slot.payload.words[0], 0);
 }
 
 CASE(g4_bundles)
@@ -128,9 +128,9 @@ CASE(g4_graphs)
 
 static enum { HONEST, ALLOCATES_SECRET, CLAIMS_TOO_MANY, REDIRECTS } lie;
 
-static sgx_status_t tell_lie(bundlegen_envelope *envelope)
+static sgx_status_t tell_lie(bundlegen_ocall_message *envelope)
 {
-    bundlegen_word *words = envelope->slot.payload;
+    bundlegen_word *words = envelope->slot.payload.words;
     check_no_marker(envelope, sizeof *envelope);
     if (lie == ALLOCATES_SECRET || lie == CLAIMS_TOO_MANY)
         words[0] = lie == ALLOCATES_SECRET ? secret : 5;
@@ -148,7 +148,7 @@ CASE(g4_answers_to_ocalls)
     CHECK_OK(drive_enclave(DRIVE_DEEP, 0));
     REFUSED(drive_enclave(DRIVE_FOREIGN, 0));
     lie = ALLOCATES_SECRET;
-    CHECK_EQ(drive_enclave(DRIVE_FILL, BUNDLEGEN_STAGING + 1), SGX_ERROR_OUT_OF_MEMORY);
+    CHECK_EQ(drive_enclave(DRIVE_FILL, BUNDLEGEN_STAGING_BYTES + 1), SGX_ERROR_OUT_OF_MEMORY);
     lie = CLAIMS_TOO_MANY;
     REFUSED(drive_enclave(DRIVE_BATCH, 0));
     lie = REDIRECTS;
@@ -168,7 +168,7 @@ CASE(g6_padding_and_unfilled_outputs)
         soil_enclave();
         CHECK_OK(CALL(copy, 0, at(8) + 1, size, at(500), size));
         soil_enclave();
-        CHECK_OK(ASK(REMEMBER, ID(named), 0, at(500), 0, at(8), size));
+        CHECK_OK(ASK(CALL_AND_CACHE, ID(named), 0, at(500), 0, at(8), size));
         check_no_marker(play, offsetof(struct playground, ecalls));
     }
 }

@@ -22,12 +22,12 @@ static struct playground {
     bundlegen_slot slot;
     bundlegen_word stop;
     _Alignas(4096) bundlegen_word caches[512];
-    bundlegen_exchange ecalls, ocalls;
+    bundlegen_channel_memory ecalls, ocalls;
 } *play;
 
 static sgx_enclave_id_t target;
 static uint64_t secret;
-static sgx_status_t (*answer_ocall)(bundlegen_envelope *);
+static sgx_status_t (*answer_ocall)(bundlegen_ocall_message *);
 
 int host_add(int a, int b)
 {
@@ -72,18 +72,18 @@ static uint64_t at(size_t word)
 /* The status in the reply. The answer is in `play->slot`. */
 static sgx_status_t request(unsigned kind, uint32_t subject, const uint64_t words[7])
 {
-    play->slot.header = bundlegen_header(0, (bundlegen_kind)kind, subject);
-    memcpy(play->slot.payload, words, sizeof play->slot.payload);
+    play->slot.header = bundlegen_wire_header(0, (bundlegen_kind)kind, subject);
+    memcpy(play->slot.payload.words, words, sizeof play->slot.payload.words);
     CHECK_OK(raw_ecall(bundlegen_own_interface.first_ecall, &play->slot));
-    return bundlegen_status_of(play->slot.header);
+    return bundlegen_wire_status(play->slot.header);
 }
 
-#define ASK(kind, subject, ...) request(BUNDLEGEN_##kind, subject, (uint64_t[7]){__VA_ARGS__})
+#define ASK(kind, subject, ...) request(BUNDLEGEN_REQUEST_##kind, subject, (uint64_t[7]){__VA_ARGS__})
 #define CALL(name, ...) ASK(CALL, ID(name), __VA_ARGS__)
 
 static sgx_status_t greet(uint64_t ocalls, uint64_t stop, uint64_t caches)
 {
-    return ASK(HELLO, 0, bundlegen_fingerprint(&bundlegen_own_interface), 1, ocalls, stop, caches);
+    return ASK(HANDSHAKE, 0, bundlegen_descriptor_fingerprint(&bundlegen_own_interface), 1, ocalls, stop, caches);
 }
 
 static void greet_properly(void)
@@ -95,7 +95,7 @@ static void open_playground(sgx_enclave_id_t id)
 {
     target = id;
     play = mmap(NULL, sizeof *play, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(bundlegen_cache_offset(&bundlegen_own_interface, 2) <= sizeof play->caches);
+    CHECK(bundlegen_cache_layout_offset(&bundlegen_own_interface, 2) <= sizeof play->caches);
     play->words[1] = (uintptr_t)play, play->words[2] = sizeof *play;
     CHECK_OK(raw_ecall(SDK_ID_OF_SET_UP, play->words));
     secret = play->words[0];
@@ -110,7 +110,7 @@ static inline void soil_enclave(void)
 /* The status of the ocalls that the enclave then makes. */
 static sgx_status_t drive_enclave(int which, size_t n)
 {
-    bundlegen_word *frame = play->slot.payload;
+    bundlegen_word *frame = play->slot.payload.words;
     frame[0] = (uint64_t)which << 32, frame[1] = n;
     CHECK_OK(raw_ecall(SDK_ID_OF_SET_UP + 2, frame));
     return (sgx_status_t)(uint32_t)frame[0];

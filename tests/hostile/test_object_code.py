@@ -50,7 +50,7 @@ def test_g5_every_access_is_one_aligned_word(watcher):
 def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
     def spoil(text):
         return text.replace(
-            "8 * i), from[i]);", "8 * i), (*(const volatile uint8_t *)from & 0) | from[i]);"
+            "8 * i), words[i]);", "8 * i), (*(const volatile uint8_t *)words & 0) | words[i]);"
         )
 
     faults = "\n".join(faults_of(build_watcher(tmp_path, GCC, edit=spoil)))
@@ -60,7 +60,7 @@ def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
 
 def test_g4_every_fence_stands_in_the_object_code(watcher):
     source = (watcher.directory / "hostile_t.c").read_text().splitlines()
-    wanted = {n for n, line in enumerate(source, 1) if line.strip() == "bundlegen_fence();"}
+    wanted = {n for n, line in enumerate(source, 1) if line.strip() == "bundlegen_port_fence();"}
     listing = run_tool("objdump", "-d", watcher.enclaves["hostile"])
     fences = re.findall(r"^ *(\w+):.*\tlfence", listing, re.MULTILINE)
     places = run_tool("addr2line", "-i", "-e", watcher.enclaves["hostile"], *fences)

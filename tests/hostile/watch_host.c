@@ -64,13 +64,13 @@ static void show(const char *what, int once, sgx_status_t status)
     access_count = 0;
 }
 
-static sgx_status_t answer_all(bundlegen_envelope *envelope)
+static sgx_status_t answer_all(bundlegen_ocall_message *envelope)
 {
     protect(0);
     for (size_t i = 0; i < BUNDLEGEN_RING_SLOTS; i++)
         play->ocalls.rings[0].slots[i].header = 0;
-    if (bundlegen_kind_of(envelope->slot.header) == BUNDLEGEN_BATCH)
-        envelope->slot.payload[0] = 4;
+    if (bundlegen_wire_kind(envelope->slot.header) == BUNDLEGEN_REQUEST_BATCH)
+        envelope->slot.payload.words[0] = 4;
     envelope->slot.header = 0;
     protect(1);
     return SGX_SUCCESS;
@@ -84,9 +84,9 @@ static void watch_graph_and_worker(void)
     memset(play->words, 0, sizeof play->words);
     memcpy(play->words, steps, sizeof steps);
     show("graph", 0, ASK(GRAPH_ONCE, 0, at(0), 3, at(10), 48));
-    play->ecalls.orders[0] = 1 | bundlegen_bit(BUNDLEGEN_MAILBOXES);
-    play->ecalls.mailboxes[0].slot.header = bundlegen_header(1, BUNDLEGEN_CALL, ID(add));
-    play->ecalls.rings[0].slots[1].header = bundlegen_header(1, BUNDLEGEN_CALL, ID(extend));
+    play->ecalls.worker_channels[0] = 1 | bundlegen_wire_channel_bit(BUNDLEGEN_MAILBOXES);
+    play->ecalls.mailboxes[0].slot.header = bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(add));
+    play->ecalls.rings[0].slots[1].header = bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(extend));
     show("worker", 0, ASK(SERVE, 0, (uintptr_t)&play->ecalls, 0));
 }
 
@@ -107,7 +107,7 @@ int main(void)
     show("bridge", 0, raw_ecall(bundlegen_function_add.sdk_id, (char *)play->words + 4));
     strcpy((char *)play->words + 5, "some words of text");
     show("string", 0, CALL(text, at(0) + 5, 0));
-    show("cache", 0, ASK(REMEMBER, ID(named), 0, at(0) + 5, 0, at(30) + 1, 11));
+    show("cache", 0, ASK(CALL_AND_CACHE, ID(named), 0, at(0) + 5, 0, at(30) + 1, 11));
     show("invalidation", 0, CALL(put, 1));
     show("audit", 0, ASK(AUDIT, 0, 0));
     play->words[0] = 8, play->words[1] = at(4);
@@ -116,7 +116,7 @@ int main(void)
     show("dense-batch", 1, ASK(BATCH, ID(add), 40, at(100), 4, at(0), 4, at(50), 4));
     show("strided-batch", 0, ASK(BATCH, ID(add), 9, at(100) + 4, 12, at(0) + 2, 6, at(50), 0));
     watch_graph_and_worker();
-    play->ocalls.attended = UINT64_MAX;
+    play->ocalls.served_channels = UINT64_MAX;
     for (int which = 0; which < DRIVE_FOREIGN; which++)
         show("ocall", 0, drive_enclave(which, 13));
     return 0;

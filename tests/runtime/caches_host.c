@@ -73,8 +73,8 @@ CASE(the_whole_capacity_is_usable_and_keys_are_compared_in_full)
             if (!shift)
                 CHECK_EQ(echo_cache_counters(eid).hits - hits, 4096 * pass);
         }
-    CHECK_EQ(bundlegen_hash_key(&bundlegen_function_echo, (uint64_t[]){0, TWIN_A}, 2),
-             bundlegen_hash_key(&bundlegen_function_echo, (uint64_t[]){0, TWIN_B}, 2));
+    CHECK_EQ(bundlegen_cache_layout_hash(&bundlegen_function_echo, (uint64_t[]){0, TWIN_A}, 2),
+             bundlegen_cache_layout_hash(&bundlegen_function_echo, (uint64_t[]){0, TWIN_B}, 2));
     for (int i = 0; i < 4; i++) {
         CHECK_OK(echo(eid, &result, i % 2 ? TWIN_A : TWIN_B));
         CHECK_EQ(result, i % 2 ? TWIN_A : TWIN_B);

@@ -79,6 +79,6 @@ def test_a_wrong_operand_is_a_compile_error(small, cc, statement, compiles):
 def test_no_graphs_keeps_the_interpreter_out(tmp_path, small):
     host = '#include "test_u.h"\nint main(void) { return 0; }'
     lean = build(tmp_path, edl=EDL, enclave=ENCLAVE, host=host, flags=["--no-graphs"])
-    assert "bundlegen_interpret" in (small.directory / "test_t.c").read_text()
-    assert "bundlegen_interpret" not in (lean.directory / "test_t.c").read_text()
+    assert "bundlegen_graph_interpreter_run" in (small.directory / "test_t.c").read_text()
+    assert "bundlegen_graph_interpreter_run" not in (lean.directory / "test_t.c").read_text()
     assert "f_node" not in (lean.directory / "test_u.h").read_text()

@@ -1,7 +1,7 @@
 /* The runtime's pure functions, for test_units.py. */
 #include <stdio.h>
 
-#include "enclave/siphash.h"
+#include "enclave/siphash.c"
 #include "host/cpus.h"
 #include "host/policy.h"
 
@@ -17,7 +17,7 @@ int64_t settle_credit(int64_t credit, uint64_t served, uint64_t wakes)
 
 uint64_t siphash(const void *key, const void *message, size_t words)
 {
-    return bundlegen_siphash(key, message, words);
+    return bundlegen_siphash_words(key, message, words);
 }
 
 size_t quota(const char *mount, const char *groups)

@@ -1,4 +1,4 @@
-"""Model-checks runtime/common/protocol.pml."""
+"""Model-checks runtime/transport/protocol.pml."""
 
 import re
 
@@ -8,7 +8,7 @@ from harness import ROOT, require, run_tool
 
 @pytest.mark.parametrize(("fault", "errors"), [("NONE", 0), ("NO_TICKET", 1), ("NO_BELL", 1)])
 def test_no_lost_wake_up_double_run_or_deadlock(tmp_path, fault, errors):
-    model = ROOT / "runtime/common/protocol.pml"
+    model = ROOT / "runtime/transport/protocol.pml"
     run_tool(require("spin"), f"-D{fault}", "-a", model, cwd=tmp_path)
     run_tool("gcc", "-O1", "-DSAFETY", "-w", "pan.c", "-o", "pan", cwd=tmp_path)
     report = run_tool("./pan", "-m100000", cwd=tmp_path)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bundlegen import __version__
-from bundlegen.backends.c.amalgamator import assemble, runtime_tag
+from bundlegen.backends.c.amalgamator import public_headers, runtime_for, runtime_tag
 from bundlegen.backends.c.edger8r.lower import has_plain_types, is_plain, render_edl
 from bundlegen.backends.c.edger8r.program import run_edger8r
 from bundlegen.diagnostics import Code, Problem
@@ -82,26 +82,31 @@ def _with_placeholders(plan: Plan) -> Interface:
     return replace(plan.interface, ecalls=ecalls, ocalls=ocalls, bundles=())
 
 
-def _switches(plan: Plan) -> dict[str, bool]:
+def _enclave_features(plan: Plan) -> list[str]:
     features = {
-        "MARKS": plan.has_marks,
-        "BUNDLES": any(item.body for item in plan.ecalls.marked),
-        "CACHES": bool(plan.memoized),
-        "GRAPHS": plan.has_graphs,
-        "OCALLS": bool(plan.ocalls.marked),
+        "ecall_bridges": plan.ecalls.written,
+        "ocall_bridges": [item for item in plan.ocalls.written if not item.source.marked],
+        "deep_copy": [item for item in plan.types if item.buffers],
+        "marked_ecalls": plan.ecalls.marked,
+        "marked_ocalls": plan.ocalls.marked,
+        "bundles": [item for item in plan.ecalls.marked if item.body],
+        "caches": plan.memoized,
+        "graphs": plan.has_graphs,
     }
-    return {f"BUNDLEGEN_HAS_{name}": value for name, value in features.items()}
+    return [name for name, is_used in features.items() if is_used]
 
 
 def _runtime(plan: Plan, side: Side, is_header: bool) -> str:
     if side is Side.TRUSTED and not is_header:
-        return assemble(["enclave/enclave.c"], _switches(plan))
+        return runtime_for(side, _enclave_features(plan)).text
     if not plan.has_marks:
         return ""
     if side is Side.TRUSTED:
-        return assemble(["include/bundlegen_enclave.h"])
-    graphs = ["include/bundlegen_graph.h"] * plan.has_graphs
-    return assemble(["include/bundlegen_host.h", *graphs] if is_header else ["host/host.c"])
+        return public_headers(["include/bundlegen_enclave.h"])
+    if not is_header:
+        return runtime_for(side, ["marks"]).text
+    graphs = ["include/bundlegen_graph.h"] if plan.has_graphs else []
+    return public_headers(["include/bundlegen_host.h", *graphs])
 
 
 def _render(plan: Plan, side: Side, name: str, bridges: bytes, request: Request) -> str:
@@ -114,7 +119,6 @@ def _render(plan: Plan, side: Side, name: str, bridges: bytes, request: Request)
         version=__version__,
         generator="Intel's sgx_edger8r" if request.edger8r else "bundlegen's own templates",
         tag=runtime_tag(),
-        switches=_switches(plan),
         runtime=_runtime(plan, side, is_header),
         header=f"{name[:-1]}h",
         intels=bridges.decode(errors="surrogateescape"),

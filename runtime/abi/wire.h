@@ -1,0 +1,109 @@
+/*
+ * The layout of the host memory through which calls cross. The enclave trusts none of it.
+ *
+ * A channel is a mailbox, which holds one call, or a ring, which holds a stream's calls. A caller
+ * numbers its calls, and writes each into a slot with the header last. Whoever advances the
+ * channel's ticket to that number runs the call: a worker, or the caller as it takes the call back.
+ * The reply goes into the same slot.
+ */
+#pragma once
+
+#include "abi/requests.h"
+
+#define BUNDLEGEN_MAILBOXES 48
+#define BUNDLEGEN_RINGS 16
+#define BUNDLEGEN_CHANNELS (BUNDLEGEN_MAILBOXES + BUNDLEGEN_RINGS) /* mailboxes come first */
+#define BUNDLEGEN_NO_CHANNEL BUNDLEGEN_CHANNELS
+#define BUNDLEGEN_RING_SLOTS 128
+#define BUNDLEGEN_MAX_WORKERS 32
+#define BUNDLEGEN_STAGING_BYTES ((size_t)128 * 1024)
+/* In the `stop` word: set for good once the enclave or the process is ending. */
+#define BUNDLEGEN_STOP_ALL ((uint64_t)1 << 63)
+
+typedef struct {
+    bundlegen_word header; /* see bundlegen_wire_header */
+    bundlegen_payload payload;
+} bundlegen_slot;
+
+/* The ticket has its own cache line, which stays with the worker, so a claim costs no transfer. */
+typedef struct {
+    bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* twice the number of the last call claimed */
+    bundlegen_slot slot BUNDLEGEN_CACHE_ALIGNED;
+} bundlegen_mailbox;
+
+typedef struct {
+    bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* the same, plus one while claimed calls run */
+    bundlegen_slot slots[BUNDLEGEN_RING_SLOTS] BUNDLEGEN_CACHE_ALIGNED;
+} bundlegen_ring;
+
+/* One for each enclave and direction. The host alone writes the words at the top, and seldom. */
+typedef struct {
+    bundlegen_word served_channels; /* a bit for each channel that a worker is watching */
+    bundlegen_word leave_count;     /* changes when workers are to stop serving for a moment */
+    bundlegen_word claim_pauses;    /* how long a caller waits for a worker to claim its call */
+    bundlegen_word spin_pauses;     /* how long anyone spins before sleeping */
+    bundlegen_word worker_channels[BUNDLEGEN_MAX_WORKERS]; /* the bits of each worker's channels */
+    bundlegen_mailbox mailboxes[BUNDLEGEN_MAILBOXES];
+    bundlegen_ring rings[BUNDLEGEN_RINGS];
+    bundlegen_word staging[BUNDLEGEN_CHANNELS][BUNDLEGEN_STAGING_BYTES / 8]; /* copies of buffers */
+} bundlegen_channel_memory;
+
+/* The argument of each ordinary ocall that the runtime makes. */
+typedef struct {
+    bundlegen_slot slot;
+    bundlegen_word session; /* 0 before the handshake */
+    bundlegen_word channel; /* or BUNDLEGEN_NO_CHANNEL */
+} bundlegen_ocall_message;
+
+_Static_assert(sizeof(bundlegen_slot) == BUNDLEGEN_CACHE_LINE, "a call moves one cache line");
+_Static_assert(BUNDLEGEN_CHANNELS == 64, "one word has a bit for each channel");
+_Static_assert(BUNDLEGEN_MAILBOXES % BUNDLEGEN_RINGS == 0, "a ring's index is its channel's rest");
+_Static_assert(offsetof(bundlegen_mailbox, slot) == 128, "the ticket is apart from the slot");
+_Static_assert(offsetof(bundlegen_ring, slots) == 128, "the ticket is apart from the slots");
+_Static_assert(offsetof(bundlegen_channel_memory, staging) % 128 == 0, "staging suits any type");
+BUNDLEGEN_ASSERT_WORDS(bundlegen_ocall_message, 10);
+
+/* From the top: 32 bits of the call's number, 24 of a function's id or a status, 8 of the kind. */
+BUNDLEGEN_INLINE uint64_t bundlegen_wire_header(uint64_t number, bundlegen_kind kind,
+                                                uint32_t subject)
+{
+    return number << 32 | (uint64_t)(subject & 0xffffff) << 8 | kind;
+}
+
+BUNDLEGEN_INLINE uint32_t bundlegen_wire_number(uint64_t header)
+{
+    return (uint32_t)(header >> 32);
+}
+
+/* It may be none of bundlegen_kind. */
+BUNDLEGEN_INLINE unsigned bundlegen_wire_kind(uint64_t header)
+{
+    return (unsigned)(header & 0xff);
+}
+
+BUNDLEGEN_INLINE uint32_t bundlegen_wire_subject(uint64_t header)
+{
+    return (uint32_t)header >> 8;
+}
+
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_wire_is_reply(uint64_t header)
+{
+    return bundlegen_wire_kind(header) == BUNDLEGEN_REPLY;
+}
+
+/* Whether it is that of the call with this number, and has no reply yet. */
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_wire_is_request(uint64_t header, uint64_t number)
+{
+    return bundlegen_wire_number(header) == (uint32_t)number && !bundlegen_wire_is_reply(header);
+}
+
+BUNDLEGEN_INLINE sgx_status_t bundlegen_wire_status(uint64_t reply)
+{
+    return (sgx_status_t)bundlegen_wire_subject(reply);
+}
+
+/* 0 for BUNDLEGEN_NO_CHANNEL. */
+BUNDLEGEN_INLINE uint64_t bundlegen_wire_channel_bit(size_t channel)
+{
+    return channel < BUNDLEGEN_CHANNELS ? (uint64_t)1 << channel : 0;
+}

@@ -1,0 +1,56 @@
+#include "enclave/host_regions.h"
+
+#include "abi/wire.h"
+#include "base/atomic.h"
+#include "enclave/interface.h"
+#include "port/enclave_sgx.h"
+#if BUNDLEGEN_HAS_CACHES
+#include "abi/cache_layout.h"
+#endif
+
+static const bundlegen_host_regions bundlegen_host_regions_none = {0};
+static const bundlegen_host_regions *bundlegen_host_regions_current = &bundlegen_host_regions_none;
+
+BUNDLEGEN_INTERNAL_INLINE const bundlegen_host_regions *bundlegen_host_regions_get(void)
+{
+    /* Acquires what bundlegen_host_regions_attach has released. */
+    return BUNDLEGEN_ACQUIRE(bundlegen_host_regions_current);
+}
+
+/* The host may leave a region out. */
+static sgx_status_t bundlegen_host_regions_validate(bundlegen_host_ptr start, size_t size)
+{
+    uint64_t address = bundlegen_port_address(start);
+    BUNDLEGEN_REQUIRE(!address || bundlegen_port_is_host_words(start, size));
+    BUNDLEGEN_REQUIRE(address % _Alignof(bundlegen_channel_memory) == 0);
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INTERNAL sgx_status_t
+bundlegen_host_regions_attach(const bundlegen_handshake_request *request)
+{
+    static bundlegen_host_regions kept;
+    static int is_attached;
+    const bundlegen_interface *interface = &bundlegen_own_interface;
+    bundlegen_host_regions offered = {.session = request->session,
+                                      .ocall_channels = request->ocall_channels,
+                                      .stop = request->stop};
+    BUNDLEGEN_REQUIRE_OR(request->fingerprint == bundlegen_descriptor_fingerprint(interface),
+                         BUNDLEGEN_ERROR_MISMATCH);
+    BUNDLEGEN_REQUIRE(bundlegen_port_is_host_words(request->stop, sizeof(bundlegen_word)));
+    BUNDLEGEN_TRY(
+        bundlegen_host_regions_validate(request->ocall_channels, sizeof(bundlegen_channel_memory)));
+#if BUNDLEGEN_HAS_CACHES
+    size_t cache_bytes = bundlegen_cache_layout_offset(interface, interface->memoized.count);
+    BUNDLEGEN_TRY(bundlegen_host_regions_validate(request->caches, cache_bytes));
+    if (bundlegen_port_random(offered.cache_key, sizeof offered.cache_key) == SGX_SUCCESS)
+        offered.caches = request->caches;
+#endif
+    bundlegen_port_fence();
+    if (!__atomic_exchange_n(&is_attached, 1, __ATOMIC_RELAXED)) {
+        kept = offered;
+        /* Releases `kept` to bundlegen_host_regions_get. */
+        BUNDLEGEN_RELEASE(bundlegen_host_regions_current, &kept);
+    }
+    return SGX_SUCCESS;
+}

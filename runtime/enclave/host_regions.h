@@ -1,0 +1,22 @@
+/* The host memory that the enclave keeps using. It is handed in once, checked, and never changed.
+ */
+#pragma once
+
+#include "abi/requests.h"
+
+/* Each address is checked, or else none. */
+typedef struct {
+    uint64_t session;
+    bundlegen_host_ptr ocall_channels;
+    bundlegen_host_ptr stop;
+    bundlegen_host_ptr caches;
+    uint64_t cache_key[2]; /* a secret, for the digests of cache entries */
+} bundlegen_host_regions;
+
+/* All zero before the handshake. */
+BUNDLEGEN_INTERNAL_INLINE const bundlegen_host_regions *bundlegen_host_regions_get(void);
+
+/* Only the first good handshake counts. A later one is checked and answered, and changes nothing.
+ */
+BUNDLEGEN_INTERNAL BUNDLEGEN_MUST_USE sgx_status_t
+bundlegen_host_regions_attach(const bundlegen_handshake_request *request);

@@ -1,0 +1,210 @@
+#include "enclave/server.h"
+
+#include "base/atomic.h"
+#include "enclave/ecall_batch.h"
+#include "enclave/ecall_bridge.h"
+#include "enclave/host_regions.h"
+#include "enclave/interface.h"
+#include "marshal/callee.h"
+#include "marshal/column.h"
+#include "transport/serve.h"
+#include "transport/slot.h"
+#if BUNDLEGEN_HAS_CACHES
+#include "enclave/cache/audit.h"
+#include "enclave/cache/store.h"
+#endif
+#if BUNDLEGEN_HAS_GRAPHS
+#include "enclave/graph/table.h"
+#endif
+
+struct bundlegen_server {
+    bundlegen_context context;
+    unsigned until_audit;
+};
+
+BUNDLEGEN_INLINE sgx_status_t bundlegen_server_find_function(uint64_t header,
+                                                             const bundlegen_function **function)
+{
+    size_t id = bundlegen_wire_subject(header);
+    BUNDLEGEN_REQUIRE(id < bundlegen_own_interface.ecalls.count);
+    bundlegen_port_fence();
+    *function = bundlegen_own_interface.ecalls.rows[id];
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INLINE sgx_status_t bundlegen_server_run_frame(bundlegen_context *context,
+                                                         uint64_t header,
+                                                         const bundlegen_function *function,
+                                                         void *frame)
+{
+#if BUNDLEGEN_HAS_CACHES
+    if (bundlegen_wire_kind(header) == BUNDLEGEN_REQUEST_CALL_AND_CACHE)
+        return bundlegen_cache_store_run(context, function, frame);
+#endif
+    (void)header;
+    return bundlegen_callee_run(context, function, frame);
+}
+
+/* For a frame that does not fit the slot. */
+static sgx_status_t bundlegen_server_call_indirect(bundlegen_context *context, uint64_t header,
+                                                   const bundlegen_function *function,
+                                                   bundlegen_host_ptr in_host)
+{
+    bundlegen_arena_mark mark = context->arena.top;
+    void *frame = NULL;
+    sgx_status_t status = bundlegen_ecall_bridge_read_frame(context, function, in_host, &frame);
+    if (status == SGX_SUCCESS)
+        status = bundlegen_server_run_frame(context, header, function, frame);
+    if (status == SGX_SUCCESS)
+        bundlegen_port_write(in_host, frame, function->result_size);
+    bundlegen_arena_release(&context->arena, mark);
+    return status;
+}
+
+static sgx_status_t bundlegen_server_batch(bundlegen_context *context, uint64_t header,
+                                           const bundlegen_payload *payload, uint64_t *done)
+{
+    const bundlegen_function *function = NULL;
+    BUNDLEGEN_TRY(bundlegen_server_find_function(header, &function));
+    size_t words = bundlegen_column_request_words(function);
+    if (words <= BUNDLEGEN_PAYLOAD_WORDS)
+        return bundlegen_ecall_batch_run(context, function, (const void *)payload, done);
+    BUNDLEGEN_REQUIRE(bundlegen_port_is_host_words(payload->indirect, 8 * words));
+    bundlegen_port_fence();
+    bundlegen_batch_request *request = bundlegen_arena_allocate(&context->arena, 8 * words);
+    if (!request)
+        return SGX_ERROR_OUT_OF_MEMORY;
+    bundlegen_port_read_words(request, payload->indirect, words);
+    return bundlegen_ecall_batch_run(context, function, request, done);
+}
+
+/* The requests other than single calls. */
+static sgx_status_t bundlegen_server_answer(bundlegen_context *context, uint64_t header,
+                                            const bundlegen_payload *request, uint64_t *answer)
+{
+    switch (bundlegen_wire_kind(header)) {
+    case BUNDLEGEN_REQUEST_BATCH:
+        return bundlegen_server_batch(context, header, request, answer);
+#if BUNDLEGEN_HAS_GRAPHS
+    case BUNDLEGEN_REQUEST_GRAPH_ONCE:
+        return bundlegen_graph_table_run_once(context, &request->graph, answer);
+    case BUNDLEGEN_REQUEST_GRAPH_PREPARE:
+        return bundlegen_graph_table_prepare(&request->graph, answer);
+    case BUNDLEGEN_REQUEST_GRAPH_RUN:
+        return bundlegen_graph_table_run(context, request->prepared.handle, answer);
+    case BUNDLEGEN_REQUEST_GRAPH_FREE:
+        return bundlegen_graph_table_free(request->prepared.handle);
+#else
+    case BUNDLEGEN_REQUEST_GRAPH_ONCE:
+    case BUNDLEGEN_REQUEST_GRAPH_PREPARE:
+    case BUNDLEGEN_REQUEST_GRAPH_RUN:
+    case BUNDLEGEN_REQUEST_GRAPH_FREE:
+        return SGX_ERROR_FEATURE_NOT_SUPPORTED;
+#endif
+#if BUNDLEGEN_HAS_CACHES
+    case BUNDLEGEN_REQUEST_AUDIT:
+        return bundlegen_audit();
+#endif
+    default:
+        return SGX_ERROR_INVALID_PARAMETER;
+    }
+}
+
+/* Not inlined, so that the path of a single call stays short. */
+static __attribute__((noinline)) sgx_status_t
+bundlegen_server_handle_other(bundlegen_context *context, bundlegen_host_ptr slot, uint64_t header,
+                              const bundlegen_payload *request)
+{
+    bundlegen_arena_mark mark = context->arena.top;
+    uint64_t answer = 0;
+    sgx_status_t status = bundlegen_server_answer(context, header, request, &answer);
+    bundlegen_arena_release(&context->arena, mark);
+    bundlegen_port_store(bundlegen_slot_payload(slot), answer);
+    return status;
+}
+
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *server,
+                                                              size_t channel,
+                                                              bundlegen_host_ptr slot,
+                                                              uint64_t header)
+{
+    /* The private copy of the payload. For a small call it is the frame. */
+    bundlegen_payload request __attribute__((aligned(BUNDLEGEN_CACHE_LINE)));
+    unsigned kind = bundlegen_wire_kind(header);
+    (void)channel;
+    bundlegen_port_read_words(&request, bundlegen_slot_payload(slot), BUNDLEGEN_PAYLOAD_WORDS);
+    if (!BUNDLEGEN_LIKELY(kind == BUNDLEGEN_REQUEST_CALL ||
+                          kind == BUNDLEGEN_REQUEST_CALL_AND_CACHE))
+        return bundlegen_server_handle_other(&server->context, slot, header, &request);
+
+    const bundlegen_function *function = NULL;
+    BUNDLEGEN_TRY(bundlegen_server_find_function(header, &function));
+    if (function->frame_size > BUNDLEGEN_PAYLOAD_BYTES)
+        return bundlegen_server_call_indirect(&server->context, header, function, request.indirect);
+    BUNDLEGEN_TRY(bundlegen_server_run_frame(&server->context, header, function, &request));
+    bundlegen_port_write_padded(bundlegen_slot_payload(slot), &request, function->result_size);
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_between_rounds(bundlegen_server *server)
+{
+#if BUNDLEGEN_HAS_CACHES
+    server->until_audit =
+        server->until_audit ? server->until_audit - 1 : bundlegen_cache_audit_next_slice();
+#endif
+    (void)server;
+}
+
+static sgx_status_t bundlegen_server_serve(bundlegen_server *server, bundlegen_host_ptr payload)
+{
+    bundlegen_serve_request request;
+    bundlegen_port_read_words(&request, payload, sizeof request / 8);
+    BUNDLEGEN_REQUIRE(
+        bundlegen_port_is_host_words(request.channels, sizeof(bundlegen_channel_memory)));
+    BUNDLEGEN_REQUIRE(
+        bundlegen_port_address(request.channels) % _Alignof(bundlegen_channel_memory) == 0);
+    BUNDLEGEN_REQUIRE(request.worker < BUNDLEGEN_MAX_WORKERS);
+    bundlegen_port_fence();
+    bundlegen_port_store(payload,
+                         bundlegen_serve_channels(server, request.channels, request.worker));
+    return SGX_SUCCESS;
+}
+
+static sgx_status_t bundlegen_server_flush(bundlegen_server *server, bundlegen_host_ptr payload)
+{
+    bundlegen_flush_request request;
+    bundlegen_port_read_words(&request, payload, sizeof request / 8);
+    BUNDLEGEN_REQUIRE(bundlegen_port_is_host_words(request.ring, sizeof(bundlegen_ring)));
+    BUNDLEGEN_REQUIRE(bundlegen_port_address(request.ring) % _Alignof(bundlegen_ring) == 0);
+    bundlegen_port_fence();
+    bundlegen_port_store(payload,
+                         bundlegen_serve_flush(server, request.ring, BUNDLEGEN_NO_CHANNEL));
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_server_run(bundlegen_host_ptr slot, uint64_t header)
+{
+    bundlegen_server server;
+    bundlegen_context_init(&server.context, bundlegen_host_regions_get()->stop);
+#if BUNDLEGEN_HAS_CACHES
+    static unsigned until_audit; /* goes on from one ecall to the next */
+    server.until_audit = BUNDLEGEN_LOAD(until_audit);
+#endif
+    sgx_status_t status;
+    switch (bundlegen_wire_kind(header)) {
+    case BUNDLEGEN_REQUEST_SERVE:
+        status = bundlegen_server_serve(&server, bundlegen_slot_payload(slot));
+        break;
+    case BUNDLEGEN_REQUEST_FLUSH:
+        status = bundlegen_server_flush(&server, bundlegen_slot_payload(slot));
+        break;
+    default:
+        status = bundlegen_port_handle_request(&server, BUNDLEGEN_NO_CHANNEL, slot, header);
+    }
+#if BUNDLEGEN_HAS_CACHES
+    bundlegen_port_between_rounds(&server);
+    BUNDLEGEN_STORE(until_audit, server.until_audit);
+#endif
+    bundlegen_arena_destroy(&server.context.arena);
+    return status;
+}
