@@ -25,6 +25,7 @@ def describe(interface: Interface) -> Json:
         "ocalls": [_function(function) for function in interface.ocalls],
         "bundles": [_function(function) for function in interface.bundles],
         "types": [_type(definition) for definition in interface.types],
+        "options": [option.value for option in interface.options],
         "includes": interface.includes,
         "trusted_includes": interface.trusted_includes,
         "untrusted_includes": interface.untrusted_includes,

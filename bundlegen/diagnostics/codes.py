@@ -27,6 +27,7 @@ class Code(Enum):
     BAD_STRING = "E111"
     BAD_DEEP_COPY = "E112"
     BAD_LENGTH = "E113"
+    UNKNOWN_OPTION = "E114"
 
     # Marks
     BAD_MARK = "E201"

@@ -121,6 +121,7 @@ def print_interface(interface: Interface, remarks: Iterable[str] = ()) -> str:
         for item in interface.types
     )
     lines = _paragraphs(
+        [f"option {option.value};" for option in interface.options],
         _includes(interface.includes),
         *types,
         _section("trusted", interface.trusted_includes, interface.ecalls),

@@ -120,6 +120,8 @@ class _Completer:
     def _item(self, written: list[str]) -> Items:
         if not written or written[-2:-1] == ["include"]:
             return _explained(words.ITEMS) + _keywords(["struct", "union", "enum"])
+        if written == ["option"] or written[-3::2] == ["include", "option"]:
+            return _explained(words.OPTIONS)
         if "from" in written[:-1]:
             target, *rest = written[written.index("from") + 1 :]
             return self._imported(target.strip('"')) if rest else _keywords(["import"])

@@ -83,7 +83,7 @@ class Symbols:
                 inner = [child for child in node.children() if child is not node.name]
                 siblings = {v.name.text: v for v in inner if isinstance(v, tree.Variable)}
                 yield from self._each(inner, {**scope, **siblings} if siblings else scope)
-            case tree.Include():
+            case tree.Include() | tree.Option():
                 pass
             case _:
                 yield from self._each(node.children(), scope)

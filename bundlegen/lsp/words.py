@@ -39,12 +39,15 @@ ITEMS = {
     "bundle": "Several marked calls that cross once.",
     "from": "Imports the functions of another EDL file.",
     "include": "Puts a C header into the generated headers.",
+    "option": "A setting for the whole enclave, also when this file is imported.",
 }
+OPTIONS = {"no_graphs": "Leaves out graphs, and their interpreter in the enclave."}
 PUBLIC = {"public": "The host may call this at any time, not only during an ocall."}
 STATEMENTS = ("if", "else", "for", "while", "do", "break", "continue", "return", "sizeof")
 
 MEANINGS = {
     **ITEMS,
+    **OPTIONS,
     **PARAMETER_ATTRIBUTES,
     **ECALL_ATTRIBUTES,
     **OCALL_ATTRIBUTES,

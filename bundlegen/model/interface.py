@@ -30,6 +30,12 @@ class Content(Enum):
     WSTRING = auto()
 
 
+class Option(Enum):
+    """What `option` can name."""
+
+    NO_GRAPHS = "no_graphs"
+
+
 class Special(Enum):
     """Words that stand where a parameter's name could."""
 
@@ -172,6 +178,7 @@ class Interface:
     ocalls: tuple[Function, ...]
     bundles: tuple[Function, ...]  # a bundle stands after those that it calls
     sources: tuple[str, ...]  # every file read, imports and preprocessor includes too
+    options: tuple[Option, ...] = ()  # of any of its files
     complete: bool = True  # False in an editor's partial interface, which may lack anything
 
     @property

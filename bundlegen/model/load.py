@@ -12,7 +12,7 @@ from bundlegen.model.extensions import awkward_records
 from bundlegen.model.fixes import with_separators
 from bundlegen.model.functions import Comments, resolve_function
 from bundlegen.model.imports import Flattener, base_name, functions_of
-from bundlegen.model.interface import Function, Interface, Side
+from bundlegen.model.interface import Function, Interface, Option, Side
 from bundlegen.model.options import Options
 from bundlegen.syntax import tree
 
@@ -71,9 +71,18 @@ class _Resolver:
             ocalls=tuple(function for function in functions if function.side is Side.UNTRUSTED),
             bundles=tuple(resolved[node] for node in flat.bundles),
             sources=tuple(dict.fromkeys(sources)),
+            options=self._options(),
         )
         self.diagnostics += self._check(interface)
         return self._with_bodies(interface, enumerators) if flat.bundles else interface
+
+    def _options(self) -> tuple[Option, ...]:
+        """Imported ones count too: a graph could call the functions of a file that wants none."""
+        known = {option.value: option for option in Option}
+        items = (item for file in self.flat.files for item in file.items)
+        names = [item.name for item in items if isinstance(item, tree.Option)]
+        self.diagnostics += (rules.unknown_option(name) for name in names if name.text not in known)
+        return tuple(dict.fromkeys(known[name.text] for name in names if name.text in known))
 
     def _with_bodies(self, interface: Interface, enumerators: Enumerators) -> Interface:
         from bundlegen.model.bundles import check_bundles

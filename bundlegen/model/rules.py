@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Fix, Note, Span, error, respelling
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Direction, Function, Interface, Record, Special, Variable
+from bundlegen.model.interface import (
+    Direction,
+    Function,
+    Interface,
+    Option,
+    Record,
+    Special,
+    Variable,
+)
 from bundlegen.model.types import Kind, Sibling
 from bundlegen.syntax import tree
 
@@ -48,6 +56,14 @@ def check_layout(file: tree.File) -> Iterator[Diagnostic]:
     for include in includes:
         if '"' in include.path.text:
             yield error(Code.SYNTAX, "a header's path cannot hold a quote", include.path.span)
+
+
+def unknown_option(name: tree.Name) -> Diagnostic:
+    known = [option.value for option in Option]
+    listed = ", ".join(f"`{word}`" for word in known)
+    advice, fixes = respelling(name.text, name.span, known, f"the options are: {listed}")
+    message = f"unknown option `{name.text}`"
+    return error(Code.UNKNOWN_OPTION, message, name.span, "not an option", advice, fixes=fixes)
 
 
 def check_allow_lists(

@@ -79,6 +79,9 @@ class Builder:
     def import_(self, parts: Parts) -> tree.Import:
         return tree.Import(_span(parts), _path(parts[1]), _names(parts) or None)
 
+    def option(self, parts: Parts) -> tree.Option:
+        return tree.Option(_span(parts), _name(parts[1]))
+
     # Types
 
     def record(self, parts: Parts) -> tree.Record:

@@ -91,6 +91,8 @@ def _advice(token: Token, previous: str, expected: set[str]) -> str:
         return "`allow(...)` comes straight after the parameters"
     if text == "bundle":
         return "a bundle stands directly in `enclave`; to mark a function, write `[bundle]`"
+    if "no_graphs" in (text, previous) and ";" not in expected:
+        return "`option no_graphs;` stands directly in `enclave`"
     if text == "[" and "NAME" in expected:
         return "array bounds follow the name, and a function cannot return an array"
     if "COMPOUND_ASSIGNMENT" in expected and "BINARY_OPERATOR" not in expected:

@@ -22,7 +22,8 @@ TYPE_WORDS = frozenset(
     | {"size_t", "wchar_t"}
 )
 _SOFT_KEYWORDS = frozenset(
-    {"bundle", "bool", "sizeof", "if", "else", "for", "while", "do", "break", "continue", "return"}
+    {"bundle", "option", "bool", "sizeof"}
+    | {"if", "else", "for", "while", "do", "break", "continue", "return"}
 )
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _PREDEFINED = re.compile(r"__\w+__|_LP64|_Pragma")

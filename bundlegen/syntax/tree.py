@@ -168,6 +168,13 @@ class Import(Node):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Option(Node):
+    """`option name;`."""
+
+    name: Name
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Allow(Node):
     """`allow(names)`."""
 
@@ -197,7 +204,7 @@ class Section(Node):
     items: tuple[Include | Function, ...]
 
 
-Item = Include | Import | Record | Enumeration | Section | Function
+Item = Include | Import | Option | Record | Enumeration | Section | Function
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,6 +10,7 @@ syntax keyword edlModifier public allow propagate_errno transition_using_threads
 syntax keyword edlModifier memoize invalidates direct user_check isptr isary readonly wstring
 " These are common names too, so they count only where an attribute can start.
 syntax match edlModifier /\%(\[\|\[[^]]*,\)\s*\zs\<\%(in\|out\|size\|count\|length\|string\)\>/
+syntax match edlImport /\<option\ze\s\+no_graphs\s*;/
 
 highlight default link edlBlock Statement
 highlight default link edlImport Include

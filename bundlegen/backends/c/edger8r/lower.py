@@ -64,6 +64,7 @@ class _Lowering:
             ecalls=tuple(map(self._function, interface.ecalls)),
             ocalls=tuple(map(self._function, interface.ocalls)),
             bundles=(),
+            options=(),
         )
 
     def _value(self, constant: Constant) -> int | None:
