@@ -97,7 +97,7 @@ def _edger8r(args: argparse.Namespace) -> str | None:
 
 def _write(interfaces: list[Interface], args: argparse.Namespace, settings: Settings) -> None:
     sides = [side for side in Side if getattr(args, side.value)] or list(Side)
-    request = Request(sides, args.header_only, settings, _edger8r(args))
+    request = Request(sides, args.header_only, settings, _edger8r(args), args.defines)
     files: dict[str, bytes] = {}
     for interface in interfaces:
         for (side, name), content in generate(interface, request).items():

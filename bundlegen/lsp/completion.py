@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from lsprotocol import types
 
+from bundlegen.backends.c.signatures import prototype
 from bundlegen.diagnostics import Span
 from bundlegen.lsp import words
-from bundlegen.lsp.hover import signature
 from bundlegen.lsp.places import Point
 from bundlegen.lsp.project import Project
 from bundlegen.lsp.symbols import Symbols
@@ -260,5 +260,5 @@ def _explained(meanings: Mapping[str, str]) -> Items:
 
 def _calls(functions: Iterable[Function]) -> Items:
     return [
-        types.CompletionItem(f.name, kind=_Kind.Function, detail=signature(f)) for f in functions
+        types.CompletionItem(f.name, kind=_Kind.Function, detail=prototype(f)) for f in functions
     ]

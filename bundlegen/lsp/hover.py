@@ -5,6 +5,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from bundlegen.backends.c.signatures import prototype, stub_parameters
+from bundlegen.backends.c.types import declaration
 from bundlegen.diagnostics import Span
 from bundlegen.lsp.navigation import use_at
 from bundlegen.lsp.places import Places, Point, holds
@@ -21,8 +23,6 @@ from bundlegen.model.interface import (
 )
 from bundlegen.model.load import Loaded
 from bundlegen.model.types import Constant, Extent, Sibling
-from bundlegen.plan.frames import declaration
-from bundlegen.plan.stubs import stubs
 from bundlegen.syntax.lexer import tokenize
 
 
@@ -45,16 +45,12 @@ def hover(loaded: Loaded, point: Point, places: Places) -> tuple[Span, str] | No
     return None
 
 
-def signature(function: Function) -> str:
-    return f"{function.result.declare(function.name)}({stubs(function).own})"
-
-
 def _function(function: Function, interface: Interface) -> Iterator[str]:
     is_inside = function.side is Side.TRUSTED
     caller, callee = ("host", "enclave") if is_inside else ("enclave", "host")
     is_bundle = function in interface.bundles
-    stub = f"sgx_status_t {function.name}({stubs(function).plain});"
-    own = f"\n/* the {callee} defines */\n{signature(function)};"
+    stub = f"sgx_status_t {function.name}({stub_parameters(function)});"
+    own = f"\n/* the {callee} defines */\n{prototype(function)};"
     yield _code(f"/* the {caller} calls */\n{stub}{'' if is_bundle else own}")
 
     if is_bundle:

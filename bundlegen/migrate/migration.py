@@ -1,9 +1,9 @@
 """From choices to new text, which is loaded again before anyone sees it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
+from bundlegen.backends.c.signatures import stub_parameters
 from bundlegen.diagnostics import Code, Diagnostic, Edit, Problem, Severity
 from bundlegen.diagnostics.source import decode_source
 from bundlegen.edit.changes import Change, apply_edits
@@ -15,11 +15,10 @@ from bundlegen.migrate.choices import Action, Choice, Evidence, choose
 from bundlegen.migrate.mending import backslash_edits
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.imports import functions_of
-from bundlegen.model.interface import Function, Interface
+from bundlegen.model.interface import Interface
 from bundlegen.model.load import Loaded, Options, load
 from bundlegen.model.sdk_files import is_sdk_file
 from bundlegen.plan.names import check_names
-from bundlegen.plan.stubs import stubs
 
 
 class Migration(NamedTuple):
@@ -116,7 +115,7 @@ class _Migrator:
     def _check_same_interface(self, after: Interface | None) -> None:
         def outline(interface: Interface, newly_marked: set[str]) -> list[object]:
             return [
-                (f.name, f.id, f.public, f.marked or f.name in newly_marked, _prototype(f))
+                (f.name, f.id, f.public, f.marked or f.name in newly_marked, stub_parameters(f))
                 for f in interface.ecalls + interface.ocalls
             ]
 
@@ -153,10 +152,6 @@ def _errors(loaded: Loaded) -> list[Diagnostic]:
     if loaded.partial:
         found += [*check_compilable(loaded.partial), *check_names(loaded.partial)]
     return [item for item in found if item.severity is Severity.ERROR]
-
-
-def _prototype(function: Function) -> str:
-    return stubs(replace(function, marked=False)).plain
 
 
 def _refusal(reason: str) -> Problem:

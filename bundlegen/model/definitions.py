@@ -1,6 +1,7 @@
 """The structs, unions and enums of an interface."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from bundlegen.diagnostics import Diagnostic, Problem
 from bundlegen.model.constants import evaluate_bounded
@@ -36,6 +37,23 @@ class Definitions:
     def is_deep(self, ctype: CType) -> bool:
         record = self.record(ctype)
         return record is not None and record.is_deep
+
+    def has_const_member(self, ctype: CType) -> bool:
+        """Whether it is a struct or union that C refuses to assign."""
+        return self._is_among(ctype, self._with_const_members)
+
+    @cached_property
+    def _with_const_members(self) -> set[str]:
+        names: set[str] = set()
+        for name, definition in self.by_name.items():
+            members = definition.members if isinstance(definition, Record) else ()
+            if any(item.type.const[-1] or self._is_among(item.type, names) for item in members):
+                names.add(name)
+        return names
+
+    def _is_among(self, ctype: CType, names: set[str]) -> bool:
+        record = self.record(ctype)
+        return record is not None and not ctype.pointers and record.name in names
 
     def is_aggregate(self, ctype: CType) -> bool:
         """Whether a value of this type is known to be a struct or a union."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Problem, Span
 from bundlegen.model.constants import LARGEST
-from bundlegen.model.extensions import is_word
 from bundlegen.model.interface import Enumeration, Interface, Record, Side, Variable
 from bundlegen.model.options import Options
 from bundlegen.model.types import Constant
@@ -61,7 +60,7 @@ def _unknown_constants(interface: Interface) -> Iterator[tuple[str, int, Span]]:
                 yield from _of_variable(member, takes_names=False)
             continue
         for item in definition.enumerators:
-            if item.value and item.value.value is None and not is_word(item.value):
+            if item.value and item.value.value is None and not item.value.is_word:
                 yield item.value.text, -LARGEST, item.span
     for function in interface.ecalls + interface.ocalls:
         for parameter in function.parameters:
@@ -74,7 +73,7 @@ def _of_variable(variable: Variable, takes_names: bool) -> Iterator[tuple[str, i
             yield bound.text, 1, variable.span
     for extent in (variable.copy.size, variable.copy.count) if variable.copy else ():
         is_unknown = isinstance(extent, Constant) and extent.value is None
-        if isinstance(extent, Constant) and is_unknown and not (takes_names and is_word(extent)):
+        if isinstance(extent, Constant) and is_unknown and not (takes_names and extent.is_word):
             yield extent.text, 0, variable.span
 
 

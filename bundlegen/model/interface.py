@@ -150,7 +150,6 @@ class Function:
     body: "Block | None" = None  # only a bundle has one
     comment: str = ""  # the comment that stands directly above it, without its delimiters
     callees: tuple[str, ...] = ()  # what a bundle calls itself, each once, in order of first use
-    has_awkward_record: bool = False  # it passes a record that sgx_edger8r's bridges cannot handle
 
     def calling(self, callees: Sequence["Function"]) -> "Function":
         """This bundle with what it inherits from the functions that it calls."""
@@ -184,6 +183,10 @@ class Interface:
     @property
     def functions(self) -> tuple[Function, ...]:
         return self.ecalls + self.ocalls + self.bundles
+
+    @property
+    def allows_graphs(self) -> bool:
+        return Option.NO_GRAPHS not in self.options
 
     @property
     def has_no_headers(self) -> bool:

@@ -8,7 +8,6 @@ from bundlegen.diagnostics import Diagnostic, Span, has_errors, in_order
 from bundlegen.model import caches, rules
 from bundlegen.model.constants import Enumerators
 from bundlegen.model.definitions import Definitions, resolve_definitions
-from bundlegen.model.extensions import awkward_records
 from bundlegen.model.fixes import with_separators
 from bundlegen.model.functions import Comments, resolve_function
 from bundlegen.model.imports import Flattener, base_name, functions_of
@@ -52,12 +51,6 @@ class _Resolver:
         flat = self.flat
         types, enumerators = resolve_definitions(flat.types, self.diagnostics)
         resolved = self._functions(enumerators)
-        definitions = Definitions(types)
-        if awkward := awkward_records(types, definitions):
-            for node, function in resolved.items():
-                used = (function.result, *(parameter.type for parameter in function.parameters))
-                if any((r := definitions.record(ctype)) and r.name in awkward for ctype in used):
-                    resolved[node] = replace(function, has_awkward_record=True)
         functions = [resolved[node] for node in flat.functions]
         sources = (path for file in flat.files for path in (file.path, *file.included))
         interface = Interface(

@@ -53,6 +53,11 @@ class Constant:
     text: str  # valid C that is safe as an operand: "10", "LEN", "(LEN * 2)"
     value: int | None  # None if it names something from a header
 
+    @property
+    def is_word(self) -> bool:
+        """Whether it is one token: a name, or a number with no sign."""
+        return self.text.isidentifier() or self.text.isdigit()
+
 
 @dataclass(frozen=True, slots=True)
 class Sibling:

@@ -1,1 +1,1 @@
-"""Interface to wire layouts, copy steps and C names."""
+"""What crosses in each call, and how: frozen data, which a backend prints in its own language."""

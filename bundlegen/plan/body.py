@@ -8,7 +8,6 @@ from bundlegen.model import body
 from bundlegen.model.interface import Function
 from bundlegen.model.types import Kind
 from bundlegen.plan.expressions import ExpressionWriter, room_of
-from bundlegen.plan.frames import may_be_const
 from bundlegen.plan.text import c_string
 
 # Stands where the C compiler is to count the generated file's own lines again.
@@ -17,7 +16,8 @@ RESUME_LINES = "#line BUNDLEGEN_RESUME"
 
 def translate(bundle: Function, functions: Mapping[str, Function]) -> list[str]:
     assert bundle.body
-    writer = _Writer(functions, may_be_const(bundle, bundle.result))
+    is_scalar = bundle.result.kind in (Kind.INTEGER, Kind.FLOATING, Kind.ENUM)
+    writer = _Writer(functions, not (is_scalar or bundle.result.pointers))
     for statement in bundle.body.statements:
         writer.statement(statement)
     buffers = [parameter for parameter in bundle.parameters if parameter.copy]
@@ -26,7 +26,9 @@ def translate(bundle: Function, functions: Mapping[str, Function]) -> list[str]:
         for index, buffer in enumerate(buffers)
     ]
     if writer.has_loops:
-        start.append("    bundlegen_loop_guard bundlegen_loops = bundlegen_loop_guard_start(bundlegen_this);")
+        start.append(
+            "    bundlegen_loop_guard bundlegen_loops = bundlegen_loop_guard_start(bundlegen_this);"
+        )
     last = bundle.body.statements[-1]
     end = [] if isinstance(last, body.Jump) else ["    return SGX_SUCCESS;"]
     return [*start, *writer.lines, RESUME_LINES, *end]

@@ -142,7 +142,7 @@ class ExpressionWriter:
             arguments.append(
                 self._slice(argument) if parameter.copy or not argument else self.whole(argument)
             )
-        call = f"bundlegen_inner_{callee.name}({', '.join(arguments)})"
+        call = f"bundlegen_call_of_{callee.name}({', '.join(arguments)})"
         if callee.result.is_void:
             return f"BUNDLEGEN_EFFECT_OF({call})"
         return f"BUNDLEGEN_VALUE_OF({callee.result.declare()}, {call})"

@@ -1,193 +1,126 @@
-"""A function's frame and its buffers: the one marshalling plan that every path uses.
+"""A function's frame: the struct in which its result and arguments cross, on every path."""
 
-Sizes are written with `sizeof`, since only the C compiler knows the types of headers.
-"""
-
-from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from enum import Enum, auto
 
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Content, Direction, Function, Side, Special, Variable
-from bundlegen.model.types import CType, Extent, Kind, Sibling
+from bundlegen.model.interface import Content, Function, Side, Variable
+from bundlegen.model.types import CType, Kind
+
+_INT = CType("int", Kind.INTEGER)
+_SIZE = CType("size_t", Kind.INTEGER)
+_UNTYPED_POINTER = CType("void", Kind.VOID).pointer()
 
 
-class Buffer(NamedTuple):
-    """The arguments of bundlegen_buffer_describe."""
-
-    name: str
-    flags: str
-    items: str
-    size: str
-    element: str  # the length must be a multiple of this
-    record: str  # the deep struct that it points to, or empty
-    target_size: str  # of what it points to, where that is sure to have a size
+class Role(Enum):
+    RESULT = auto()
+    ERRNO = auto()
+    VALUE = auto()
+    ADDRESS = auto()  # a pointer whose target is neither checked nor copied
+    BUFFER = auto()  # a pointer whose target is copied
+    STRING_SIZE = auto()  # of the string before it, in bytes, as the host has measured it
 
 
-class Trim(NamedTuple):
-    buffer: int
-    guard: str  # a pointer that must not be NULL, or empty
-    length: str
-    unit: str
+@dataclass(frozen=True, slots=True)
+class Field:
+    role: Role
+    name: str  # of the parameter that it belongs to; empty for the result and errno
+    type: CType
+    is_array: bool = False  # it holds the address of an array, without the array's type
+    may_be_const: bool = False  # it may have a const member, so it is copied and never assigned
+    clears_padding: bool = False  # it leaves the enclave, and may be a long double
 
 
-class Field(NamedTuple):
-    name: str
-    target_size: str
-    flags: str
+@dataclass(frozen=True, slots=True)
+class Frame:
+    fields: tuple[Field, ...]  # in the order of the argument block of Intel's bridges
+
+    @property
+    def result(self) -> Field | None:
+        return next(iter(self._with(Role.RESULT)), None)
+
+    @property
+    def errno(self) -> Field | None:
+        return next(iter(self._with(Role.ERRNO)), None)
+
+    @property
+    def arguments(self) -> tuple[Field, ...]:
+        """One for each parameter."""
+        return self._with(Role.VALUE, Role.ADDRESS, Role.BUFFER)
+
+    @property
+    def string_sizes(self) -> tuple[Field, ...]:
+        return self._with(Role.STRING_SIZE)
+
+    @property
+    def padded_arguments(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.arguments if field.clears_padding)
+
+    def argument(self, name: str) -> Field:
+        return next(field for field in self.arguments if field.name == name)
+
+    def _with(self, *roles: Role) -> tuple[Field, ...]:
+        return tuple(field for field in self.fields if field.role in roles)
+
+
+def plan_frame(function: Function, definitions: Definitions) -> Frame:
+    fields = []
+    if not function.result.is_void:
+        fields.append(_result(function, definitions))
+    if function.propagate_errno:
+        fields.append(Field(Role.ERRNO, "", _INT))
+    for parameter in function.parameters:
+        fields.append(_argument(function, parameter, definitions))
+        if is_measured_by_caller(function, parameter):
+            fields.append(Field(Role.STRING_SIZE, parameter.name, _SIZE))
+    return Frame(tuple(fields))
 
 
 def is_array(parameter: Variable) -> bool:
     return bool(parameter.dimensions or parameter.isary)
 
 
-def may_be_extended(ctype: CType) -> bool:
-    """Whether it could be a long double, whose padding must not leave the enclave."""
-    return not ctype.pointers and (ctype.base == "long double" or ctype.kind is Kind.FOREIGN)
-
-
-def declaration(variable: Variable) -> str:
-    return variable.type.declare(variable.name + _bounds(variable))
-
-
-def _bounds(variable: Variable, start: int = 0) -> str:
-    return "".join(f"[{bound.text}]" for bound in variable.dimensions[start:])
-
-
-def _is_measured(function: Function, parameter: Variable) -> bool:
-    """Whether the frame has a member for the string's size."""
+def is_measured_by_caller(function: Function, parameter: Variable) -> bool:
+    """Whether it is a string of an ecall. The runtime measures those of ocalls."""
     is_string = parameter.copy is not None and parameter.copy.content is not Content.BYTES
     return is_string and function.side is Side.TRUSTED
 
 
-def members(function: Function) -> list[str]:
-    found = [] if function.result.is_void else [function.result.declare("retval")]
-    if function.propagate_errno:
-        found.append("int bundlegen_errno")
-    for parameter in function.parameters:
-        name = parameter.name
-        plain = parameter.type.qualified(False).declare(name)
-        found.append(f"void *{name}" if is_array(parameter) else plain)
-        if _is_measured(function, parameter):
-            found.append(f"size_t bundlegen_size_{name}")
-    return found
+def _result(function: Function, definitions: Definitions) -> Field:
+    ctype, leaves_enclave = function.result, function.side is Side.TRUSTED
+    return Field(
+        Role.RESULT,
+        "",
+        ctype,
+        may_be_const=_may_be_const(ctype, function, definitions),
+        clears_padding=leaves_enclave and _may_be_long_double(ctype, definitions),
+    )
 
 
-def may_be_const(function: Function, ctype: CType) -> bool:
-    """Whether C might refuse to assign a value of this type, for a const in it."""
-    is_unknown = ctype.kind not in (Kind.INTEGER, Kind.FLOATING, Kind.ENUM) and not ctype.pointers
-    return is_unknown and (function.has_awkward_record or function.marked)
-
-
-def assign(function: Function, ctype: CType, place: str, value: str) -> str:
-    """`value` is a variable or a member."""
-    if may_be_const(function, ctype):
-        return f"__builtin_memcpy((void *)(uintptr_t)&{place}, &{value}, sizeof {place});"
-    return f"{place} = {value};"
-
-
-def store_argument(function: Function, parameter: Variable) -> str:
+def _argument(function: Function, parameter: Variable, definitions: Definitions) -> Field:
+    role = Role.VALUE
+    if parameter.is_pointer:
+        role = Role.BUFFER if parameter.copy else Role.ADDRESS
     if is_array(parameter):
-        return f"ms.{parameter.name} = (void *)(uintptr_t){parameter.name};"
-    return assign(function, parameter.type, f"ms.{parameter.name}", parameter.name)
+        return Field(role, parameter.name, _UNTYPED_POINTER, is_array=True)
+    ctype = parameter.type.qualified(False)
+    leaves_enclave = role is Role.VALUE and function.side is Side.UNTRUSTED
+    return Field(
+        role,
+        parameter.name,
+        ctype,
+        may_be_const=_may_be_const(ctype, function, definitions),
+        clears_padding=leaves_enclave and _may_be_long_double(ctype, definitions),
+    )
 
 
-def store_arguments(function: Function) -> list[str]:
-    steps = []
-    for parameter in function.parameters:
-        steps.append(store_argument(function, parameter))
-        is_value = function.side is Side.UNTRUSTED and not parameter.is_pointer
-        if is_value and may_be_extended(parameter.type):
-            steps.append(f"BUNDLEGEN_CLEAR_PADDING(ms.{parameter.name});")
-        if parameter.copy and _is_measured(function, parameter):
-            name = parameter.name
-            size = f"__builtin_strlen((const char *){name}) + 1"
-            if parameter.copy.content is Content.WSTRING:
-                size = f"(wcslen({name}) + 1) * sizeof(wchar_t)"
-            steps.append(f"ms.bundlegen_size_{name} = {name} ? {size} : 0;")
-    return steps
+def _may_be_long_double(ctype: CType, definitions: Definitions) -> bool:
+    is_from_header = ctype.kind is Kind.FOREIGN and definitions.of(ctype) is None
+    return not ctype.pointers and (ctype.base == "long double" or is_from_header)
 
 
-def _extent(extent: Extent | None, default: str) -> str:
-    if isinstance(extent, Sibling):
-        return f"(size_t)ms->{extent.name}"
-    return extent.text if extent else default
-
-
-def _flags(variable: Variable) -> list[str]:
-    copy = variable.copy
-    assert copy
-    words = [word for word in ("IN", "OUT") if Direction[word] in copy.direction]
-    words += ["STRING"] * (copy.content is not Content.BYTES) + ["WITH_LENGTH"] * bool(copy.length)
-    return [f"BUNDLEGEN_{word}" for word in words]
-
-
-def _buffer(variable: Variable, string_size: str, record: str) -> Buffer:
-    copy, ctype, name = variable.copy, variable.type, variable.name
-    assert copy
-    flags, target = " | ".join(_flags(variable)), f"sizeof *ms->{name}"
-    if copy.content is not Content.BYTES:
-        return Buffer(name, flags, "1", string_size, target, "", target)
-    if is_array(variable):
-        size = f"sizeof({ctype.declare(_bounds(variable, 1))})"
-        count = variable.dimensions[0].text if variable.dimensions else "1"
-        return Buffer(name, flags, count, size, "1", record, size)
-    count = _extent(copy.count, "1")
-    if copy.size is None:
-        return Buffer(name, flags, count, target, "1", record, target)
-    # Like Intel's bridges: such a type may be incomplete, or have a variable part.
-    is_open = ctype.kind in (Kind.VOID, Kind.FOREIGN, Kind.STRUCT) and not record
-    is_loose = variable.isptr or (ctype.pointers == 1 and is_open)
-    element = "1" if is_loose else target
-    return Buffer(name, flags, count, _extent(copy.size, ""), element, record, element)
-
-
-def _deep_record(parameter: Variable, definitions: Definitions) -> str:
-    record = definitions.record(parameter.type)
-    depth = parameter.type.pointers + bool(parameter.dimensions)
-    return record.name if record and record.is_deep and depth == 1 else ""
-
-
-def buffers(function: Function, definitions: Definitions) -> list[Buffer]:
-    return [
-        _buffer(
-            parameter,
-            f"ms->bundlegen_size_{parameter.name}" if _is_measured(function, parameter) else "0",
-            _deep_record(parameter, definitions),
-        )
-        for parameter in function.parameters
-        if parameter.copy
-    ]
-
-
-def member_buffers(variables: Iterable[Variable]) -> list[Buffer]:
-    return [_buffer(member, "0", "") for member in variables if member.copy]
-
-
-def trims(function: Function, described: list[Buffer]) -> list[Trim]:
-    found = []
-    copied = (parameter for parameter in function.parameters if parameter.copy)
-    for index, (parameter, buffer) in enumerate(zip(copied, described, strict=True)):
-        copy = parameter.copy
-        assert copy
-        unit = "1" if (copy.size and not copy.count) or parameter.isary else buffer.size
-        if copy.length is Special.RETURN:
-            found.append(Trim(index, "", "ms->retval", unit))
-        elif isinstance(copy.length, Sibling):
-            pointer = f"ms->{copy.length.name}"
-            found.append(Trim(index, pointer, f"*{pointer}", unit))
-    return found
-
-
-def fields(function: Function, described: list[Buffer]) -> list[Field]:
-    """Of the parameters."""
-    by_name = {buffer.name: buffer for buffer in described}
-    found = []
-    for parameter in function.parameters:
-        buffer = by_name.get(parameter.name)
-        flags = ["BUNDLEGEN_POINTER"] * parameter.is_pointer
-        if buffer:
-            flags += _flags(parameter) + ["BUNDLEGEN_DEEP"] * bool(buffer.record)
-        size = buffer.target_size if buffer else "0"
-        size = size.replace("ms->", f"((struct bundlegen_frame_{function.name} *)0)->")
-        found.append(Field(parameter.name, size, " | ".join(flags) or "0"))
-    return found
+def _may_be_const(ctype: CType, function: Function, definitions: Definitions) -> bool:
+    if ctype.pointers or ctype.kind in (Kind.INTEGER, Kind.FLOATING, Kind.ENUM):
+        return False
+    # An unmarked function assigns a header's type, as Intel's bridges do.
+    return function.marked or definitions.has_const_member(ctype)

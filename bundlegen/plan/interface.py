@@ -1,176 +1,191 @@
-"""From a checked interface to a plan of its four files."""
+"""From a checked interface to its plan."""
 
-import hashlib
-import os
-from collections.abc import Callable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Span
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Enumeration, Function, Interface, Record, Side
+from bundlegen.model.interface import Function, Interface, Record, Side
 from bundlegen.model.types import CType, Kind
-from bundlegen.plan import frames
-from bundlegen.plan.functions import FunctionPlan, Numbers, plan_function
-from bundlegen.plan.names import stub_name
-from bundlegen.plan.text import comment_lines, identifier
-
-ENTRY = "bundlegen_entry"
-SERVICE = "bundlegen_service"
-_VOID = CType("void", Kind.VOID)
+from bundlegen.plan.buffers import DeepStruct, plan_buffers, plan_deep_struct
+from bundlegen.plan.entries import plan_entries
+from bundlegen.plan.features import Feature, enclave_features, host_features
+from bundlegen.plan.frames import plan_frame
+from bundlegen.plan.functions import FunctionPlan
+from bundlegen.plan.hashing import interface_hash
+from bundlegen.plan.invalidations import plan_key, plan_pattern
+from bundlegen.plan.names import ENTRY_ECALL, SERVICE_OCALL, stub_name
 
 
 class Settings(NamedTuple):
     use_prefix: bool = False
-    graphs: bool = True
+    graphs: bool = True  # `option no_graphs;` turns them off too
 
 
-class TypePlan(NamedTuple):
-    keyword: str
-    name: str
-    lines: list[str]
-    buffers: list[frames.Buffer]
-
-
-class Direction(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Calls:
     """The functions that run on one side."""
 
-    declared: list[FunctionPlan]  # the user's, and then bundles
-    written: list[FunctionPlan]  # those whose bridges and stubs are ours
-    marked: list[FunctionPlan]
-    table: list[Function]  # the SDK's table: the user's, and then the runtime's own
-    placeholders: list[Function]  # its rows that are ours
-    first_hidden: int
+    functions: tuple[FunctionPlan, ...]  # the user's, and then bundles
+    sdk_table: tuple[Function, ...]  # by id: the user's, and then the runtime's own
+    first_hidden: int  # the id of the runtime's own
+
+    @property
+    def own(self) -> tuple[FunctionPlan, ...]:
+        """Those that are not delegated."""
+        return tuple(function for function in self.functions if not function.is_delegated)
+
+    @property
+    def own_in_order_of_use(self) -> tuple[FunctionPlan, ...]:
+        """The same with memoized functions first, since the others may invalidate their caches."""
+        return tuple(sorted(self.own, key=lambda function: function.cache is None))
+
+    @property
+    def marked(self) -> tuple[FunctionPlan, ...]:
+        return tuple(function for function in self.functions if function.is_marked)
+
+    @property
+    def own_rows(self) -> tuple[Function, ...]:
+        """The rows of the SDK's table that are not delegated."""
+        delegated = {function.name for function in self.functions if function.is_delegated}
+        return tuple(row for row in self.sdk_table if row.name not in delegated)
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     interface: Interface
     settings: Settings
-    source_name: str  # safe in a comment
-    c_name: str
-    hash: str
-    types: list[TypePlan]
-    ecalls: Direction
-    ocalls: Direction
-    memoized: list[FunctionPlan]
-    has_marks: bool
+    hash: int
+    ecalls: Calls
+    ocalls: Calls
+    enclave_features: frozenset[Feature]
+    host_features: frozenset[Feature]
+
+    @property
+    def has_marks(self) -> bool:
+        return Feature.MARKS in self.enclave_features
 
     @property
     def has_graphs(self) -> bool:
-        return self.settings.graphs and bool(self.ecalls.marked)
+        return Feature.GRAPHS in self.enclave_features
 
     @property
-    def prefix(self) -> str:
-        return f"{self.c_name}_" if self.settings.use_prefix else ""
+    def memoized(self) -> tuple[FunctionPlan, ...]:
+        return tuple(ecall for ecall in self.ecalls.functions if ecall.cache is not None)
 
     @property
-    def allowed(self) -> list[tuple[Function, Function]]:
-        """Each ocall with each ecall that it allows."""
-        ecalls = {ecall.name: ecall for ecall in self.ecalls.table}
-        return [(o, ecalls[name]) for o in self.ocalls.table for name in o.allow]
+    def allowed(self) -> tuple[tuple[Function, Function], ...]:
+        """Each row of the ocall table with each ecall that it allows."""
+        ecalls = {ecall.name: ecall for ecall in self.ecalls.sdk_table}
+        return tuple((o, ecalls[name]) for o in self.ocalls.sdk_table for name in o.allow)
 
     @property
-    def creates_threads(self) -> bool:
-        """Whether it has the SDK's ocall for pthread_create, which needs a TCS."""
-        return any(
-            ocall.name == "pthread_create_ocall"
-            and [item.type.base for item in ocall.parameters] == ["unsigned long long"]
-            and ocall.result.base == "int"
-            and not ocall.marked
-            for ocall in self.interface.ocalls
-        )
+    def thread_ocall(self) -> FunctionPlan | None:
+        """The SDK's ocall for pthread_create. It needs a TCS, which a worker may have to free."""
+        if not self.has_marks:
+            return None
+        return next((o for o in self.ocalls.functions if _creates_thread(o.source)), None)
+
+    def features(self, side: Side) -> frozenset[Feature]:
+        return self.enclave_features if side is Side.TRUSTED else self.host_features
+
+    def deep_structs(self, side: Side) -> tuple[DeepStruct, ...]:
+        """Those that the runtime of `side` copies. On the host it sees only marked calls."""
+        functions = [*self.ecalls.own, *self.ocalls.own]
+        if side is Side.UNTRUSTED:
+            functions = [function for function in functions if function.is_marked]
+        used = {buffer.deep_struct for function in functions for buffer in function.buffers}
+        records = (item for item in self.interface.types if isinstance(item, Record))
+        return tuple(plan_deep_struct(record) for record in records if record.name in used)
 
 
-def _type(definition: Record | Enumeration) -> TypePlan:
-    if isinstance(definition, Record):
-        lines = [f"{frames.declaration(member)};" for member in definition.members]
-        buffers = frames.member_buffers(definition.members)
-        return TypePlan(definition.keyword, definition.name, lines, buffers)
-    lines = [
-        f"{item.name} = {item.value.text}," if item.value else f"{item.name},"
-        for item in definition.enumerators
-    ]
-    return TypePlan("enum", definition.name or "", lines, [])
-
-
-def _hash(interface: Interface) -> str:
-    """Of all that the two sides must agree on, and of nothing that only moves text about."""
-
-    def shape(function: Function) -> object:
-        parameters = [
-            (p.type, [bound.text for bound in p.dimensions], p.copy, p.isptr, p.isary, p.name)
-            for p in function.parameters
-        ]
-        flags = function.marked, function.direct, function.memoize, function.propagate_errno
-        return function.name, function.side, function.result, parameters, flags
-
-    types = [_type(definition) for definition in interface.types]
-    text = repr((types, [shape(function) for function in interface.functions]))
-    return "0x" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16] + "U"
-
-
-def _hidden(name: str, side: Side, interface: Interface) -> Function:
-    return Function(
-        name,
-        side,
-        _VOID,
-        (),
-        Span(interface.path, 1, 1, 1, 1),
-        public=side is Side.TRUSTED,
-        marked=True,
-    )
-
-
-def make_plan(
-    interface: Interface, settings: Settings, is_ours: Callable[[Function], bool]
-) -> Plan:
-    """`is_ours` tells the unmarked functions whose bridges we write."""
-    definitions = Definitions(interface.types)
-    functions = {function.name: function for function in interface.functions}
-    called = {name for bundle in interface.bundles for name in bundle.callees}
-    caches = {f.name: i for i, f in enumerate(f for f in interface.ecalls if f.memoize)}
-    has_marks = any(function.marked for function in interface.functions)
-
-    def direction(side: Side, own: tuple[Function, ...]) -> Direction:
-        bundles = [bundle for bundle in interface.bundles if bundle.side is side]
-        table = list(own)
-        if side is Side.TRUSTED and has_marks:
-            table.append(_hidden(ENTRY, side, interface))
-        elif any(function.marked for function in own):
-            # An ocall bundle has an id of its own, for the sake of its allow() list.
-            table += [_hidden(SERVICE, side, interface), *bundles]
-        table = [f if f.id == i else replace(f, id=i) for i, f in enumerate(table)]
-        sdk_ids = {function.name: function.id for function in table}
-        marked = {f.name: i for i, f in enumerate(f for f in (*own, *bundles) if f.marked)}
-        declared = [
-            plan_function(
-                function,
-                stub_name(function, interface, settings.use_prefix),
-                Numbers(sdk_ids.get(name, len(own)), marked.get(name, 0), caches.get(name, 0)),
-                functions,
-                definitions,
-                name in called,
-            )
-            for function in (*own, *bundles)
-            for name in [function.name]
-        ]
-        written = [item for item in declared if item.source.marked or is_ours(item.source)]
-        ours = [function for function in table if function.marked or is_ours(function)]
-        return Direction(
-            declared, written, [f for f in written if f.source.marked], table, ours, len(own)
-        )
-
-    ecalls = direction(Side.TRUSTED, interface.ecalls)
+def make_plan(interface: Interface, settings: Settings, delegated: Collection[str] = ()) -> Plan:
+    """`delegated` names unmarked functions whose stubs and bridges another generator writes."""
+    planner = _Planner(interface, settings, delegated)
+    ecalls = planner.calls(Side.TRUSTED, interface.ecalls)
+    ocalls = planner.calls(Side.UNTRUSTED, interface.ocalls)
     return Plan(
         interface=interface,
         settings=settings,
-        source_name=" ".join(comment_lines(os.path.basename(interface.path))),
-        c_name=identifier(interface.name),
-        hash=_hash(interface) if has_marks else "",
-        types=[_type(definition) for definition in interface.types],
+        hash=interface_hash(interface),
         ecalls=ecalls,
-        ocalls=direction(Side.UNTRUSTED, interface.ocalls),
-        memoized=[item for item in ecalls.marked if item.source.memoize],
-        has_marks=has_marks,
+        ocalls=ocalls,
+        enclave_features=enclave_features(ecalls.own, ocalls.own),
+        host_features=host_features(ecalls.own, ocalls.own),
+    )
+
+
+class _Planner:
+    def __init__(
+        self, interface: Interface, settings: Settings, delegated: Collection[str]
+    ) -> None:
+        self._interface = interface
+        self._use_prefix = settings.use_prefix
+        self._graphs = settings.graphs and interface.allows_graphs
+        self._delegated = delegated
+        self._definitions = Definitions(interface.types)
+        self._functions = {function.name: function for function in interface.functions}
+        self._callees = {name for bundle in interface.bundles for name in bundle.callees}
+        self._caches = _numbered(ecall for ecall in interface.ecalls if ecall.memoize)
+
+    def calls(self, side: Side, declared: tuple[Function, ...]) -> Calls:
+        bundles = [bundle for bundle in self._interface.bundles if bundle.side is side]
+        functions = [*declared, *bundles]
+        rows = [*declared, *self._hidden_rows(side, bundles)]
+        sdk_ids = _numbered(rows)
+        ids = _numbered(function for function in functions if function.marked)
+        first_hidden = len(declared)
+        plans = (
+            self._function(item, sdk_ids.get(item.name, first_hidden), ids.get(item.name))
+            for item in functions
+        )
+        table = (row if row.id == i else replace(row, id=i) for i, row in enumerate(rows))
+        return Calls(tuple(plans), tuple(table), first_hidden)
+
+    def _hidden_rows(self, side: Side, bundles: list[Function]) -> list[Function]:
+        interface = self._interface
+        if side is Side.TRUSTED and any(function.marked for function in interface.functions):
+            return [self._hidden(ENTRY_ECALL, side)]
+        if side is Side.UNTRUSTED and any(ocall.marked for ocall in interface.ocalls):
+            # An ocall bundle has an id of its own, for the sake of its allow() list.
+            return [self._hidden(SERVICE_OCALL, side), *bundles]
+        return []
+
+    def _hidden(self, name: str, side: Side) -> Function:
+        void, span = CType("void", Kind.VOID), Span(self._interface.path, 1, 1, 1, 1)
+        return Function(name, side, void, (), span, public=side is Side.TRUSTED, marked=True)
+
+    def _function(self, function: Function, sdk_id: int, id: int | None) -> FunctionPlan:
+        definitions = self._definitions
+        frame = plan_frame(function, definitions)
+        stub = stub_name(function, self._interface, self._use_prefix)
+        return FunctionPlan(
+            source=function,
+            sdk_id=sdk_id,
+            id=id,
+            cache=self._caches.get(function.name),
+            frame=frame,
+            buffers=plan_buffers(function, frame, definitions),
+            entries=plan_entries(function, stub, self._graphs),
+            key=plan_key(function, definitions) if function.memoize else (),
+            invalidations=tuple(
+                plan_pattern(item, frame, self._functions[item.target], definitions)
+                for item in function.invalidates
+            ),
+            is_called_by_bundle=function.name in self._callees,
+            is_delegated=function.name in self._delegated,
+        )
+
+
+def _numbered(functions: Iterable[Function]) -> dict[str, int]:
+    return {function.name: number for number, function in enumerate(functions)}
+
+
+def _creates_thread(ocall: Function) -> bool:
+    return (
+        ocall.name == "pthread_create_ocall"
+        and [parameter.type.base for parameter in ocall.parameters] == ["unsigned long long"]
+        and ocall.result.base == "int"
+        and not ocall.marked
     )

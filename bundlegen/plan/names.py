@@ -1,11 +1,20 @@
 """The names that generated code gives to the user, and their collisions with the user's own."""
 
+import re
 from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, Span, error
 from bundlegen.model.interface import Enumeration, Function, Interface, Side
 from bundlegen.model.reserved import extra_names
-from bundlegen.plan.text import identifier
+
+# The runtime's own rows in the SDK's tables.
+ENTRY_ECALL = "bundlegen_entry"
+SERVICE_OCALL = "bundlegen_service"
+
+
+def identifier(name: str) -> str:
+    """A file's name as sgx_edger8r turns it into part of a function's name."""
+    return re.sub(rb"[^A-Za-z0-9]", b"_", name.encode(errors="surrogateescape")).decode()
 
 
 def stub_name(function: Function, interface: Interface, use_prefix: bool) -> str:
@@ -17,6 +26,7 @@ def stub_name(function: Function, interface: Interface, use_prefix: bool) -> str
 def check_names(
     interface: Interface, use_prefix: bool = False, graphs: bool = True
 ) -> Iterator[Diagnostic]:
+    graphs = graphs and interface.allows_graphs
     taken: dict[tuple[Side, str], Span] = {}
     for definition in interface.types:
         items = definition.enumerators if isinstance(definition, Enumeration) else ()

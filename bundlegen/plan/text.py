@@ -1,4 +1,4 @@
-"""Keeps the user's text as text, wherever it is written into C."""
+"""String literals in the body of a bundle."""
 
 import re
 
@@ -7,15 +7,3 @@ def c_string(content: bytes) -> str:
     # A question mark could start a trigraph.
     plain = re.compile(rb'[^ -~]|["\\?]')
     return '"' + plain.sub(lambda found: b"\\%03o" % found[0][0], content).decode() + '"'
-
-
-def comment_lines(text: str) -> tuple[str, ...]:
-    """Lines that cannot end, nest or continue the comment that holds them."""
-    shown = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-    safe = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", shown)
-    return tuple(line.rstrip(" \\") for line in safe.split("\n")) if safe.strip() else ()
-
-
-def identifier(name: str) -> str:
-    """A file's name as sgx_edger8r turns it into part of a C name."""
-    return re.sub(rb"[^A-Za-z0-9]", b"_", name.encode(errors="surrogateescape")).decode()

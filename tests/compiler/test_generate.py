@@ -6,7 +6,7 @@ import os
 import re
 
 import pytest
-from harness import BUNDLEGEN, ROOT, SDK, needs_sdk, run_tool
+from harness import BUNDLEGEN, ROOT, needs_sdk, run_tool
 
 EDL = """enclave {
     // Adds, in café style.
@@ -95,12 +95,21 @@ def test_a_headers_struct_with_a_const_member(cli):
     run_tool("gcc", "-fsyntax-only", *STRICT, *INCLUDES, "e_u.c", "e_t.c")
 
 
-def test_no_function_name_can_collide_with_the_runtime():
-    templates = "".join(path.read_text() for path in (ROOT / "templates").iterdir())
-    prefixes = set(re.findall(r"(bundlegen_\w+_)(?:\{\{ (?:f\.|type\.)?name|%s\()", templates))
-    runtime = "".join(path.read_text() for path in (ROOT / "runtime").rglob("*.h"))
-    assert len(prefixes) > 8
-    assert not re.findall(rf"\b(?:{'|'.join(prefixes)})\w+", runtime)
+def test_no_name_made_from_the_users_can_collide(cli, tmp_path):
+    """Whatever stood in the place of Zz, such a name would be no other name in the files."""
+    edl = """enclave { struct Zz0 { size_t n; [size=n] char *p; };
+        trusted { [memoize] public int Zz1(int Zz2);
+            [bundle] public int Zz3([in, string] char *Zz4, [out, size=8, length=return] char *Zz8);
+            [bundle, invalidates(Zz1(Zz2))] public void Zz5([in] struct Zz0 *Zz9, int Zz2); };
+        untrusted { [bundle] void Zz6(long double Zz2); };
+        bundle void Zz7(void) { Zz1(1); }; };"""
+    assert cli("e.edl", *BUILTIN, files={"e.edl": edl}).status == 0
+    names = set(re.findall(r"\bbundlegen_\w+", b"".join(written(tmp_path).values()).decode()))
+    prefixes = {name.partition("Zz")[0] for name in names if "Zz" in name}
+    others = {name for name in names if "Zz" not in name and not name.endswith(("NAME", "retval"))}
+    assert len(prefixes) > 12
+    for prefix in prefixes:
+        assert [name for name in others | prefixes if name.startswith(prefix)] == [prefix]
 
 
 def test_users_text_stays_text(cli):
@@ -152,14 +161,6 @@ def test_a_broken_or_missing_generator(cli, tmp_path, monkeypatch):
     assert "was not found" in cli("e.edl", "--bridges", "edger8r").err
     assert cli("e.edl").status == 0
     assert b"bundlegen's own templates" in written(tmp_path)["e_t.c"]
-
-
-@needs_sdk
-def test_intels_bridges_are_used_untouched(cli, tmp_path):
-    cli("e.edl", "--edger8r", SDK / "bin/x64/sgx_edger8r", files={"e.edl": EDL})
-    text = written(tmp_path)["e_t.c"]
-    assert b"Ordinary bridges: Intel's sgx_edger8r" in text
-    assert b"CHECK_ENCLAVE_POINTER(text, _len_text)" in text
 
 
 def test_the_depfile_lists_imports_and_includes(cli, tmp_path):

@@ -15,8 +15,12 @@ NAMES = sorted(path.stem for path in HERE.glob("*/*.edl"))
 
 
 def without_runtime(text):
-    text = re.sub(r'(?s)/\* The runtime\. .*?(?=#include "\w+_[tu]\.h")', "", text)
-    return re.sub(r"(?s)#ifndef BUNDLEGEN_RUNTIME.*?(?=#include <stdlib.h>\n\n#define)", "", text)
+    """Less each part whose marker names a file of the runtime, and what changes with it."""
+    parts = re.split(r"(?m)^(?=/\* ---- .* ---- \*/$)", text)
+    text = "".join(part for part in parts if not re.match(r"/\* ---- \S+\.[ch] ", part))
+    text = re.sub(r"(?s)(?<=modules of the runtime:\n).*?(?= \*/)", " *   ...\n", text)
+    text = re.sub(r'(?m)^#line \d+ (?="\w+_[tu]\.c")', "#line ... ", text)
+    return re.sub(r"(?m)(BUNDLEGEN_RUNTIME (!= )?)0x\w+$", r"\1...", text)
 
 
 @pytest.mark.parametrize("name", NAMES)

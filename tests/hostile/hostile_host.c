@@ -26,7 +26,7 @@ CASE(g4_the_runtimes_own_memory)
     uint64_t ocalls = (uintptr_t)&play->ocalls, stop = (uintptr_t)&play->stop;
     REFUSED(raw_ecall(bundlegen_own_interface.first_ecall, (void *)secret));
     REFUSED(raw_ecall(bundlegen_own_interface.first_ecall, (char *)&play->slot + 4));
-    REFUSED(raw_ecall(bundlegen_function_add.sdk_id, (void *)secret));
+    REFUSED(raw_ecall(bundlegen_function_of_add.sdk_id, (void *)secret));
     REFUSED(greet(ocalls, secret, 0));
     REFUSED(greet(secret, stop, 0));
     REFUSED(greet(ocalls, stop, secret));

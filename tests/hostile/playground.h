@@ -13,7 +13,7 @@
 #define ENTER sgx_ecall
 #endif
 
-#define ID(name) bundlegen_function_##name.id
+#define ID(name) bundlegen_function_of_##name.id
 #define SDK_ID_OF_SET_UP 12 /* then soil and drive */
 #define WORDS 1024
 

@@ -104,7 +104,7 @@ int main(void)
     show("aligned", 1, CALL(longs, at(0), 100));
     show("odd-input", 1, CALL(copy, 0, 0, 0, at(0) + 3, 70));
     show("odd-output", 0, CALL(copy, 0, at(20) + 5, 29, at(0), 29));
-    show("bridge", 0, raw_ecall(bundlegen_function_add.sdk_id, (char *)play->words + 4));
+    show("bridge", 0, raw_ecall(bundlegen_function_of_add.sdk_id, (char *)play->words + 4));
     strcpy((char *)play->words + 5, "some words of text");
     show("string", 0, CALL(text, at(0) + 5, 0));
     show("cache", 0, ASK(CALL_AND_CACHE, ID(named), 0, at(0) + 5, 0, at(30) + 1, 11));

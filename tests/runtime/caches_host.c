@@ -73,8 +73,8 @@ CASE(the_whole_capacity_is_usable_and_keys_are_compared_in_full)
             if (!shift)
                 CHECK_EQ(echo_cache_counters(eid).hits - hits, 4096 * pass);
         }
-    CHECK_EQ(bundlegen_cache_layout_hash(&bundlegen_function_echo, (uint64_t[]){0, TWIN_A}, 2),
-             bundlegen_cache_layout_hash(&bundlegen_function_echo, (uint64_t[]){0, TWIN_B}, 2));
+    CHECK_EQ(bundlegen_cache_layout_hash(&bundlegen_function_of_echo, (uint64_t[]){0, TWIN_A}, 2),
+             bundlegen_cache_layout_hash(&bundlegen_function_of_echo, (uint64_t[]){0, TWIN_B}, 2));
     for (int i = 0; i < 4; i++) {
         CHECK_OK(echo(eid, &result, i % 2 ? TWIN_A : TWIN_B));
         CHECK_EQ(result, i % 2 ? TWIN_A : TWIN_B);
@@ -244,7 +244,7 @@ static bundlegen_word *entry_of(uint32_t key)
 {
     bundlegen_word frame = (uint64_t)key << 32, record;
     bundlegen_cache *cache = bundlegen_self.callers->caches[0].cache;
-    return &bundlegen_search(&bundlegen_function_get, cache, &frame, 1, &record, 1).entry->version;
+    return &bundlegen_search(&bundlegen_function_of_get, cache, &frame, 1, &record, 1).entry->version;
 }
 
 CASE(the_audit_catches_a_changed_a_removed_and_a_replayed_entry)

@@ -39,7 +39,7 @@ RULES = [
 
 def fail_as_intels_bridge_does(text):
     """Our own bridges never give the status that crashes an enclave."""
-    call = "bundlegen_ecall_bridge_run(&bundlegen_function_take_string, pms)"
+    call = "bundlegen_ecall_bridge_run(&bundlegen_function_of_take_string, pms)"
     return text.replace(call, f"{call} ? SGX_ERROR_UNEXPECTED : SGX_SUCCESS")
 
 

@@ -2,22 +2,20 @@
 
 import os
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from bundlegen import __version__
-from bundlegen.backends.c.amalgamator import public_headers, runtime_for, runtime_tag
-from bundlegen.backends.c.edger8r.lower import has_plain_types, is_plain, render_edl
+from bundlegen.backends.c import names
+from bundlegen.backends.c.amalgamator import Runtime, public_headers, runtime_for, runtime_tag
+from bundlegen.backends.c.banner import header_banner, source_banner
+from bundlegen.backends.c.edger8r import splice
+from bundlegen.backends.c.edger8r.lower import render_edl
 from bundlegen.backends.c.edger8r.program import run_edger8r
+from bundlegen.backends.c.text import c_string
 from bundlegen.diagnostics import Code, Problem
-from bundlegen.model.interface import Function, Interface, Side
-from bundlegen.model.types import CType, Kind
+from bundlegen.model.interface import Interface, Side
+from bundlegen.plan.body import RESUME_LINES, translate
 from bundlegen.plan.interface import Plan, Settings, make_plan
-from bundlegen.plan.text import c_string
-
-_LETTERS = {Side.TRUSTED: "t", Side.UNTRUSTED: "u"}
-_RESUME = re.compile(r"^#line BUNDLEGEN_RESUME$", re.MULTILINE)
 
 
 class Request(NamedTuple):
@@ -25,31 +23,27 @@ class Request(NamedTuple):
     header_only: bool = False
     settings: Settings = Settings()
     edger8r: str | None = None  # without it, our templates write the ordinary bridges
+    defines: Sequence[str] = ()  # with which the EDL was read, for the banner
 
 
 def generate(interface: Interface, request: Request) -> dict[tuple[Side, str], bytes]:
     """Each file by its side and name."""
     _check_file_name(interface)
-    names = [
-        (side, f"{interface.name}_{_LETTERS[side]}.{extension}")
-        for side in request.sides
-        for extension in ("h" if request.header_only else "hc")
-    ]
-    is_legacy = all(not item.marked and is_plain(item) for item in interface.functions)
-    if request.edger8r and is_legacy and has_plain_types(interface):
-        written = _intels_files(interface, request)
-        return {(side, name): written[name] for side, name in names}
+    if request.edger8r and splice.needs_no_splice(interface):
+        return _intels_files(interface, request)
 
-    plan = make_plan(interface, request.settings, lambda f: not (request.edger8r and is_plain(f)))
-    bridges = {}
+    delegated = splice.delegated_functions(interface) if request.edger8r else ()
+    plan = make_plan(interface, request.settings, delegated)
+    intels = {}
     if request.edger8r and not request.header_only:
-        bridges = _intels_files(_with_placeholders(plan), request)
-    return {
-        (side, name): _render(plan, side, name, bridges.get(name, b""), request).encode(
-            errors="surrogateescape"
-        )
-        for side, name in names
-    }
+        intels = _intels_files(splice.with_placeholders(plan), request)
+    files = {}
+    for side in request.sides:
+        files[side, names.file(interface, side, "h")] = _header(plan, side, request)
+        if not request.header_only:
+            key = side, names.file(interface, side, "c")
+            files[key] = _source(plan, side, request, intels.get(key))
+    return {key: text.encode(errors="surrogateescape") for key, text in files.items()}
 
 
 def _check_file_name(interface: Interface) -> None:
@@ -61,75 +55,73 @@ def _check_file_name(interface: Interface) -> None:
         raise Problem(Code.BAD_FILE_NAME, message, None, help="rename the file")
 
 
-def _intels_files(interface: Interface, request: Request) -> dict[str, bytes]:
+def _intels_files(interface: Interface, request: Request) -> dict[tuple[Side, str], bytes]:
     assert request.edger8r
     flags = [f"--{side.value}" for side in request.sides]
-    flags += ["--header-only"] * request.header_only
-    flags += ["--use-prefix"] * request.settings.use_prefix
-    return run_edger8r(request.edger8r, interface.name, render_edl(interface), flags)
-
-
-def _with_placeholders(plan: Plan) -> Interface:
-    """Where we write the bridge, sgx_edger8r gets `void f(void)`: it only keeps f's place."""
-
-    def lowered(function: Function) -> Function:
-        if is_plain(function) and not function.marked:
-            return function
-        void = CType("void", Kind.VOID)
-        return replace(function, result=void, parameters=(), propagate_errno=False)
-
-    ecalls, ocalls = (tuple(map(lowered, side.table)) for side in (plan.ecalls, plan.ocalls))
-    return replace(plan.interface, ecalls=ecalls, ocalls=ocalls, bundles=())
-
-
-def _enclave_features(plan: Plan) -> list[str]:
-    features = {
-        "ecall_bridges": plan.ecalls.written,
-        "ocall_bridges": [item for item in plan.ocalls.written if not item.source.marked],
-        "deep_copy": [item for item in plan.types if item.buffers],
-        "marked_ecalls": plan.ecalls.marked,
-        "marked_ocalls": plan.ocalls.marked,
-        "bundles": [item for item in plan.ecalls.marked if item.body],
-        "caches": plan.memoized,
-        "graphs": plan.has_graphs,
-    }
-    return [name for name, is_used in features.items() if is_used]
-
-
-def _runtime(plan: Plan, side: Side, is_header: bool) -> str:
-    if side is Side.TRUSTED and not is_header:
-        return runtime_for(side, _enclave_features(plan)).text
-    if not plan.has_marks:
-        return ""
-    if side is Side.TRUSTED:
-        return public_headers(["include/bundlegen_enclave.h"])
-    if not is_header:
-        return runtime_for(side, ["marks"]).text
-    graphs = ["include/bundlegen_graph.h"] if plan.has_graphs else []
-    return public_headers(["include/bundlegen_host.h", *graphs])
-
-
-def _render(plan: Plan, side: Side, name: str, bridges: bytes, request: Request) -> str:
-    from bundlegen.backends.c.render import render
-
-    is_header = name.endswith(".h")
-    text = render(
-        f"{side.value}.{name[-1]}.j2",
-        plan=plan,
-        version=__version__,
-        generator="Intel's sgx_edger8r" if request.edger8r else "bundlegen's own templates",
-        tag=runtime_tag(),
-        runtime=_runtime(plan, side, is_header),
-        header=f"{name[:-1]}h",
-        intels=bridges.decode(errors="surrogateescape"),
+    if request.header_only:
+        flags.append("--header-only")
+    if request.settings.use_prefix:
+        flags.append("--use-prefix")
+    written = run_edger8r(request.edger8r, interface.name, render_edl(interface), flags)
+    keys = (
+        (side, names.file(interface, side, extension))
+        for side in request.sides
+        for extension in ("h" if request.header_only else "hc")
     )
-    return text if is_header or not plan.interface.bundles else _resume_lines(text, name)
+    return {(side, name): written[name] for side, name in keys}
+
+
+def _header(plan: Plan, side: Side, request: Request) -> str:
+    return _render(
+        f"{side.value}.h.j2",
+        plan,
+        side,
+        banner=header_banner(plan, request.defines, bool(request.edger8r)),
+        runtime=public_headers(_public_headers(plan, side)),
+    )
+
+
+def _public_headers(plan: Plan, side: Side) -> list[str]:
+    if not plan.has_marks:
+        return []
+    if side is Side.TRUSTED:
+        return ["include/bundlegen_enclave.h"]
+    return ["include/bundlegen_host.h", *(["include/bundlegen_graph.h"] if plan.has_graphs else [])]
+
+
+def _source(plan: Plan, side: Side, request: Request, intels: bytes | None) -> str:
+    runtime = _runtime(plan, side)
+    functions = {function.name: function for function in plan.interface.functions}
+    bundles = (bundle for bundle in plan.interface.bundles if bundle.side is side)
+    bridges = intels and splice.splice(plan, side, intels.decode(errors="surrogateescape"))
+    text = _render(
+        f"{side.value}.c.j2",
+        plan,
+        side,
+        banner=source_banner(plan, request.defines, bool(request.edger8r), side, runtime.parts),
+        runtime=runtime.text,
+        bodies={bundle.name: translate(bundle, functions) for bundle in bundles},
+        intels_bridges=bridges or "",
+    )
+    return _resume_lines(text, names.file(plan.interface, side, "c"))
+
+
+def _runtime(plan: Plan, side: Side) -> Runtime:
+    if side is Side.UNTRUSTED and not plan.has_marks:
+        return Runtime("", [])
+    return runtime_for(side, sorted(feature.value for feature in plan.features(side)))
+
+
+def _render(template: str, plan: Plan, side: Side, **values: object) -> str:
+    from bundlegen.backends.c.render import render  # Jinja is slow to import
+
+    return render(template, plan=plan, side=side, tag=runtime_tag(), **values).rstrip("\n") + "\n"
 
 
 def _resume_lines(text: str, name: str) -> str:
-    first, *rest = _RESUME.split(text)
-    pieces, line = [first], first.count("\n") + 2
-    for piece in rest:
-        pieces += [f"#line {line} {c_string(os.fsencode(name))}", piece]
-        line += piece.count("\n")
-    return "".join(pieces)
+    """A bundle's body counts lines as its EDL file does. After it, the file's own count goes on."""
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        if line == RESUME_LINES:
+            lines[index] = f"#line {index + 2} {c_string(os.fsencode(name))}"
+    return "\n".join(lines)

@@ -8,6 +8,19 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from bundlegen import resources
+from bundlegen.backends.c import (
+    comments,
+    descriptors,
+    invalidations,
+    names,
+    signatures,
+    statements,
+    types,
+)
+from bundlegen.backends.c.layout import fold
+from bundlegen.model.interface import Record, Side
+from bundlegen.plan.entries import EntryKind
+from bundlegen.plan.frames import Role
 
 
 class _ForgivingCache(jinja2.FileSystemBytecodeCache):
@@ -24,21 +37,19 @@ class _ForgivingCache(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-def _wrapped(declaration: str) -> str:
-    """A prototype that is too long, broken after commas and aligned behind its parenthesis."""
-    if len(declaration) < 100:
-        return declaration
-    head, _, rest = declaration.partition("(")
-    indent = " " * (len(head) + 1 if len(head) < 50 else 4)
-    first, *others = rest.split(", ")
-    lines = [f"{head}({first}"]
-    for part in others:
-        if len(lines[-1]) + len(part) < 97:
-            lines[-1] += f", {part}"
-        else:
-            lines[-1] += ","
-            lines.append(indent + part)
-    return "\n".join(lines)
+# All that a template may use besides its values. These modules make every name and declaration.
+_GLOBALS = {
+    "comments": comments,
+    "descriptors": descriptors,
+    "invalidations": invalidations,
+    "names": names,
+    "signatures": signatures,
+    "statements": statements,
+    "types": types,
+    "EntryKind": EntryKind,
+    "Role": Role,
+    "Side": Side,
+}
 
 
 @cache
@@ -53,7 +64,9 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
         bytecode_cache=_ForgivingCache(str(directory), "template-%s") if directory else None,
     )
-    environment.filters["wrapped"] = _wrapped
+    environment.globals.update(_GLOBALS)
+    environment.filters["fold"] = fold
+    environment.tests["record"] = lambda definition: isinstance(definition, Record)
     return environment
 
 

@@ -14,8 +14,3 @@ def comment_lines(text: str) -> tuple[str, ...]:
     shown = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
     safe = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", shown)
     return tuple(line.rstrip(" \\") for line in safe.split("\n")) if safe.strip() else ()
-
-
-def identifier(name: str) -> str:
-    """A file's name as sgx_edger8r turns it into part of a C name."""
-    return re.sub(rb"[^A-Za-z0-9]", b"_", name.encode(errors="surrogateescape")).decode()

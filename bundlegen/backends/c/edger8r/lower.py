@@ -1,7 +1,7 @@
 """The interface as one flat EDL file that Intel's sgx_edger8r accepts.
 
 Ids are always the same. Where Intel's EDL cannot say something, the text comes as near as it can,
-and `is_plain` or `has_plain_types` is false: the bridge, or the headers, must then be our own.
+and limits.py says so: the bridge, or the headers, must then be our own.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,6 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from bundlegen.edl.printer import print_interface
-from bundlegen.model.extensions import has_plain_signature, is_plain_definition, is_word
 from bundlegen.model.interface import (
     Content,
     Direction,
@@ -21,16 +20,6 @@ from bundlegen.model.interface import (
     Variable,
 )
 from bundlegen.model.types import Constant, CType, Extent
-
-
-def is_plain(function: Function) -> bool:
-    """Whether sgx_edger8r can write this function's ordinary bridge, prototype and all."""
-    return has_plain_signature(function) and not function.has_awkward_record
-
-
-def has_plain_types(interface: Interface) -> bool:
-    """Whether the structs, unions and enums in sgx_edger8r's headers would be the user's."""
-    return all(map(is_plain_definition, interface.types))
 
 
 def render_edl(interface: Interface, values: Mapping[str, int] = MappingProxyType({})) -> str:
@@ -90,7 +79,7 @@ class _Lowering:
         for item in enumeration.enumerators:
             following = None if value is None else value + 1
             value = self._value(item.value) if item.value else following
-            if item.value and is_word(item.value):
+            if item.value and item.value.is_word:
                 items.append(item)
                 is_shifted = value is not None and value < 0
             elif value is not None and (item.value or is_shifted):
@@ -133,7 +122,7 @@ class _Lowering:
         """With bounds and sizes that sgx_edger8r can read, and without `length=`."""
 
         def plain(extent: Extent | None) -> Extent | None:
-            if not isinstance(extent, Constant) or (takes_names and is_word(extent)):
+            if not isinstance(extent, Constant) or (takes_names and extent.is_word):
                 return extent
             return self._number(extent)
 

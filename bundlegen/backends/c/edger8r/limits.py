@@ -8,6 +8,7 @@ from bundlegen.model.interface import (
     Direction,
     Enumeration,
     Function,
+    Interface,
     Record,
     Side,
     Variable,
@@ -15,12 +16,28 @@ from bundlegen.model.interface import (
 from bundlegen.model.types import Constant, Extent
 
 
-def is_word(constant: Constant) -> bool:
-    """Whether it is one token of Intel's EDL: a name, or a number with no sign."""
-    return constant.text.isidentifier() or constant.text.isdigit()
+def plain_functions(interface: Interface) -> set[str]:
+    """Those whose ordinary bridges sgx_edger8r can write, prototypes and all."""
+    definitions = Definitions(interface.types)
+    awkward = _awkward_records(interface.types, definitions)
+
+    def passes_awkward_record(function: Function) -> bool:
+        used = (function.result, *(parameter.type for parameter in function.parameters))
+        return any(record and record.name in awkward for record in map(definitions.record, used))
+
+    return {
+        function.name
+        for function in interface.functions
+        if _has_plain_signature(function) and not passes_awkward_record(function)
+    }
 
 
-def has_plain_signature(function: Function) -> bool:
+def has_plain_types(interface: Interface) -> bool:
+    """Whether the structs, unions and enums in sgx_edger8r's headers would be the user's."""
+    return all(map(_is_plain_definition, interface.types))
+
+
+def _has_plain_signature(function: Function) -> bool:
     # Only in an ocall does sgx_edger8r hand an unknown name on to the C compiler.
     takes_names = function.side is Side.UNTRUSTED
     return not any(function.result.const) and all(
@@ -28,16 +45,16 @@ def has_plain_signature(function: Function) -> bool:
     )
 
 
-def is_plain_definition(definition: Definition) -> bool:
+def _is_plain_definition(definition: Definition) -> bool:
     if isinstance(definition, Enumeration):
-        return all(item.value is None or is_word(item.value) for item in definition.enumerators)
+        return all(item.value is None or item.value.is_word for item in definition.enumerators)
     return all(
         not any(member.type.const) and _has_plain_extents(member, takes_names=False)
         for member in definition.members
     )
 
 
-def awkward_records(types: Iterable[Definition], definitions: Definitions) -> set[str]:
+def _awkward_records(types: Iterable[Definition], definitions: Definitions) -> set[str]:
     """The records that sgx_edger8r's bridges could not assign or copy, as they are written."""
     names: set[str] = set()
     for record in types:
@@ -70,7 +87,7 @@ def _has_plain_extents(variable: Variable, takes_names: bool) -> bool:
     def is_plain(extent: Extent | None) -> bool:
         if not isinstance(extent, Constant) or extent.value is not None:
             return True
-        return takes_names and is_word(extent)
+        return takes_names and extent.is_word
 
     copy = variable.copy
     known_bounds = all(bound.value is not None for bound in variable.dimensions)

@@ -1,0 +1,128 @@
+"""The initializers by which generated code describes buffers and functions to the runtime.
+
+`holder` is how the template reaches the members of a frame or a struct, such as `ms->`.
+"""
+
+from bundlegen.backends.c import names
+from bundlegen.backends.c.types import bounds
+from bundlegen.model.interface import Content, Direction, Side
+from bundlegen.model.types import Constant
+from bundlegen.plan.buffers import Buffer
+from bundlegen.plan.frames import Field, Role
+from bundlegen.plan.functions import FunctionPlan
+from bundlegen.plan.sizes import Size, SizeOfString, SizeOfTarget, SizeOfType, ValueOf
+
+Members = dict[str, object]  # of a designated initializer
+
+
+def size(value: Size, holder: str) -> str:
+    match value:
+        case Constant():
+            return value.text
+        case ValueOf():
+            return f"(size_t){holder}{value.name}"
+        case SizeOfTarget():
+            return f"sizeof *{holder}{value.name}"
+        case SizeOfType():
+            return f"sizeof({value.type.declare(bounds(value.dimensions))})"
+        case SizeOfString():
+            return holder + names.string_size(value.name) if value.is_in_frame else "0"
+
+
+def buffer(planned: Buffer, holder: str) -> Members:
+    """A bundlegen_buffer_declaration."""
+    members: Members = {
+        "pointer": f"&{holder}{planned.name}",
+        "flags": " | ".join(_buffer_flags(planned)),
+        "count": size(planned.count, holder),
+        "size": size(planned.size, holder),
+        "element_size": size(planned.element, holder),
+    }
+    if planned.deep_struct:
+        members["deep"] = f"&{names.deep_struct(planned.deep_struct)}"
+    return members
+
+
+def field(function: FunctionPlan, planned: Field) -> str:
+    """What is inside the braces of a bundlegen_field."""
+    frame = names.frame_type(function.name)
+    place = f"BUNDLEGEN_FIELD({frame}, {names.member(planned)})"
+    if planned.role is Role.ADDRESS:
+        return f"{place}, 0, BUNDLEGEN_POINTER"
+    if planned.role is not Role.BUFFER:
+        return f"{place}, 0, 0"
+    copied = function.buffers[function.buffer_index(planned.name)]
+    flags = ["BUNDLEGEN_POINTER", *_buffer_flags(copied)]
+    if copied.deep_struct:
+        flags.append("BUNDLEGEN_DEEP")
+    return f"{place}, {size(copied.target, f'(({frame} *)0)->')}, {' | '.join(flags)}"
+
+
+def function(planned: FunctionPlan, side: Side) -> Members:
+    """A bundlegen_function, as the code of `side` has it."""
+    members = _identity(planned) | _layout(planned) | _callbacks(planned, side)
+    if cache := planned.source.memoize:
+        members["cache.index"] = planned.cache
+        members["cache.capacity"] = cache.capacity
+        members["cache.is_lru"] = 1 if cache.policy == "lru" else 0
+    return members
+
+
+def _buffer_flags(planned: Buffer) -> list[str]:
+    return _set_flags(
+        BUNDLEGEN_IN=Direction.IN in planned.direction,
+        BUNDLEGEN_OUT=Direction.OUT in planned.direction,
+        BUNDLEGEN_STRING=planned.content is not Content.BYTES,
+        BUNDLEGEN_WITH_LENGTH=planned.length is not None,
+    )
+
+
+def _set_flags(**flags: bool) -> list[str]:
+    return [flag for flag, is_set in flags.items() if is_set]
+
+
+def _identity(planned: FunctionPlan) -> Members:
+    members: Members = {}
+    if planned.is_marked:
+        members = {"name": f'"{planned.name}"', "id": planned.id}
+    members["sdk_id"] = planned.sdk_id
+    if flags := _set_flags(
+        BUNDLEGEN_DIRECT=planned.source.direct,
+        BUNDLEGEN_BUNDLE=planned.is_bundle,
+        BUNDLEGEN_WRITES_BACK=planned.writes_back,
+    ):
+        members["flags"] = " | ".join(flags)
+    return members
+
+
+def _layout(planned: FunctionPlan) -> Members:
+    frame, frame_type = planned.frame, names.frame_type(planned.name)
+    members: Members = {}
+    if frame.fields:
+        members["frame_size"] = f"sizeof({frame_type})"
+    if frame.result:
+        members["result_size"] = f"sizeof({frame.result.type.declare()})"
+    if frame.errno:
+        members["errno_end"] = f"offsetof({frame_type}, {names.member(frame.errno)}) + sizeof(int)"
+    if planned.is_marked:
+        members["fields"] = names.fields(planned.name)
+        members["field_count"] = 1 + len(frame.arguments)
+    if planned.buffers:
+        members["buffer_count"] = len(planned.buffers)
+    return members
+
+
+def _callbacks(planned: FunctionPlan, side: Side) -> Members:
+    name = planned.name
+    members: Members = {}
+    if planned.buffers:
+        members["describe_buffers"] = names.describe_buffers(name)
+    if planned.has_lengths:
+        members["apply_lengths"] = names.apply_lengths(name)
+    if side is planned.source.side:
+        members["run"] = names.run(name)
+        if planned.runs_from_columns:
+            members["run_many"] = names.run_many(name)
+    elif planned.frame.padded_arguments:
+        members["clear_padding"] = names.clear_padding(name)
+    return members
