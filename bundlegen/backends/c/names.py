@@ -38,7 +38,7 @@ deep_struct = _role("struct")
 describe_members = _role("members")
 
 # Of a parameter.
-string_size = _role("size")
+string_size = _role("string_size")
 step = _role("step")
 macro_parameter = _role("operand")  # its own name might also be a type's
 
