@@ -1,13 +1,19 @@
 /*
- * What the bodies of bundles are written in. The caller picks their arguments, so indexes,
- * divisions and shifts are checked, and signed arithmetic wraps. Each macro evaluates its operands
- * once, from left to right, and may return from the body.
+ * What the bodies of bundles are written in. The other side picks a bundle's arguments, so a body
+ * checks its indexes, divisions and shifts, and its signed arithmetic wraps.
+ *
+ * The checks stand in the body itself: nothing here returns from it. Arithmetic is in macros,
+ * because an operand may have a header's type, which only the C compiler knows. The operands that
+ * a body gives them have no side effects.
  */
 #pragma once
 
+#include "base/bytes.h"
+#include "base/compiler.h"
 #include "marshal/callee.h"
 #include "marshal/frame.h"
 #include "marshal/loop_guard.h"
+#include "port/port.h"
 
 /* A body means what C says, whatever the user's flags would warn of; but no pointer is a number. */
 #define BUNDLEGEN_PRAGMA(words) _Pragma(#words)
@@ -31,67 +37,73 @@
 // clang-format on
 #define BUNDLEGEN_END_BODY BUNDLEGEN_PRAGMA(GCC diagnostic pop)
 
-#define BUNDLEGEN_CHECK(condition)                                                                 \
-    if (!BUNDLEGEN_LIKELY(condition))                                                              \
-    return BUNDLEGEN_ERROR_CHECK_FAILED
-
-#define BUNDLEGEN_LOOP_ROUND()                                                                     \
-    if (bundlegen_loop_guard_should_stop(&bundlegen_loops))                                        \
-    return BUNDLEGEN_ERROR_STOPPED
-
-#define BUNDLEGEN_CLEAR(local) __builtin_memset(&(local), 0, sizeof(local))
-#define BUNDLEGEN_YIELD(value) return (*bundlegen_result = (value), SGX_SUCCESS)
-/* For a result with const members, which cannot be assigned. */
-#define BUNDLEGEN_YIELD_COPY(value)                                                                \
-    do {                                                                                           \
-        __typeof__(*bundlegen_result) bundlegen_copy = (value);                                    \
-        __builtin_memcpy(bundlegen_bytes_at(bundlegen_result, 0), &bundlegen_copy,                 \
-                         sizeof bundlegen_copy);                                                   \
-        return SGX_SUCCESS;                                                                        \
-    } while (0)
-
-/* `inner` is a call of a generated helper that writes to `bundlegen_value`. */
-#define BUNDLEGEN_VALUE_OF(type, inner)                                                            \
-    __extension__({                                                                                \
-        type bundlegen_value;                                                                      \
-        BUNDLEGEN_TRY(inner);                                                                      \
-        bundlegen_value;                                                                           \
-    })
-#define BUNDLEGEN_EFFECT_OF(inner) __extension__({ BUNDLEGEN_TRY(inner); })
+/* Types. The numbers are the classes that __builtin_classify_type gives. */
 
 #define BUNDLEGEN_IS_FLOAT(value) (__builtin_classify_type(value) == 8)
-
-/* Only the C compiler knows a header's types, so it has to tell arrays from pointers. */
+#define BUNDLEGEN_IS_ADDRESS(value) (__builtin_classify_type(value) == 5)
+/* The type of an array or a pointer, and otherwise int: __typeof__ would refuse a bit-field. */
+#define BUNDLEGEN_ADDRESS_TYPE(place)                                                              \
+    __typeof__(__builtin_choose_expr(BUNDLEGEN_IS_ADDRESS(place), place, 0))
+/* The comma operator turns an array into a pointer, and leaves a pointer as it is. */
 #define BUNDLEGEN_IS_ARRAY(place)                                                                  \
-    (__builtin_classify_type(place) == 5 &&                                                        \
-     !__builtin_types_compatible_p(__typeof__(place), __typeof__((void)0, (place))))
-#define BUNDLEGEN_INSIST(condition, complaint)                                                     \
-    (void)sizeof(struct {                                                                          \
-        _Static_assert(condition, complaint);                                                      \
-        char unused;                                                                               \
-    })
-#define BUNDLEGEN_ARRAY(shape)                                                                     \
-    BUNDLEGEN_INSIST(BUNDLEGEN_IS_ARRAY(shape), "a bundle cannot follow this pointer")
-#define BUNDLEGEN_NO_ARRAY(shape)                                                                  \
-    BUNDLEGEN_INSIST(!BUNDLEGEN_IS_ARRAY(shape), "the address of this array must not escape")
+    (BUNDLEGEN_IS_ADDRESS(place) &&                                                                \
+     !__builtin_types_compatible_p(BUNDLEGEN_ADDRESS_TYPE(place), __typeof__((void)0, (place))))
 
-/* `index`, which is below `count`. The fence keeps speculation inside, if the caller could steer
- * it. */
-#define BUNDLEGEN_INDEX(index, count)                                                              \
+/* The size of an array is known, so a body may index it. It may keep only other pointers. */
+#define BUNDLEGEN_ASSERT_ARRAY(place)                                                              \
+    __extension__ _Static_assert(BUNDLEGEN_IS_ARRAY(place), "a bundle cannot follow this pointer")
+#define BUNDLEGEN_ASSERT_NO_ARRAY(place)                                                           \
+    __extension__ _Static_assert(!BUNDLEGEN_IS_ARRAY(place),                                       \
+                                 "the address of this array must not escape")
+
+/* The value after C's integer promotions, which give a bit-field a type that a variable can have.
+ */
+#define BUNDLEGEN_PROMOTE(value) (1 ? (value) : (value))
+
+/* Assigns to a place whose type may have const members, which `=` would refuse. */
+#define BUNDLEGEN_OVERWRITE(place, value)                                                          \
+    do {                                                                                           \
+        __typeof__(place) bundlegen_copy = (value);                                                \
+        __builtin_memcpy((void *)(uintptr_t)&(place), &bundlegen_copy, sizeof bundlegen_copy);     \
+    } while (0)
+
+/* Indexes. */
+
+/*
+ * An integer as a size_t. One that is negative or does not fit becomes larger than any array, so
+ * one comparison checks both ends. `| 0` has the compiler refuse what is no integer.
+ */
+#define BUNDLEGEN_TO_SIZE(integer)                                                                 \
     __extension__({                                                                                \
-        __int128_t bundlegen_index = (index) | 0;                                                  \
-        BUNDLEGEN_CHECK(bundlegen_index >= 0 && bundlegen_index < (__int128_t)(count));            \
-        if (!__builtin_constant_p(bundlegen_index))                                                \
-            bundlegen_port_fence();                                                                \
-        (size_t)bundlegen_index;                                                                   \
+        __auto_type bundlegen_integer = (integer) | 0;                                             \
+        sizeof bundlegen_integer > sizeof(size_t) && (__uint128_t)bundlegen_integer > SIZE_MAX     \
+            ? SIZE_MAX                                                                             \
+            : (size_t)bundlegen_integer;                                                           \
     })
 
+/*
+ * Follows the check of `index`, and keeps the CPU from using it by speculation if the check fails.
+ * An index that the compiler has reduced to a constant cannot be steered, and needs no fence.
+ */
+BUNDLEGEN_INLINE void bundlegen_bundle_fence(size_t index)
+{
+    if (!__builtin_constant_p(index))
+        bundlegen_port_fence();
+}
+
+/* The bytes behind a member of a deep struct. They were checked as it came in, and only shrink. */
+#define BUNDLEGEN_MEMBER_ROOM(pointer, count, size)                                                \
+    ((pointer) ? (size_t)(count) * (size_t)(size) : 0)
+
+/* Arithmetic. Each result has the type that C's own operator would give. */
+
+/* Names each operand once, so that the text of nested macros does not multiply. */
 #define BUNDLEGEN_OPERANDS(left, right)                                                            \
     __auto_type bundlegen_left = +(left);                                                          \
     __auto_type bundlegen_right = +(right);                                                        \
     typedef __typeof__(bundlegen_left + bundlegen_right) bundlegen_common
 
-/* Integers are computed without a sign, where overflow is defined. */
+/* `symbol` is +, - or *. Integers are computed without a sign, where overflow is defined. */
 #define BUNDLEGEN_WRAP(left, symbol, right)                                                        \
     __extension__({                                                                                \
         BUNDLEGEN_OPERANDS(left, right);                                                           \
@@ -102,27 +114,35 @@
 
 #define BUNDLEGEN_NEGATE(operand) BUNDLEGEN_WRAP(-1, *, operand)
 
-/* `symbol` is / or %. Dividing by -1 is done by negation, since the least integer would trap. */
+/* A floating-point division by zero is defined, and does not count. */
+#define BUNDLEGEN_DIVIDES_BY_ZERO(left, right) (!BUNDLEGEN_IS_FLOAT((left) + (right)) && !(right))
+
+/*
+ * `symbol` is / or %. Requires that BUNDLEGEN_DIVIDES_BY_ZERO is false. Dividing by -1 is done by
+ * negation, since the least integer would trap.
+ */
 #define BUNDLEGEN_DIVIDE(left, symbol, right)                                                      \
     __extension__({                                                                                \
         BUNDLEGEN_OPERANDS(left, right);                                                           \
-        const int bundlegen_is_integer = !BUNDLEGEN_IS_FLOAT((bundlegen_common)0);                 \
-        BUNDLEGEN_CHECK(!bundlegen_is_integer || bundlegen_right);                                 \
-        bundlegen_is_integer && (bundlegen_common) - 1 < 0 &&                                      \
-                (bundlegen_common)bundlegen_right == -1                                            \
+        const int bundlegen_is_signed =                                                            \
+            !BUNDLEGEN_IS_FLOAT((bundlegen_common)0) && (bundlegen_common) - 1 < 0;                \
+        bundlegen_is_signed && (bundlegen_common)bundlegen_right == -1                             \
             ? (bundlegen_common)(-(__uint128_t)(bundlegen_left symbol 1))                          \
             : bundlegen_left symbol bundlegen_right;                                               \
     })
 
-#define BUNDLEGEN_SHIFT(left, symbol, right)                                                       \
+/* The bits of an integer, once it is promoted. */
+#define BUNDLEGEN_WIDTH(integer) (8 * sizeof((integer) | 0))
+
+/* `symbol` is << or >>, which `1 symbol 1` tells apart. Requires bits < BUNDLEGEN_WIDTH(left). */
+#define BUNDLEGEN_SHIFT(left, symbol, bits)                                                        \
     __extension__({                                                                                \
         __auto_type bundlegen_left = (left) | 0;                                                   \
-        __uint128_t bundlegen_bits = (__uint128_t)((right) | 0);                                   \
-        BUNDLEGEN_CHECK(bundlegen_bits < 8 * sizeof bundlegen_left);                               \
-        (__typeof__(bundlegen_left))((1 symbol 1)                                                  \
-                                         ? (__uint128_t)bundlegen_left << bundlegen_bits           \
-                                         : (__uint128_t)(bundlegen_left >> bundlegen_bits));       \
+        (__typeof__(bundlegen_left))((1 symbol 1) ? (__uint128_t)bundlegen_left << (bits)          \
+                                                  : (__uint128_t)(bundlegen_left >> (bits)));      \
     })
+
+/* Calls. */
 
 /* A buffer handed to a callee, with the bytes that it may use. */
 typedef struct {
@@ -130,43 +150,50 @@ typedef struct {
     size_t capacity;
 } bundlegen_slice;
 
-BUNDLEGEN_INLINE bundlegen_slice bundlegen_slice_of(const void *start, size_t room, size_t offset)
+/* What lies from `offset` on, of the `room` bytes at `start`. Requires offset <= room. */
+BUNDLEGEN_INLINE bundlegen_slice bundlegen_bundle_slice(const void *start, size_t room,
+                                                        size_t offset)
 {
     return (bundlegen_slice){bundlegen_bytes_at(start, offset), room - offset};
 }
 
-/* The bytes behind a member of a deep struct. They were checked as it came in, and only shrink. */
-#define BUNDLEGEN_MEMBER_ROOM(pointer, count, size)                                                \
-    ((pointer) ? (size_t)(count) * (size_t)(size) : 0)
-
-/* Something has run already, so a bad buffer is a failed check. */
-BUNDLEGEN_INLINE sgx_status_t bundlegen_bundle_call(bundlegen_context *call,
+/*
+ * Runs `function` on `frame` as a bridge would, with a copy of each buffer. `bounds` gives each
+ * buffer's slice, and `buffers` is scratch space; both are NULL if the function has no buffers.
+ * A buffer that exceeds its slice is a failed check, since SGX_ERROR_INVALID_PARAMETER would tell
+ * the bundle's caller that nothing has run.
+ */
+BUNDLEGEN_INLINE sgx_status_t bundlegen_bundle_call(bundlegen_context *context,
                                                     const bundlegen_function *function, void *frame,
                                                     const bundlegen_bounds *bounds,
                                                     bundlegen_buffer *buffers)
 {
     int number = BUNDLEGEN_PORT_PROPAGATES_ERRNO ? errno : 0;
-    bundlegen_bool has_errno = call->has_errno;
+    bundlegen_bool has_errno = context->has_errno;
     /* Inlined for one function, the copying shrinks to what that function needs. */
-    sgx_status_t status = buffers
-                              ? bundlegen_callee_run_within(call, function, frame, bounds, buffers)
-                              : function->run(frame, call);
+    sgx_status_t status =
+        buffers ? bundlegen_callee_run_within(context, function, frame, bounds, buffers)
+                : function->run(frame, context);
     /* On the host, a bundle sees the errno that the enclave would have seen. */
     if (BUNDLEGEN_PORT_PROPAGATES_ERRNO) {
         errno = number;
         bundlegen_frame_adopt_errno(bundlegen_frame_errno(function, frame));
         has_errno = has_errno || bundlegen_frame_errno(function, frame) != BUNDLEGEN_NO_ERRNO;
     }
-    call->has_errno = has_errno;
+    context->has_errno = has_errno;
     return status == SGX_ERROR_INVALID_PARAMETER ? BUNDLEGEN_ERROR_CHECK_FAILED : status;
 }
 
-BUNDLEGEN_INLINE void bundlegen_bundle_clear_errno(bundlegen_context *call)
+/* Goes before the body of a bundle that propagates errno. */
+BUNDLEGEN_INLINE void bundlegen_bundle_clear_errno(bundlegen_context *context)
 {
-    errno = call->has_errno = 0;
+    context->has_errno = 0;
+    errno = 0;
 }
 
-BUNDLEGEN_INLINE int bundlegen_bundle_errno(const bundlegen_context *call)
+/* The errno to send back after the body, or BUNDLEGEN_NO_ERRNO if neither it nor a callee set one.
+ */
+BUNDLEGEN_INLINE int bundlegen_bundle_errno(const bundlegen_context *context)
 {
-    return call->has_errno || errno ? errno : BUNDLEGEN_NO_ERRNO;
+    return context->has_errno || errno ? errno : BUNDLEGEN_NO_ERRNO;
 }

@@ -8,8 +8,8 @@ import atheris
 with atheris.instrument_imports(include=["bundlegen"]):
     from any_text import compile_text
 
-    import bundlegen.model.bundles
-    import bundlegen.plan.body  # noqa: F401
+    import bundlegen.backends.c.bundles
+    import bundlegen.model.bundles  # noqa: F401
 
 
 def try_input(data):

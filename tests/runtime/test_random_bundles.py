@@ -2,7 +2,8 @@
 
 import random
 
-from harness import MODES, build
+import pytest
+from harness import CLANG, GCC, MODES, build
 
 FUNCTIONS = """
     [bundle] public int mix(int a, long b);
@@ -84,14 +85,47 @@ def statement(draw, depth, in_loop=False):
     return draw.choice(simple + nested if depth > 0 else simple)()
 
 
-def test_g1_bundles_equal_their_calls(tmp_path, backend):
-    draw = random.Random(3)
+def ordered(draw, depth):
+    """An expression full of side effects, and C that spells out its order from left to right."""
+    if depth == 0:
+        leaf = draw.choice(
+            ["a", "u", "w", "c++", "--u", "data[c & 3]", "own[1]", "mix(1, 2)", "spoil(own)"]
+        )
+        return leaf, leaf
+    (left, first), (right, second) = ordered(draw, depth - 1), ordered(draw, draw.randrange(depth))
+
+    def in_order(form):
+        saved = f"__auto_type l{depth} = {first}; __auto_type r{depth} = {second};"
+        return form.format(left, right), f"({{ {saved} {form.format(f'l{depth}', f'r{depth}')}; }})"
+
+    def as_in_c(form):
+        return form.format(left, right), form.format(first, second)
+
+    def update(name):
+        saved = f"__auto_type l{depth} = {name}; __auto_type r{depth} = {first};"
+        return f"({name} -= {left})", f"({{ {saved} {name} = l{depth} - r{depth}; }})"
+
+    return draw.choice(
+        [
+            in_order(f"({{}} {draw.choice('+-*^<')} {{}})"),
+            in_order("({} / (({} & 7) + 1))"),
+            in_order("mix({}, {})"),
+            in_order("(data[{} & 3] = {})"),
+            in_order("(own[{} & 1] = {})"),
+            as_in_c(f"({{}} & 1 {draw.choice(['&&', '||'])} {{}})"),
+            as_in_c(draw.choice(["({} & 1 ? {} : c--)", "({} & 1 ? u++ : {})"])),
+            update(draw.choice("awuc")),
+        ]
+    )
+
+
+def compare(tmp_path, pairs, **options):
+    """Each pair is the statements of a bundle, and host C that must do the same."""
     bundles, singles, checks = "", "", ""
-    for number in range(25):
-        statements = "\n".join(statement(draw, 2) for _ in range(5))
-        body = f"{{ {LOCALS}\n{statements}\nreturn a + w + u + c + own[1]; }}"
+    for number, pair in enumerate(pairs):
+        body, single = (f"{{ {LOCALS}\n{text}\nreturn a + w + u + c + own[1]; }}" for text in pair)
         bundles += f"bundle int b{number}(int a, [in, out, count=8] int *data) {body};\n"
-        singles += f"static int b{number}_singly(int a, int *data) {body}\n"
+        singles += f"static int b{number}_singly(int a, int *data) {single}\n"
         checks += "".join(f"COMPARE(b{number}, {a});\n" for a in (0, 5, -2147483647 - 1))
     program = build(
         tmp_path,
@@ -99,7 +133,23 @@ def test_g1_bundles_equal_their_calls(tmp_path, backend):
         enclave=ENCLAVE,
         host=f"{HOST}{singles}int main(void) {{ eid = create_enclave(ENCLAVE_PATH); {checks} }}",
         host_cflags=["-fwrapv"],
-        backend=backend,
+        **options,
     )
     for mode in MODES:
         program.run(env={"BUNDLEGEN_MODE": mode})
+
+
+def test_g1_bundles_equal_their_calls(tmp_path, backend):
+    draw = random.Random(3)
+    bodies = ["\n".join(statement(draw, 2) for _ in range(5)) for _ in range(25)]
+    compare(tmp_path, [(body, body) for body in bodies], backend=backend)
+
+
+@pytest.mark.parametrize("cc", [GCC, CLANG])
+def test_operands_are_evaluated_from_left_to_right(tmp_path, cc):
+    draw = random.Random(4)
+    pairs = []
+    for _ in range(15):
+        sides = zip(*(ordered(draw, 3) for _ in range(4)), strict=True)
+        pairs.append(["".join(f"w = {text}; mix(w, 0);\n" for text in side) for side in sides])
+    compare(tmp_path, pairs, cc=cc)

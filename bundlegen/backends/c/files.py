@@ -8,13 +8,13 @@ from typing import NamedTuple
 from bundlegen.backends.c import names
 from bundlegen.backends.c.amalgamator import Runtime, public_headers, runtime_for, runtime_tag
 from bundlegen.backends.c.banner import header_banner, source_banner
+from bundlegen.backends.c.bundles import RESUME_LINES, print_body
 from bundlegen.backends.c.edger8r import splice
 from bundlegen.backends.c.edger8r.lower import render_edl
 from bundlegen.backends.c.edger8r.program import run_edger8r
 from bundlegen.backends.c.text import c_string
 from bundlegen.diagnostics import Code, Problem
 from bundlegen.model.interface import Interface, Side
-from bundlegen.plan.body import RESUME_LINES, translate
 from bundlegen.plan.interface import Plan, Settings, make_plan
 
 
@@ -100,7 +100,7 @@ def _source(plan: Plan, side: Side, request: Request, intels: bytes | None) -> s
         side,
         banner=source_banner(plan, request.defines, bool(request.edger8r), side, runtime.parts),
         runtime=runtime.text,
-        bodies={bundle.name: translate(bundle, functions) for bundle in bundles},
+        bodies={bundle.name: print_body(bundle, functions) for bundle in bundles},
         intels_bridges=bridges or "",
     )
     return _resume_lines(text, names.file(plan.interface, side, "c"))

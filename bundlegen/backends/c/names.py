@@ -40,6 +40,7 @@ describe_members = _role("members")
 # Of a parameter.
 string_size = _role("string_size")
 step = _role("step")
+room = _role("room")  # the bytes of its copy, in a bundle
 macro_parameter = _role("operand")  # its own name might also be a type's
 
 # Of a list of functions.
