@@ -10,7 +10,7 @@ mutants: dev ## switch each check of the runtime and of `suggest` off, and see a
 
 fuzz: dev ## fuzz each of the enclave's entry points for FUZZ_SECONDS
 	@make/need-packages $(BUILD_PACKAGES) $(CLANG_PACKAGES)
-	FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest -q -rP -n auto tests/hostile -k fuzzing
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest -q -rP -n auto tests/hostile/test_fuzzing.py::test_fuzzing
 
 fuzz-compiler: dev ## fuzz the parser and the checker for FUZZ_SECONDS
 	$(BIN)/pip install --quiet --disable-pip-version-check atheris

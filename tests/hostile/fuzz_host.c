@@ -2,11 +2,10 @@
  * libFuzzer on the enclave's entry points. FUZZ_TARGET names one. Besides the sanitizers' reports,
  * a failure is an access to the secret, a marker in host memory, or a closed function that runs.
  */
-#include "hostile_u.c"
-
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/atomic.h"
 #include "playground.h"
 
 static const uint8_t *input;
@@ -59,20 +58,21 @@ static void fill(bundlegen_word *words, size_t count)
 
 static uint32_t next_function(void)
 {
-    return next_byte() % (uint32_t)(bundlegen_own_interface.ecalls.count + 2);
+    return next_byte() % (uint32_t)(view->interface->ecalls.count + 2);
 }
 
 static void ask(unsigned kind, uint32_t subject)
 {
-    uint64_t words[7];
-    fill(words, 7);
-    request(kind, subject, words);
+    bundlegen_payload payload;
+    fill(payload.words, BUNDLEGEN_PAYLOAD_WORDS);
+    request(kind, subject, payload);
 }
 
 static void fill_slot(bundlegen_slot *slot, uint64_t number)
 {
-    slot->header = bundlegen_wire_header(number, (bundlegen_kind)(next_byte() % 16), next_function());
-    fill(slot->payload.words, 7);
+    slot->header =
+        bundlegen_wire_header(number, (bundlegen_kind)(next_byte() % 16), next_function());
+    fill(slot->payload.words, BUNDLEGEN_PAYLOAD_WORDS);
 }
 
 static void fuzz_mailbox(void)
@@ -80,11 +80,11 @@ static void fuzz_mailbox(void)
     bundlegen_mailbox *mailbox = &play->ecalls.mailboxes[0];
     play->ecalls.worker_channels[0] = 1, play->ecalls.spin_pauses = 1;
     fill_slot(&mailbox->slot, mailbox->ticket / 2 + 1);
-    ASK(SERVE, 0, (uintptr_t)&play->ecalls, 0);
+    ASK(SERVE, .serve = {&play->ecalls, 0});
     check_no_marker(mailbox, sizeof *mailbox);
     uint32_t id = next_function();
     if (id < ID(pick)) /* through its ordinary bridge */
-        raw_ecall(bundlegen_own_interface.ecalls.rows[id]->sdk_id, (void *)next_word());
+        raw_ecall(view->interface->ecalls.rows[id]->sdk_id, (void *)next_word());
     ask(next_byte() % 18, id);
 }
 
@@ -95,7 +95,7 @@ static void fuzz_stream(void)
     for (uint64_t i = 1, count = next_byte() % 6; i <= count; i++)
         fill_slot(&ring->slots[(ring->ticket / 2 + i) % BUNDLEGEN_RING_SLOTS],
                   ring->ticket / 2 + i);
-    ASK(FLUSH, 0, (uintptr_t)ring);
+    ASK(FLUSH, .flush = {ring});
     check_no_marker(ring, sizeof *ring);
 }
 
@@ -116,12 +116,13 @@ static void fuzz_graph(void)
     for (size_t i = 0; i < count; i++)
         steps[i] = (bundlegen_step){next_byte() % 13, next_byte(), next_byte(),
                                     next_byte(),      next_byte(), next_word()};
+    bundlegen_graph_request graph = {steps, count, play->words, memory};
     if (next_byte() % 2) {
-        ASK(GRAPH_ONCE, 0, (uintptr_t)steps, count, at(0), memory);
-    } else if (ASK(GRAPH_PREPARE, 0, (uintptr_t)steps, count, at(0), memory) == SGX_SUCCESS) {
-        uint64_t handle = play->slot.payload.words[0];
-        ASK(GRAPH_RUN, 0, handle);
-        ASK(GRAPH_FREE, 0, handle);
+        ASK(GRAPH_ONCE, .graph = graph);
+    } else if (ASK(GRAPH_PREPARE, .graph = graph) == SGX_SUCCESS) {
+        uint64_t handle = play->slot.payload.answer;
+        ASK(GRAPH_RUN, .prepared = {handle});
+        ASK(GRAPH_FREE, .prepared = {handle});
     }
     ask(BUNDLEGEN_REQUEST_GRAPH_RUN + next_byte() % 2U, 0);
 }
@@ -139,23 +140,24 @@ static void fuzz_cache(void)
     }
 }
 
-static sgx_status_t answer_wildly(bundlegen_ocall_message *envelope)
+static sgx_status_t answer_wildly(bundlegen_ocall_message *message)
 {
-    size_t channel = envelope->channel % BUNDLEGEN_CHANNELS;
+    size_t channel = message->channel % BUNDLEGEN_CHANNELS;
     bundlegen_word *staging = play->ocalls.staging[channel];
-    check_no_marker(envelope->slot.payload.words, 8);
+    check_no_marker(message->slot.payload.words, 8);
     check_no_marker(staging, 1024);
     if (!input_left)
         return SGX_ERROR_OCALL_NOT_ALLOWED;
     for (int i = next_byte() % 4; i; i--)
         fill(&staging[next_byte() % 32], 1);
-    bundlegen_slot *slot = &envelope->slot;
-    if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT && channel < BUNDLEGEN_MAILBOXES)
+    bundlegen_slot *slot = &message->slot;
+    if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT &&
+        channel < BUNDLEGEN_MAILBOXES)
         slot = &play->ocalls.mailboxes[channel].slot;
     else if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT)
         slot = &play->ocalls.rings[channel % BUNDLEGEN_RINGS]
-                    .slots[(slot->payload.words[0] - next_byte() % 4) % BUNDLEGEN_RING_SLOTS];
-    envelope->slot.header = 0;
+                    .slots[(slot->payload.await.number - next_byte() % 4) % BUNDLEGEN_RING_SLOTS];
+    message->slot.header = 0;
     slot->header = next_byte() < 200 ? 0 : next_word();
     fill(slot->payload.words, next_byte() % 3);
     return SGX_SUCCESS;
@@ -178,7 +180,7 @@ __attribute__((no_sanitize("address", "undefined", "coverage"))) static void *me
             uint64_t word = BUNDLEGEN_LOAD(scribbles[i % 8]);
             BUNDLEGEN_STORE(play->words[i * 7 % 96], word);
             BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload.words[i % 7], word);
-            BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload[i % 7], word);
+            BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->ocalls.staging[i / 64 % BUNDLEGEN_CHANNELS][i % 11], word);
         }
     }
@@ -197,7 +199,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         : TARGET(batch) : TARGET(bundle) : TARGET(graph) : TARGET(cache) : TARGET(ocall) : NULL;
     CHECK(fuzz);
     open_playground(create_enclave(ENCLAVE_PATH));
-    greet_properly();
+    shake_hands();
     answer_ocall = answer_wildly;
     CHECK_OK(pthread_create(&thread, NULL, meddle, NULL));
     return 0;

@@ -3,12 +3,40 @@
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
+#include "abi/wire.h"
 #include "check.h"
+#include "enclave/cache/index.h"
+#include "enclave/interface.h"
 #include "hostile.h"
 
 static _Alignas(4096) uint8_t secret[SECRET_SIZE];
 static uint8_t *host_memory;
 static size_t host_size;
+static struct enclave_view view;
+
+int heap_has_room(size_t size)
+{
+    /* A size this large has probably wrapped, or soon would. */
+    CHECK(size <= PTRDIFF_MAX);
+    return !view.faults.limits_heap || --view.faults.allocations_left >= 0;
+}
+
+int host_stack_has_room(void)
+{
+    return !view.faults.host_stack_is_full;
+}
+
+int enclave_is_vast(void)
+{
+    return view.faults.enclave_is_vast;
+}
+
+int enclave_has_crashed(void)
+{
+    /* A loop that keeps hearing of the crash would never end. */
+    CHECK(!view.faults.has_crashed || ++view.faults.has_crashed < 1000);
+    return view.faults.has_crashed;
+}
 
 /* The fuzzers' build calls this instead: else most addresses that they try would be unmapped. */
 #undef sgx_is_outside_enclave
@@ -27,7 +55,10 @@ uintptr_t set_up(void *memory, size_t size)
     host_memory = memory, host_size = size;
     memset(secret, MARKER, sizeof secret);
     ASAN_POISON_MEMORY_REGION(secret, sizeof secret);
-    return (uintptr_t)secret;
+    view.secret = (uintptr_t)secret;
+    view.interface = &bundlegen_own_interface;
+    view.first_cache_lock = &bundlegen_cache_indexes[0].lock;
+    return (uintptr_t)&view;
 }
 
 __attribute__((no_sanitize("address"))) void soil(void)
@@ -62,6 +93,10 @@ struct wide mirror(struct wide w)
 int get(uint32_t key)
 {
     return (int)key % 3;
+}
+int first(struct vast v)
+{
+    return (int)v.parts[0];
 }
 void put(uint32_t key, int value)
 {
@@ -126,39 +161,87 @@ static sgx_status_t drive_stream(uint8_t *bytes, size_t n, char *word)
     int sums[3];
     sgx_status_t status = bundlegen_stream_open(&stream);
     for (int i = 0; i < 3 && !status; i++) {
-        host_add_async(stream, &future, &sums[i], i, 1);
-        host_fill_async(stream, NULL, NULL, bytes, n);
-        host_text_async(stream, NULL, word);
-        host_mirror_async(stream, NULL, &w, w);
+        status = host_add_async(stream, &future, &sums[i], i, 1);
+        status = status ? status : host_fill_async(stream, NULL, NULL, bytes, n);
+        status = status ? status : host_text_async(stream, NULL, word);
+        status = status ? status : host_mirror_async(stream, NULL, &w, w);
         bundlegen_poll(&future);
         bundlegen_wait(&future);
     }
-    return status ? status : bundlegen_stream_close(stream);
+    sgx_status_t failure = bundlegen_stream_close(stream);
+    return status ? status : failure;
+}
+
+static sgx_status_t misuse_streams(void)
+{
+    CHECK_EQ(bundlegen_stream_open(NULL), SGX_ERROR_INVALID_PARAMETER);
+    CHECK_EQ(bundlegen_stream_drain(NULL), SGX_ERROR_INVALID_PARAMETER);
+    CHECK_EQ(bundlegen_poll(NULL), SGX_ERROR_INVALID_PARAMETER);
+    CHECK_EQ(bundlegen_wait(NULL), SGX_ERROR_INVALID_PARAMETER);
+    return host_add_async(NULL, NULL, NULL, 1, 2);
+}
+
+/* Gives the status of opening one more stream than there are rings. */
+static sgx_status_t open_all_streams(void)
+{
+    bundlegen_stream *streams[BUNDLEGEN_RINGS + 1];
+    for (size_t i = 0; i < BUNDLEGEN_RINGS; i++)
+        CHECK_OK(bundlegen_stream_open(&streams[i]));
+    sgx_status_t status = bundlegen_stream_open(&streams[BUNDLEGEN_RINGS]);
+    for (size_t i = 0; i <= BUNDLEGEN_RINGS; i++)
+        CHECK_OK(bundlegen_stream_close(streams[i]));
+    return status;
+}
+
+struct arguments {
+    uint8_t *bytes;
+    size_t n;
+    struct blob blob;
+    char word[5];
+    size_t done;
+};
+
+static sgx_status_t make_ocalls(int which, struct arguments *given)
+{
+    struct wide w = {{0}};
+    int sums[4] = {0}, one = 1;
+    switch (which) {
+    case DRIVE_ADD:
+        return host_add(sums, 1, 2);
+    case DRIVE_FILL:
+        return host_fill(NULL, given->bytes, given->n);
+    case DRIVE_TEXT:
+        return host_text(given->word);
+    case DRIVE_DEEP:
+        return host_deep(&given->blob);
+    case DRIVE_WIDE:
+        return host_mirror(&w, w);
+    case DRIVE_BATCH:
+        return host_add_batch(4, &given->done, BUNDLEGEN_EACH(sums), BUNDLEGEN_SAME(&one),
+                              BUNDLEGEN_SAME(&one));
+    case DRIVE_STREAM:
+        return drive_stream(given->bytes, given->n, given->word);
+    case DRIVE_UNMARKED:
+        return host_unmarked(given->word);
+    case DRIVE_FOREIGN:
+        return host_fill(NULL, host_memory, 8);
+    case DRIVE_VAST: /* rounded up, the size wraps to zero */
+        return host_fill(NULL, given->bytes, SIZE_MAX - 7);
+    case DRIVE_MISUSE:
+        return misuse_streams();
+    default:
+        return open_all_streams();
+    }
 }
 
 /* Makes ocalls, and checks what the enclave may rely on whatever the host answers. */
 int drive(int which, size_t n)
 {
-    uint8_t *bytes = calloc(1, n + !n);
     uint16_t *items = calloc(3, sizeof *items);
-    struct blob blob = {3, items};
-    struct wide w = {{0}};
-    char word[] = "word";
-    int sums[4] = {0}, one = 1;
-    size_t done = 0;
-    sgx_status_t status = which == DRIVE_ADD    ? host_add(sums, 1, 2)
-                          : which == DRIVE_FILL ? host_fill(NULL, bytes, n)
-                          : which == DRIVE_TEXT ? host_text(word)
-                          : which == DRIVE_DEEP ? host_deep(&blob)
-                          : which == DRIVE_WIDE ? host_mirror(&w, w)
-                          : which == DRIVE_BATCH
-                              ? host_add_batch(4, &done, BUNDLEGEN_EACH(sums), BUNDLEGEN_SAME(&one),
-                                               BUNDLEGEN_SAME(&one))
-                          : which == DRIVE_STREAM ? drive_stream(bytes, n, word)
-                                                  : host_fill(NULL, host_memory, 8);
-    if (blob.items != items || blob.n > 3 || word[4] || done > 4)
-        __builtin_trap();
-    free(bytes);
+    struct arguments given = {calloc(1, n + !n), n, {3, items}, "word", 0};
+    sgx_status_t status = make_ocalls(which, &given);
+    CHECK(given.blob.items == items && given.blob.n <= 3 && !given.word[4] && given.done <= 4);
+    free(given.bytes);
     free(items);
     return (int)status;
 }

@@ -1,42 +1,86 @@
-/* One bad request for each check of the enclave's runtime. */
-#include "hostile_u.c"
-
+/* A bad request, or a fault, for each check of the enclave's runtime. */
 #include "cases.h"
 #include "playground.h"
 
 #define REFUSED(status) CHECK_EQ(status, SGX_ERROR_INVALID_PARAMETER)
 #define FAILED(status) CHECK_EQ(status, BUNDLEGEN_ERROR_CHECK_FAILED)
+#define STOPPED(status) CHECK_EQ(status, BUNDLEGEN_ERROR_STOPPED)
+#define NO_MEMORY(status) CHECK_EQ(status, SGX_ERROR_OUT_OF_MEMORY)
 #define HUGE ((uint64_t)1 << 63)
+#define SECRET ((void *)secret)
 
 CASE(g3_only_marked_functions_can_be_reached)
 {
     open_playground(eid);
-    for (uint32_t id = (uint32_t)bundlegen_own_interface.ecalls.count; id < 40; id++)
-        REFUSED(ASK(CALL, id, 0));
-    REFUSED(ASK(CALL, 0xffffff, 0));
-    REFUSED(ASK(CALL_AND_CACHE, ID(add), 0));
-    REFUSED(request(200, 0, (uint64_t[7]){0}));
-    CHECK_EQ(ASK(HANDSHAKE, 0, 1), BUNDLEGEN_ERROR_MISMATCH);
+    for (uint32_t id = (uint32_t)view->interface->ecalls.count; id < 40; id++) {
+        REFUSED(CALL_AS(CALL, id, 0));
+        REFUSED(CALL_AS(BATCH, id, 0));
+    }
+    REFUSED(CALL_AS(CALL, 0xffffff, 0));
+    REFUSED(CALL_AND_CACHE(add, 0));
+    REFUSED(request(BUNDLEGEN_REPLY, 0, (bundlegen_payload){0}));
+    for (unsigned kind = BUNDLEGEN_REQUEST_AWAIT; kind < 256; kind++)
+        REFUSED(request(kind, 0, (bundlegen_payload){0}));
     CHECK_OK(CALL(add, 0));
+}
+
+CASE(g3_a_worker_takes_no_request_that_needs_an_ecall)
+{
+    open_playground(eid);
+    bundlegen_slot *slot = &play->ecalls.mailboxes[0].slot;
+    play->ecalls.worker_channels[0] = 1;
+    for (unsigned kind = BUNDLEGEN_REQUEST_HANDSHAKE, number = 1; kind <= BUNDLEGEN_REQUEST_FLUSH;
+         kind++) {
+        slot->header = bundlegen_wire_header(number++, (bundlegen_kind)kind, 0);
+        slot->payload.serve = (bundlegen_serve_request){&play->ecalls, 0};
+        CHECK_OK(ASK(SERVE, .serve = {&play->ecalls, 0}));
+        REFUSED(bundlegen_wire_status(slot->header));
+    }
+}
+
+/* The status of a handshake in which one member is wrong. */
+#define SHAKE_WITH(member, value)                                                                  \
+    (offer = good_handshake(), offer.member = (value), ASK(HANDSHAKE, .handshake = offer))
+
+CASE(g4_the_handshake)
+{
+    bundlegen_handshake_request offer;
+    open_playground(eid);
+    CHECK_EQ(SHAKE_WITH(fingerprint, 1), BUNDLEGEN_ERROR_MISMATCH);
+    REFUSED(SHAKE_WITH(stop, SECRET));
+    REFUSED(SHAKE_WITH(stop, NULL));
+    REFUSED(SHAKE_WITH(ocall_channels, SECRET));
+    REFUSED(SHAKE_WITH(ocall_channels, &play->ocalls.leave_count));
+    REFUSED(SHAKE_WITH(caches, SECRET));
+    REFUSED(SHAKE_WITH(caches, &play->caches[1]));
+
+    /* None of those counted. */
+    CHECK_EQ(drive_enclave(DRIVE_STREAM, 0), SGX_ERROR_INVALID_STATE);
+    CHECK_OK(CALL_AND_CACHE(get, 0));
+
+    /* Nor does a second good one. */
+    shake_hands();
+    CHECK_OK(SHAKE_WITH(stop, play->words));
+    play->stop = BUNDLEGEN_STOP_ALL;
+    STOPPED(BATCH(ints, 2, {0, 0}, {0, 0}, {at(0), 0}));
 }
 
 CASE(g4_the_runtimes_own_memory)
 {
     open_playground(eid);
-    uint64_t ocalls = (uintptr_t)&play->ocalls, stop = (uintptr_t)&play->stop;
-    REFUSED(raw_ecall(bundlegen_own_interface.first_ecall, (void *)secret));
-    REFUSED(raw_ecall(bundlegen_own_interface.first_ecall, (char *)&play->slot + 4));
-    REFUSED(raw_ecall(bundlegen_function_of_add.sdk_id, (void *)secret));
-    REFUSED(greet(ocalls, secret, 0));
-    REFUSED(greet(secret, stop, 0));
-    REFUSED(greet(ocalls, stop, secret));
-    REFUSED(ASK(SERVE, 0, secret, 0));
-    REFUSED(ASK(SERVE, 0, ocalls + 8, 0));
-    REFUSED(ASK(SERVE, 0, ocalls, BUNDLEGEN_MAX_WORKERS));
-    REFUSED(ASK(FLUSH, 0, secret));
-    REFUSED(ASK(FLUSH, 0, ocalls + 8));
-    REFUSED(CALL(mirror, secret));
-    REFUSED(ASK(BATCH, ID(copy), secret));
+    void *misaligned = &play->ocalls.leave_count;
+    REFUSED(raw_ecall(view->interface->first_ecall, SECRET));
+    REFUSED(raw_ecall(view->interface->first_ecall, (char *)&play->slot + 4));
+    REFUSED(raw_ecall(SDK_ID(add), SECRET));
+    REFUSED(raw_ecall(SDK_ID(add), NULL));
+    REFUSED(raw_ecall(SDK_ID_SOIL, play->words));
+    REFUSED(ASK(SERVE, .serve = {SECRET, 0}));
+    REFUSED(ASK(SERVE, .serve = {misaligned, 0}));
+    REFUSED(ASK(SERVE, .serve = {&play->ocalls, BUNDLEGEN_MAX_WORKERS}));
+    REFUSED(ASK(FLUSH, .flush = {SECRET}));
+    REFUSED(ASK(FLUSH, .flush = {misaligned}));
+    REFUSED(request(BUNDLEGEN_REQUEST_CALL, ID(mirror), (bundlegen_payload){.indirect = SECRET}));
+    REFUSED(request(BUNDLEGEN_REQUEST_BATCH, ID(copy), (bundlegen_payload){.indirect = SECRET}));
 }
 
 CASE(g4_buffers)
@@ -45,6 +89,7 @@ CASE(g4_buffers)
     REFUSED(CALL(ints, secret, 8));
     REFUSED(CALL(ints, at(0), 7));
     REFUSED(CALL(longs, at(0), HUGE + 1));
+    NO_MEMORY(CALL(longs, (uint64_t)1 << 60, HUGE / 8));
     REFUSED(CALL(text, secret, 0));
     memcpy(play->words, "abc", 4);
     REFUSED(CALL(text, at(0), 6));
@@ -62,10 +107,12 @@ CASE(g4_buffers)
 CASE(g4_batches)
 {
     open_playground(eid);
-    REFUSED(ASK(BATCH, ID(add), 1, secret, 4, at(0), 4, at(0), 4));
-    REFUSED(ASK(BATCH, ID(add), 5, 0, 0, at(0), HUGE / 2, at(0), 4));
-    REFUSED(ASK(BATCH, ID(add), 3, 0, 0, at(0), HUGE - 1, at(0), 4));
-    CHECK_EQ(play->slot.payload.words[0], 0);
+    REFUSED(BATCH(add, 1, {secret, 4}, {at(0), 4}, {at(0), 4}));
+    REFUSED(BATCH(add, 1, {0, 0}, {0, 4}, {at(0), 4}));
+    REFUSED(BATCH(add, 1, {0, 0}, {at(0), BUNDLEGEN_INDIRECT | 4}, {at(0), 4}));
+    REFUSED(BATCH(add, 5, {0, 0}, {at(0), HUGE / 2}, {at(0), 4}));
+    REFUSED(BATCH(add, 3, {0, 0}, {at(0), HUGE - 1}, {at(0), 4}));
+    CHECK_EQ(play->slot.payload.answer, 0);
 }
 
 CASE(g4_bundles)
@@ -73,11 +120,18 @@ CASE(g4_bundles)
     open_playground(eid);
     CHECK_OK(CALL(pick, 0, at(0), 2, 1, 1));
     FAILED(CALL(pick, 0, at(0), 2, 2, 1));
+    FAILED(CALL(pick, 0, at(0), 2, UINT64_MAX, 1));
+    FAILED(CALL(pick, 0, at(0), 2, 1, 1, 3));
+    FAILED(CALL(pick, 0, at(0), 2, 1, 1, UINT64_MAX));
     FAILED(CALL(pick, 0, at(0), 2, 1, 0));
     FAILED(CALL(pick, 0, at(0), 2, 1, 1 | (uint64_t)64 << 32));
     FAILED(CALL(part, at(0), 2, 1, 2));
+    FAILED(CALL(part, at(0), 2, 3, 1));
     play->words[2] = 2, play->words[3] = at(4), play->words[5] = 0x61616161;
     FAILED(CALL(member, 0, at(2), 0, KEEP, at(5)));
+    CHECK_OK(CALL(member, 0, at(2), 1, KEEP, at(6)));
+    FAILED(CALL(member, 0, at(2), 2, KEEP, at(6)));
+    FAILED(CALL(member, 0, at(2), 1, SHORTEN, at(6)));
 }
 
 #define MEMORY 64
@@ -86,7 +140,7 @@ static sgx_status_t run_step(unsigned opcode, unsigned to, unsigned a, unsigned 
 {
     bundlegen_step step = {(uint8_t)opcode, 8, (uint16_t)to, (uint16_t)a, (uint16_t)b, operand};
     memcpy(play->words, &step, sizeof step);
-    return ASK(GRAPH_ONCE, 0, at(0), 1, at(2), MEMORY);
+    return ASK(GRAPH_ONCE, .graph = {play->words, 1, &play->words[2], MEMORY});
 }
 
 #define STEP(opcode, ...) run_step(BUNDLEGEN_DO_##opcode, __VA_ARGS__)
@@ -95,80 +149,225 @@ static sgx_status_t run_step(unsigned opcode, unsigned to, unsigned a, unsigned 
 CASE(g4_graphs)
 {
     open_playground(eid);
-    uint64_t zeros = (uintptr_t)play->ecalls.staging;
-    REFUSED(ASK(GRAPH_ONCE, 0, zeros, BUNDLEGEN_GRAPH_MAX_STEPS + 1, zeros, 16));
-    REFUSED(ASK(GRAPH_ONCE, 0, zeros, 1, zeros, BUNDLEGEN_GRAPH_MAX_MEMORY + 16));
-    REFUSED(ASK(GRAPH_ONCE, 0, zeros, 1, zeros, 24));
-    REFUSED(ASK(GRAPH_ONCE, 0, secret, 1, zeros, 16));
-    REFUSED(ASK(GRAPH_ONCE, 0, zeros, 1, secret, 16));
+    void *zeros = play->ecalls.staging;
+    REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, BUNDLEGEN_GRAPH_MAX_STEPS + 1, zeros, 16}));
+    REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, 1, zeros, BUNDLEGEN_GRAPH_MAX_MEMORY + 16}));
+    REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, 1, zeros, 24}));
+    REFUSED(ASK(GRAPH_ONCE, .graph = {SECRET, 1, zeros, 16}));
+    REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, 1, SECRET, 16}));
 
     CHECK_OK(STEP(MOVE, 56, 0, 8, 0));
     BAD(STEP(MOVE, 57, 0, 8, 0));
     BAD(STEP(MOVE, 0, 57, 8, 0));
     BAD(STEP(COMPUTE, 0, 0, 57, 0));
     BAD(STEP(LOAD, 0, 0, 8, secret));
+    BAD(STEP(LOAD, 0, 0, 8, 0));
     BAD(STEP(UNLESS, 0, 0, 0, 2));
-    BAD(STEP(CALL, 0, 0, (unsigned)bundlegen_own_interface.ecalls.count, 0));
+    BAD(STEP(CALL, 0, 0, (unsigned)view->interface->ecalls.count, 0));
     BAD(STEP(CALL, 0, MEMORY, ID(add), 0));
     BAD(STEP(CALL, 0, 8, ID(add), 0));
     BAD(STEP(CALL, 0, 0, ID(deep), 1));
     BAD(run_step(99, 0, 0, 0, 0));
+    FAILED(STEP(FAIL, 0, 0, 0, 0));
     FAILED(STEP(STORE_AT, 0, 0, 8, secret));
+    FAILED(STEP(STORE_AT, 0, 0, 8, 0));
+    FAILED(STEP(COMPUTE, 0, 0, 0, BUNDLEGEN_OPERATION(BUNDLEGEN_OPERATORS, 8, 8)));
     FAILED(STEP(COMPUTE, 0, 0, 0, BUNDLEGEN_OPERATION(BUNDLEGEN_OVER, 8, 8)));
     play->words[2] = MEMORY + 8, play->words[3] = 1;
     FAILED(STEP(COMPUTE, 0, 0, 0, BUNDLEGEN_OPERATION(BUNDLEGEN_SHIFT_LEFT, 8, 8)));
     FAILED(STEP(CALL, 0, 0, ID(longs), 1));
 
-    REFUSED(ASK(GRAPH_RUN, 0, 0));
-    REFUSED(ASK(GRAPH_RUN, 0, HUGE >> 20));
-    CHECK_OK(ASK(GRAPH_PREPARE, 0, zeros, 1, zeros, 16));
-    CHECK_OK(ASK(GRAPH_FREE, 0, 0));
-    REFUSED(ASK(GRAPH_FREE, 0, 0));
+    REFUSED(ASK(GRAPH_RUN, .prepared = {0}));
+    REFUSED(ASK(GRAPH_RUN, .prepared = {HUGE >> 20}));
+    CHECK_OK(ASK(GRAPH_PREPARE, .graph = {zeros, 1, zeros, 16}));
+    CHECK_OK(ASK(GRAPH_FREE, .prepared = {0}));
+    REFUSED(ASK(GRAPH_FREE, .prepared = {0}));
+    for (int i = 0; i < BUNDLEGEN_MAX_PREPARED; i++)
+        CHECK_OK(ASK(GRAPH_PREPARE, .graph = {zeros, 1, zeros, 16}));
+    CHECK_EQ(ASK(GRAPH_PREPARE, .graph = {zeros, 1, zeros, 16}), BUNDLEGEN_ERROR_TOO_MANY_GRAPHS);
 }
 
-static enum { HONEST, ALLOCATES_SECRET, CLAIMS_TOO_MANY, REDIRECTS } lie;
-
-static sgx_status_t tell_lie(bundlegen_ocall_message *envelope)
+static bundlegen_cache *cache_for(const bundlegen_function *function)
 {
-    bundlegen_word *words = envelope->slot.payload.words;
-    check_no_marker(envelope, sizeof *envelope);
-    if (lie == ALLOCATES_SECRET || lie == CLAIMS_TOO_MANY)
-        words[0] = lie == ALLOCATES_SECRET ? secret : 5;
+    return bundlegen_bytes_at(
+        play->caches, bundlegen_cache_layout_offset(view->interface, function->cache.index));
+}
+
+static bundlegen_cache_entry *first_entry(const bundlegen_function *function)
+{
+    return bundlegen_bytes_at(cache_for(function),
+                              bundlegen_cache_layout_entry_offset(function, 1));
+}
+
+CASE(g4_caches_that_were_tampered_with)
+{
+    open_playground(eid);
+    shake_hands();
+    const bundlegen_function *function = find_ecall("named");
+    bundlegen_cache_entry *entry = first_entry(function);
+    CHECK_OK(CALL_AND_CACHE(named, 0, at(500), 0, at(8), 4));
+    CHECK_OK(ASK(AUDIT, .answer = 0));
+    entry->version++;
+    CHECK_EQ(ASK(AUDIT, .answer = 0), BUNDLEGEN_ERROR_CACHE_TAMPERED);
+
+    CHECK_OK(CALL_AND_CACHE(named, 0, at(500), 0, at(8), 4));
+    entry->record[0] ^= 1;
+    CHECK_EQ(ASK(AUDIT, .answer = 0), BUNDLEGEN_ERROR_CACHE_TAMPERED);
+
+    /* A changed key must not hide an entry from an invalidation. */
+    CHECK_OK(CALL_AND_CACHE(named, 0, at(500), 0, at(8), 4));
+    entry->record[4] = 5;
+    CHECK_OK(CALL(put, 4));
+    CHECK_EQ(entry->version % 2, 0);
+    CHECK_EQ(cache_for(function)->failed_audits, 3);
+}
+
+CASE(g4_calls_too_large_for_a_cache)
+{
+    open_playground(eid);
+    shake_hands();
+    CHECK_OK(CALL_AND_CACHE(first, at(0)));
+    CHECK_EQ(first_entry(find_ecall("first"))->version, 0);
+    memset(&play->words[500], 'a', 2000);
+    CHECK_OK(CALL_AND_CACHE(named, 0, at(500), 0, at(8), 4));
+    CHECK_EQ(first_entry(find_ecall("named"))->version, 0);
+}
+
+static enum { HONEST, ALLOCATES_SECRET, CLAIMS_TOO_MANY, REDIRECTS, STAYS_PENDING } lie;
+
+static sgx_status_t tell_lie(bundlegen_ocall_message *message)
+{
+    bundlegen_payload *payload = &message->slot.payload;
+    unsigned kind = bundlegen_wire_kind(message->slot.header);
+    check_no_marker(message, sizeof *message);
+    answer_plainly(message);
+    if (lie == ALLOCATES_SECRET && kind == BUNDLEGEN_REQUEST_ALLOCATE)
+        payload->answer = secret;
+    if (lie == CLAIMS_TOO_MANY)
+        payload->ocall_batch.done++;
     if (lie == REDIRECTS)
-        ((struct blob *)words[0])->items = (uint16_t *)secret;
-    envelope->slot.header = 0;
+        ((struct blob *)payload->words[0])->items = SECRET;
+    for (size_t i = 0; lie == STAYS_PENDING && i < BUNDLEGEN_RING_SLOTS; i++)
+        play->ocalls.rings[0].slots[i].header =
+            bundlegen_wire_header(0, BUNDLEGEN_REPLY, BUNDLEGEN_PENDING);
     return SGX_SUCCESS;
 }
 
 CASE(g4_answers_to_ocalls)
 {
     open_playground(eid);
-    greet_properly();
     answer_ocall = tell_lie;
-    CHECK_OK(drive_enclave(DRIVE_DEEP, 0));
-    REFUSED(drive_enclave(DRIVE_FOREIGN, 0));
     lie = ALLOCATES_SECRET;
-    CHECK_EQ(drive_enclave(DRIVE_FILL, BUNDLEGEN_STAGING_BYTES + 1), SGX_ERROR_OUT_OF_MEMORY);
+    NO_MEMORY(drive_enclave(DRIVE_BATCH, 0)); /* before the handshake, it has no staging memory */
+    shake_hands();
+    NO_MEMORY(drive_enclave(DRIVE_FILL, BUNDLEGEN_STAGING_BYTES + 1));
+    NO_MEMORY(drive_enclave(DRIVE_STREAM, BUNDLEGEN_STAGING_BYTES + 1));
     lie = CLAIMS_TOO_MANY;
     REFUSED(drive_enclave(DRIVE_BATCH, 0));
     lie = REDIRECTS;
     REFUSED(drive_enclave(DRIVE_DEEP, 0));
+    lie = STAYS_PENDING;
+    CHECK_EQ(drive_enclave(DRIVE_STREAM, 0), SGX_ERROR_UNEXPECTED);
+    lie = HONEST;
+    for (int which = 0; which < DRIVE_FOREIGN; which++)
+        CHECK_OK(drive_enclave(which, 13));
+}
+
+CASE(mistakes_of_the_enclaves_own_code)
+{
+    open_playground(eid);
+    shake_hands();
+    answer_ocall = answer_plainly;
+    REFUSED(drive_enclave(DRIVE_FOREIGN, 0));
+    REFUSED(drive_enclave(DRIVE_MISUSE, 0));
+    CHECK_EQ(drive_enclave(DRIVE_ALL_STREAMS, 0), BUNDLEGEN_ERROR_TOO_MANY_STREAMS);
+    view->faults.enclave_is_vast = 1;
+    REFUSED(drive_enclave(DRIVE_VAST, 0));
+}
+
+CASE(g7_loops_stop)
+{
+    open_playground(eid);
+    shake_hands();
+    play->stop = BUNDLEGEN_STOP_ALL;
+    STOPPED(CALL(part, at(0), 4, 3, 1));
+    STOPPED(BATCH(add, 100000, {0, 0}, {at(0), 0}, {at(0), 0}));
+    STOPPED(BATCH(ints, 2, {0, 0}, {0, 0}, {at(0), 0}));
+    /* It goes back once: the 1 reaches the first word in the second round. */
+    bundlegen_step steps[] = {{.opcode = BUNDLEGEN_DO_MOVE, .to = 0, .a = 8, .b = 16},
+                              {.opcode = BUNDLEGEN_DO_UNLESS, .type = 8, .a = 0, .operand = 0}};
+    uint64_t memory[4] = {0, 0, 1, 0};
+    STOPPED(ASK(GRAPH_ONCE, .graph = {steps, 2, memory, sizeof memory}));
+}
+
+CASE(g7_nobody_waits_for_the_lock_of_a_thread_that_crashed)
+{
+    open_playground(eid);
+    shake_hands();
+    *view->first_cache_lock = 1;
+    view->faults.has_crashed = 1;
+    CHECK_OK(CALL_AND_CACHE(get, 0));
+}
+
+/* Lets the heap run out at each allocation of the request in turn, until it has enough. */
+#define STARVE(asking)                                                                             \
+    for (long allowed = 0, is_short = 1; is_short; allowed++) {                                    \
+        view->faults = (struct faults){.limits_heap = 1, .allocations_left = allowed};             \
+        sgx_status_t status = (asking);                                                            \
+        is_short = view->faults.allocations_left < 0;                                              \
+        view->faults.limits_heap = 0;                                                              \
+        CHECK_EQ(status, is_short ? SGX_ERROR_OUT_OF_MEMORY : SGX_SUCCESS);                        \
+        CHECK(is_short || allowed > 0);                                                            \
+    }
+
+CASE(the_heap_runs_out_in_ecalls)
+{
+    open_playground(eid);
+    void *zeros = play->ecalls.staging;
+    STARVE(CALL(mirror, at(100)));
+    STARVE(CALL_AND_CACHE(named, 0, at(500), 0, at(8), 4));
+    STARVE(BATCH(add, 4, {at(100), 4}, {at(0), 4}, {at(0), 4}));
+    STARVE(CALL_AS(BATCH, ID(copy), at(0)));
+    STARVE(ASK(GRAPH_PREPARE, .graph = {zeros, 1, zeros, 16}));
+    STARVE(ASK(GRAPH_RUN, .prepared = {0}));
+    play->words[2] = at(50), play->words[3] = 1;
+    STARVE(STEP(CALL, 0, 0, ID(longs), 0));
+    play->words[2] = 2, play->words[3] = at(4);
+    STARVE(CALL(deep, at(2), 1, KEEP));
+
+    /* Without memory for its index, a cache stays empty. */
+    shake_hands();
+    view->faults = (struct faults){.limits_heap = 1};
+    CHECK_OK(CALL_AND_CACHE(get, 0));
+    CHECK_EQ(first_entry(find_ecall("get"))->version, 0);
+}
+
+CASE(memory_runs_out_in_ocalls)
+{
+    open_playground(eid);
+    shake_hands();
+    answer_ocall = answer_plainly;
+    for (int which = 0; which < DRIVE_FOREIGN; which++)
+        STARVE(drive_enclave(which, 13));
+    view->faults.host_stack_is_full = 1;
+    CHECK_EQ(drive_enclave(DRIVE_ADD, 0), SGX_ERROR_UNEXPECTED);
+    CHECK_EQ(drive_enclave(DRIVE_UNMARKED, 0), SGX_ERROR_UNEXPECTED);
 }
 
 CASE(g6_padding_and_unfilled_outputs)
 {
     open_playground(eid);
-    greet_properly();
+    shake_hands();
     for (size_t size = 1; size < 3000; size = size * 3 + 1) {
         soil_enclave();
         CHECK_OK(CALL(extend, 0, 0, 7));
         check_no_marker(&play->slot, sizeof play->slot);
         soil_enclave();
-        CHECK_OK(ASK(BATCH, ID(extend), 4, at(0), 16, at(100), 4));
+        CHECK_OK(BATCH(extend, 4, {at(0), 16}, {at(100), 4}));
         soil_enclave();
         CHECK_OK(CALL(copy, 0, at(8) + 1, size, at(500), size));
         soil_enclave();
-        CHECK_OK(ASK(CALL_AND_CACHE, ID(named), 0, at(500), 0, at(8), size));
+        CHECK_OK(CALL_AND_CACHE(named, 0, at(500), 0, at(8), size));
         check_no_marker(play, offsetof(struct playground, ecalls));
     }
 }

@@ -1,34 +1,42 @@
-/* A host that ignores its runtime, and writes slots and answers ocalls by hand. */
-#ifndef PLAYGROUND_H
-#define PLAYGROUND_H
+/*
+ * A host that writes requests and answers ocalls by hand. It knows runtime/abi, and uses nothing of
+ * the host's runtime.
+ */
+#pragma once
 
 #include <sys/mman.h>
 
+#include "abi/cache_layout.h"
+#include "abi/graph_code.h"
+#include "abi/wire.h"
 #include "host.h"
 #include "hostile.h"
+#include "hostile_u.h"
 
-/* The generated file has wrapped it. */
-#undef sgx_ecall
 #ifndef ENTER
 #define ENTER sgx_ecall
 #endif
 
-#define ID(name) bundlegen_function_of_##name.id
-#define SDK_ID_OF_SET_UP 12 /* then soil and drive */
+enum { SDK_ID_SET_UP, SDK_ID_SOIL, SDK_ID_DRIVE };
 #define WORDS 1024
 
 static struct playground {
     bundlegen_word words[WORDS];
     bundlegen_slot slot;
     bundlegen_word stop;
-    _Alignas(4096) bundlegen_word caches[512];
+    _Alignas(4096) bundlegen_word caches[1024];
     bundlegen_channel_memory ecalls, ocalls;
 } *play;
 
 static sgx_enclave_id_t target;
+static struct enclave_view *view;
 static uint64_t secret;
 static sgx_status_t (*answer_ocall)(bundlegen_ocall_message *);
 
+void host_unmarked(char *s)
+{
+    abort();
+}
 int host_add(int a, int b)
 {
     abort();
@@ -50,70 +58,131 @@ struct wide host_mirror(struct wide w)
     abort();
 }
 
-static sgx_status_t on_ocall(void *envelope)
+static inline const bundlegen_function *find_ecall(const char *name)
 {
-    return answer_ocall(envelope);
+    const bundlegen_table *ecalls = &view->interface->ecalls;
+    for (size_t id = 0; id < ecalls->count; id++)
+        if (strcmp(ecalls->rows[id]->name, name) == 0)
+            return ecalls->rows[id];
+    abort();
+}
+
+#define ID(name) find_ecall(#name)->id
+#define SDK_ID(name) find_ecall(#name)->sdk_id
+
+static sgx_status_t on_unmarked_ocall(void *frame)
+{
+    return SGX_SUCCESS;
+}
+
+static sgx_status_t on_message(void *message)
+{
+    return answer_ocall(message);
 }
 
 static sgx_status_t raw_ecall(unsigned index, void *pointer)
 {
     static const struct {
         size_t count;
-        sgx_status_t (*bridges[6])(void *);
-    } table = {6, {on_ocall, on_ocall, on_ocall, on_ocall, on_ocall, on_ocall}};
+        sgx_status_t (*bridges[7])(void *);
+    } table = {7,
+               {on_unmarked_ocall, on_message, on_message, on_message, on_message, on_message,
+                on_message}};
     return ENTER(target, (int)index, &table, pointer);
 }
 
-static uint64_t at(size_t word)
+/* An address as a word of a frame. */
+static inline uint64_t at(size_t word)
 {
     return (uintptr_t)&play->words[word];
 }
 
-/* The status in the reply. The answer is in `play->slot`. */
-static sgx_status_t request(unsigned kind, uint32_t subject, const uint64_t words[7])
+/* Gives the status in the reply. The answer is in `play->slot`. */
+static sgx_status_t request(unsigned kind, uint32_t subject, bundlegen_payload payload)
 {
     play->slot.header = bundlegen_wire_header(0, (bundlegen_kind)kind, subject);
-    memcpy(play->slot.payload.words, words, sizeof play->slot.payload.words);
-    CHECK_OK(raw_ecall(bundlegen_own_interface.first_ecall, &play->slot));
+    play->slot.payload = payload;
+    CHECK_OK(raw_ecall(view->interface->first_ecall, &play->slot));
     return bundlegen_wire_status(play->slot.header);
 }
 
-#define ASK(kind, subject, ...) request(BUNDLEGEN_REQUEST_##kind, subject, (uint64_t[7]){__VA_ARGS__})
-#define CALL(name, ...) ASK(CALL, ID(name), __VA_ARGS__)
+/* After the kind comes a member of bundlegen_payload, such as `.flush = {ring}`. */
+#define ASK(kind, ...) request(BUNDLEGEN_REQUEST_##kind, 0, (bundlegen_payload){__VA_ARGS__})
+/* These take the words of a frame, in which the result comes first. */
+#define CALL_AS(kind, id, ...)                                                                     \
+    request(BUNDLEGEN_REQUEST_##kind, id, (bundlegen_payload){.words = {__VA_ARGS__}})
+#define CALL(name, ...) CALL_AS(CALL, ID(name), __VA_ARGS__)
+#define CALL_AND_CACHE(name, ...) CALL_AS(CALL_AND_CACHE, ID(name), __VA_ARGS__)
 
-static sgx_status_t greet(uint64_t ocalls, uint64_t stop, uint64_t caches)
+/* For a request that fits the slot. */
+static inline sgx_status_t request_batch(uint32_t id, uint64_t calls,
+                                         const bundlegen_column columns[3])
 {
-    return ASK(HANDSHAKE, 0, bundlegen_descriptor_fingerprint(&bundlegen_own_interface), 1, ocalls, stop, caches);
+    bundlegen_payload payload;
+    bundlegen_batch_request *batch = (bundlegen_batch_request *)&payload;
+    batch->calls = calls;
+    memcpy(batch->columns, columns, 3 * sizeof *columns);
+    return request(BUNDLEGEN_REQUEST_BATCH, id, payload);
 }
 
-static void greet_properly(void)
+#define BATCH(name, calls, ...) request_batch(ID(name), calls, (bundlegen_column[3]){__VA_ARGS__})
+
+static bundlegen_handshake_request good_handshake(void)
 {
-    CHECK_OK(greet((uintptr_t)&play->ocalls, (uintptr_t)&play->stop, (uintptr_t)play->caches));
+    return (bundlegen_handshake_request){
+        .fingerprint = bundlegen_descriptor_fingerprint(view->interface),
+        .session = 1,
+        .ocall_channels = &play->ocalls,
+        .stop = &play->stop,
+        .caches = play->caches,
+    };
+}
+
+static void shake_hands(void)
+{
+    CHECK_OK(ASK(HANDSHAKE, .handshake = good_handshake()));
 }
 
 static void open_playground(sgx_enclave_id_t id)
 {
     target = id;
     play = mmap(NULL, sizeof *play, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(bundlegen_cache_layout_offset(&bundlegen_own_interface, 2) <= sizeof play->caches);
     play->words[1] = (uintptr_t)play, play->words[2] = sizeof *play;
-    CHECK_OK(raw_ecall(SDK_ID_OF_SET_UP, play->words));
-    secret = play->words[0];
+    CHECK_OK(raw_ecall(SDK_ID_SET_UP, play->words));
+    view = (struct enclave_view *)play->words[0];
+    secret = view->secret;
     memset(play->words, 0, sizeof play->words);
+    CHECK(bundlegen_cache_layout_offset(view->interface, view->interface->memoized.count) <=
+          sizeof play->caches);
 }
 
 static inline void soil_enclave(void)
 {
-    CHECK_OK(raw_ecall(SDK_ID_OF_SET_UP + 1, NULL));
+    CHECK_OK(raw_ecall(SDK_ID_SOIL, NULL));
 }
 
-/* The status of the ocalls that the enclave then makes. */
+/* Gives the status of the ocalls that the enclave then makes. */
 static sgx_status_t drive_enclave(int which, size_t n)
 {
     bundlegen_word *frame = play->slot.payload.words;
     frame[0] = (uint64_t)which << 32, frame[1] = n;
-    CHECK_OK(raw_ecall(SDK_ID_OF_SET_UP + 2, frame));
-    return (sgx_status_t)(uint32_t)frame[0];
+    sgx_status_t status = raw_ecall(SDK_ID_DRIVE, frame);
+    return status ? status : (sgx_status_t)(uint32_t)frame[0];
+}
+
+/* Answers as if every call had succeeded. */
+static inline sgx_status_t answer_plainly(bundlegen_ocall_message *message)
+{
+    bundlegen_payload *payload = &message->slot.payload;
+    unsigned kind = bundlegen_wire_kind(message->slot.header);
+    for (size_t i = 0; i < BUNDLEGEN_RING_SLOTS; i++)
+        play->ocalls.rings[0].slots[i].header = BUNDLEGEN_REPLY;
+    if (kind == BUNDLEGEN_REQUEST_BATCH)
+        payload->ocall_batch.done = payload->ocall_batch.calls;
+    if (kind == BUNDLEGEN_REQUEST_ALLOCATE)
+        payload->answer = (uintptr_t)play->ecalls.staging;
+    message->slot.header = BUNDLEGEN_REPLY;
+    return SGX_SUCCESS;
 }
 
 /* Guarantee 6. No input has these bytes, and a run of five is no accident. */
@@ -126,5 +195,3 @@ static inline void check_no_marker(const void *memory, size_t size)
               (next[0] ^ next[4])))
             __builtin_trap();
 }
-
-#endif

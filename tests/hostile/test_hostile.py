@@ -1,93 +1,88 @@
-"""A misbehaving host, on the simulator. `make mutants` and `make fuzz` run parts of this."""
+"""A misbehaving host, on the simulator. `make mutants` runs part of this."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
-from harness import ASAN, CLANG, build, build_cases, cases_in
+from harness import ASAN, ROOT, cases_in
+from mutants import checks_in, guards_outside_checks, with_mutants
+from playground import HERE, QUIET, WATCHFUL, build_playground
 
-HERE = Path(__file__).parent
+from bundlegen.backends.c.amalgamator import files_by_feature
+from bundlegen.model.interface import Side
+
 CASES = cases_in(HERE, "hostile")
-TARGETS = ["mailbox", "stream", "batch", "bundle", "graph", "cache", "ocall"]
-# Every copy gets a block of its own, and no access is hidden from the sanitizer.
-WATCHFUL = ["-DBUNDLEGEN_ARENA_SCALE=0", "-DBUNDLEGEN_AT_EDGE=", "-Wno-type-limits"]
-QUIET = {"ASAN_OPTIONS": "detect_leaks=0"}
-CHECK = re.compile(r"(?<!#define )\bBUNDLEGEN_(?:REQUIRE|CHECK|SOUND)\(")
-
-
-def with_mutants(text, found):
-    """Lets the variable MUTANT switch one check off. Its condition is still evaluated."""
-    pieces, done = ['#include <stdlib.h>\n#define MUTANT atoi(getenv("MUTANT"))\n'], 0
-    for match in CHECK.finditer(text):
-        end, depth = match.end(), 1
-        while depth:
-            depth += {"(": 1, ")": -1}.get(text[end], 0)
-            end += 1
-        condition = text[match.end() : end - 1]
-        found.append(" ".join(condition.replace("\\", "").split()))
-        pieces += [text[done : match.end()], f"({condition}) || MUTANT == {len(found)})"]
-        done = end
-    return "".join(pieces) + text[done:]
+ENCLAVE_FILES = sorted(name for names in files_by_feature(Side.TRUSTED).values() for name in names)
 
 
 @pytest.fixture(scope="module")
 def mutable(tmp_path_factory):
-    checks = []
-    program = build_cases(
-        tmp_path_factory,
-        HERE,
-        "hostile",
-        sanitizer=ASAN,
-        enclave_cflags=[*WATCHFUL, "-O1"],
-        edit=lambda text: with_mutants(text, checks),
-    )
-    return program, checks
+    """One program with every mutant, and the description of each."""
+    checks = {}
+
+    def edit(text):
+        text, descriptions = with_mutants(text)
+        checks.update(descriptions)
+        return f'#include "faults.h"\n{text}'
+
+    folder = tmp_path_factory.mktemp("mutants")
+    flags = [*WATCHFUL, "-O1"]
+    return build_playground(folder, "hostile_host.c", flags, sanitizer=ASAN, edit=edit), checks
 
 
-def test_g6_in_optimised_code(tmp_path_factory, cc):
-    build_cases(tmp_path_factory, HERE, "hostile", cc=cc).run("g6_padding_and_unfilled_outputs")
+@pytest.mark.parametrize("case", CASES)
+def test_bad_requests_are_refused(mutable, case):
+    mutable[0].run(case, env={"MUTANT": "0", **QUIET})
 
 
-def test_bad_requests_are_refused_and_every_mutant_is_caught(mutable):
+def test_g6_in_optimised_code(tmp_path, cc):
+    build_playground(tmp_path, "hostile_host.c", cc=cc).run("g6_padding_and_unfilled_outputs")
+
+
+def test_every_mutant_is_caught(mutable):
     program, checks = mutable
-    for case in CASES:
-        program.run(case, env={"MUTANT": "0", **QUIET})
+    reports = {case: program.run(case, env={"MUTANT": "0", **QUIET}).stderr for case in CASES}
     survivors = []
-    for number, condition in enumerate(checks, 1):
+    for number, description in checks.items():
         env = {"MUTANT": str(number), "ASAN_OPTIONS": "detect_leaks=0:symbolize=0"}
-        killer = next((c for c in CASES if program.run(c, env=env, check=False).returncode), None)
-        print(f"{killer or 'SURVIVED':45} {condition}")
-        survivors += [] if killer else [condition]
-    assert len(checks) > 45
+        cases = [case for case in CASES if f"check {number}\n" in reports[case]]
+        killer = next((c for c in cases if program.run(c, env=env, check=False).returncode), None)
+        print(f"{killer or ('SURVIVED' if cases else 'NEVER REFUSED'):55} {description}")
+        survivors += [] if killer else [description]
     assert not survivors
 
 
-@pytest.fixture(scope="module")
-def fuzzer(tmp_path_factory):
-    confined = ["-fsanitize=fuzzer-no-link", "-Dsgx_is_outside_enclave=is_in_playground"]
-    return build(
-        tmp_path_factory.mktemp("fuzz"),
-        edl=HERE / "hostile.edl",
-        enclave=HERE / "hostile_enclave.c",
-        host=HERE / "fuzz_host.c",
-        cc=CLANG,
-        sanitizer=ASAN,
-        enclave_cflags=[*WATCHFUL, *confined],
-        ldflags=["-fsanitize=fuzzer"],
-    )
+def test_the_mutants_are_made_from_every_module(mutable):
+    text = (mutable[0].directory / "hostile_t.c").read_text()
+    assert set(re.findall(r"/\* ---- (\S+) ---- \*/", text)) >= set(ENCLAVE_FILES)
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_fuzzing(fuzzer, target):
-    """A short seeded run, or with FUZZ_SECONDS a long one."""
-    seconds = int(os.environ.get("FUZZ_SECONDS", 0))
-    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=15000"]
-    done = fuzzer.run(
-        *[*length, "-max_len=400", "-len_control=0", "-timeout=20", "-print_funcs=0"],
-        env={"FUZZ_TARGET": target, **QUIET},
-        timeout=seconds + 300,
-    )
-    summary = re.search(r"#\d+\s+DONE\s+cov: (\d+).*", done.stderr)
-    print(target, summary[0])
-    assert int(summary[1]) > 100
+def test_no_guard_is_out_of_the_mutants_reach():
+    # A bundle's arithmetic wraps, so an overflow there is no refusal.
+    names = [name for name in ENCLAVE_FILES if not name.startswith("bundle/")]
+    found = {name: guards_outside_checks((ROOT / "runtime" / name).read_text()) for name in names}
+    assert {name: lines for name, lines in found.items() if lines} == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "replaced"),
+    [
+        ("BUNDLEGEN_REQUIRE(f(a, b));", ["f(a, b)"]),
+        ("BUNDLEGEN_REQUIRE_OR(f(a, b), BUNDLEGEN_ERROR_BAD_GRAPH);", ["f(a, b)"]),
+        ("if (i >= (n))\n    return BUNDLEGEN_ERROR_CHECK_FAILED;", ["i >= (n)"]),
+        ("if (a) { return SGX_ERROR_UNEXPECTED; }", ["a"]),
+        ("if (a > b)\n    return NULL;", ["a > b"]),
+        ("return a ? SGX_ERROR_INVALID_PARAMETER : f();", ["SGX_ERROR_INVALID_PARAMETER"]),
+        ("default: status = SGX_ERROR_UNEXPECTED;", ["SGX_ERROR_UNEXPECTED"]),
+        ("if (a) return SGX_SUCCESS; /* if (b) return SGX_ERROR_UNEXPECTED; */", []),
+    ],
+)
+def test_each_spelling_of_a_refusal_gives_a_mutant(text, replaced):
+    assert [text[check.start : check.end] for check in checks_in(text)] == replaced
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["if (__builtin_add_overflow(a, b, &c))", "is_good = bundlegen_port_is_host_range(p, n);"],
+)
+def test_a_guard_without_a_mutant_is_noticed(line):
+    assert guards_outside_checks(f"    {line}\n        return 0;\n") == [line]

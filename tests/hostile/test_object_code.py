@@ -2,22 +2,15 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
-from harness import GCC, ROOT, build, run_tool
-
-HERE = Path(__file__).parent
-
-
-def build_watcher(folder, cc, **options):
-    edl, enclave = HERE / "hostile.edl", HERE / "hostile_enclave.c"
-    return build(folder, edl=edl, enclave=enclave, host=HERE / "watch_host.c", cc=cc, **options)
+from harness import GCC, ROOT, run_tool
+from playground import build_playground
 
 
 @pytest.fixture(scope="module")
 def watcher(tmp_path_factory, cc):
-    return build_watcher(tmp_path_factory.mktemp("watch"), cc, cflags=["-gdwarf-4"])
+    return build_playground(tmp_path_factory.mktemp("watch"), "watch_host.c", ["-gdwarf-4"], cc=cc)
 
 
 def faults_of(program):
@@ -53,7 +46,7 @@ def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
             "8 * i), words[i]);", "8 * i), (*(const volatile uint8_t *)words & 0) | words[i]);"
         )
 
-    faults = "\n".join(faults_of(build_watcher(tmp_path, GCC, edit=spoil)))
+    faults = "\n".join(faults_of(build_playground(tmp_path, "watch_host.c", edit=spoil)))
     assert "BYTE PTR" in faults
     assert "read twice" in faults
 

@@ -3,13 +3,12 @@
  * unreadable while the enclave runs; a fault opens it for one instruction.
  */
 #define _GNU_SOURCE
-#include "hostile_u.c"
-
 #include <dlfcn.h>
 #include <signal.h>
 #include <ucontext.h>
 
 #include "host.h"
+#include "sgx_edger8r.h"
 
 static sgx_status_t watched_ecall(sgx_enclave_id_t, int, const void *, void *);
 #define ENTER watched_ecall
@@ -64,16 +63,12 @@ static void show(const char *what, int once, sgx_status_t status)
     access_count = 0;
 }
 
-static sgx_status_t answer_all(bundlegen_ocall_message *envelope)
+static sgx_status_t answer_all(bundlegen_ocall_message *message)
 {
     protect(0);
-    for (size_t i = 0; i < BUNDLEGEN_RING_SLOTS; i++)
-        play->ocalls.rings[0].slots[i].header = 0;
-    if (bundlegen_wire_kind(envelope->slot.header) == BUNDLEGEN_REQUEST_BATCH)
-        envelope->slot.payload.words[0] = 4;
-    envelope->slot.header = 0;
+    sgx_status_t status = answer_plainly(message);
     protect(1);
-    return SGX_SUCCESS;
+    return status;
 }
 
 static void watch_graph_and_worker(void)
@@ -83,11 +78,13 @@ static void watch_graph_and_worker(void)
                                     {BUNDLEGEN_DO_STORE_AT, 0, 16, 8, 2, at(22) + 7}};
     memset(play->words, 0, sizeof play->words);
     memcpy(play->words, steps, sizeof steps);
-    show("graph", 0, ASK(GRAPH_ONCE, 0, at(0), 3, at(10), 48));
+    show("graph", 0, ASK(GRAPH_ONCE, .graph = {play->words, 3, &play->words[10], 48}));
     play->ecalls.worker_channels[0] = 1 | bundlegen_wire_channel_bit(BUNDLEGEN_MAILBOXES);
-    play->ecalls.mailboxes[0].slot.header = bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(add));
-    play->ecalls.rings[0].slots[1].header = bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(extend));
-    show("worker", 0, ASK(SERVE, 0, (uintptr_t)&play->ecalls, 0));
+    play->ecalls.mailboxes[0].slot.header =
+        bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(add));
+    play->ecalls.rings[0].slots[1].header =
+        bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(extend));
+    show("worker", 0, ASK(SERVE, .serve = {&play->ecalls, 0}));
 }
 
 int main(void)
@@ -95,8 +92,8 @@ int main(void)
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
     CHECK(!sigaction(SIGSEGV, &action, NULL) && !sigaction(SIGTRAP, &action, NULL));
     open_playground(create_enclave(ENCLAVE_PATH));
-    greet_properly();
-    show("greeting", 0, SGX_SUCCESS);
+    shake_hands();
+    show("handshake", 0, SGX_SUCCESS);
     answer_ocall = answer_all;
 
     show("scalars", 1, CALL(add, 1, 2));
@@ -104,17 +101,17 @@ int main(void)
     show("aligned", 1, CALL(longs, at(0), 100));
     show("odd-input", 1, CALL(copy, 0, 0, 0, at(0) + 3, 70));
     show("odd-output", 0, CALL(copy, 0, at(20) + 5, 29, at(0), 29));
-    show("bridge", 0, raw_ecall(bundlegen_function_of_add.sdk_id, (char *)play->words + 4));
+    show("bridge", 0, raw_ecall(SDK_ID(add), (char *)play->words + 4));
     strcpy((char *)play->words + 5, "some words of text");
     show("string", 0, CALL(text, at(0) + 5, 0));
-    show("cache", 0, ASK(CALL_AND_CACHE, ID(named), 0, at(0) + 5, 0, at(30) + 1, 11));
+    show("cache", 0, CALL_AND_CACHE(named, 0, at(0) + 5, 0, at(30) + 1, 11));
     show("invalidation", 0, CALL(put, 1));
-    show("audit", 0, ASK(AUDIT, 0, 0));
+    show("audit", 0, ASK(AUDIT, .answer = 0));
     play->words[0] = 8, play->words[1] = at(4);
     show("deep", 1, CALL(deep, at(0), 1, KEEP));
     show("bundle", 1, CALL(pick, 0, at(0), 3, 1, 1));
-    show("dense-batch", 1, ASK(BATCH, ID(add), 40, at(100), 4, at(0), 4, at(50), 4));
-    show("strided-batch", 0, ASK(BATCH, ID(add), 9, at(100) + 4, 12, at(0) + 2, 6, at(50), 0));
+    show("dense-batch", 1, BATCH(add, 40, {at(100), 4}, {at(0), 4}, {at(50), 4}));
+    show("strided-batch", 0, BATCH(add, 9, {at(100) + 4, 12}, {at(0) + 2, 6}, {at(50), 0}));
     watch_graph_and_worker();
     play->ocalls.served_channels = UINT64_MAX;
     for (int which = 0; which < DRIVE_FOREIGN; which++)

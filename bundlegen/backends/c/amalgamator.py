@@ -68,6 +68,19 @@ def runtime_for(side: Side, features: Collection[str]) -> Runtime:
     return amalgamate(_files(), _MANIFESTS[side], features, side is Side.TRUSTED)
 
 
+def files_by_feature(side: Side) -> dict[str, list[str]]:
+    """What each section of the side's manifest lists, without what it needs."""
+    sections = _read_manifest(_files(), _MANIFESTS[side])
+    return {
+        feature: [
+            name
+            for module in sections[feature].get("modules", "").split()
+            for name in _files_of(module, _files())
+        ]
+        for feature in sections.sections()
+    }
+
+
 def public_headers(names: Iterable[str]) -> str:
     """These files with all that they include, for a generated header."""
     joiner = _Joiner(_files(), _files(), {})
@@ -79,13 +92,14 @@ def public_headers(names: Iterable[str]) -> str:
 def amalgamate(
     files: Mapping[str, str], manifest: str, features: Collection[str], in_enclave: bool
 ) -> Runtime:
-    sections = configparser.ConfigParser()
-    sections.read_string(files[manifest], manifest)
+    sections = _read_manifest(files, manifest)
     chosen = list(dict.fromkeys(["always", *features]))
     for feature in chosen:
         if feature not in sections:
             raise AmalgamationError(f"{manifest} has no feature `{feature}`")
-        chosen += [need for need in sections[feature].get("needs", "").split() if need not in chosen]
+        chosen += [
+            need for need in sections[feature].get("needs", "").split() if need not in chosen
+        ]
     switches = {f"HAS_{name.upper()}": name in chosen for name in sections.sections()}
     switches |= {"IN_ENCLAVE": in_enclave, "AMALGAMATED": True}
 
@@ -101,6 +115,12 @@ def amalgamate(
         first_files.setdefault(name[:-2], name)
     parts = [Part(module, _summary(name, files[name])) for module, name in first_files.items()]
     return Runtime(joiner.text, parts)
+
+
+def _read_manifest(files: Mapping[str, str], manifest: str) -> configparser.ConfigParser:
+    sections = configparser.ConfigParser()
+    sections.read_string(files[manifest], manifest)
+    return sections
 
 
 def _files_of(module: str, files: Mapping[str, str]) -> list[str]:
@@ -128,7 +148,9 @@ class _Joiner:
 
     @property
     def text(self) -> str:
-        return "".join(f"/* ---- {name} ---- */\n\n{text}\n\n" for name, text in self.pieces.items())
+        return "".join(
+            f"/* ---- {name} ---- */\n\n{text}\n\n" for name, text in self.pieces.items()
+        )
 
     def add(self, name: str) -> None:
         if name in self._open:
