@@ -17,7 +17,9 @@ C_SOURCES = $(wildcard $(shell git ls-files '*.c' '*.h' '*.cpp' ':!tests/edl-rul
 SIM_FLAGS := -Iruntime/sim/include
 RUNTIME_FLAGS := -Iruntime -Iruntime/include $(SIM_FLAGS)
 HOST_UNITS = $(wildcard runtime/host/host.c runtime/sim/host/*.c runtime/trace/*.c)
-ENCLAVE_UNITS = $(wildcard runtime/enclave/enclave.c runtime/sim/enclave/*.c)
+SHARED_UNITS = $(wildcard runtime/marshal/*.c runtime/transport/*.c)
+ENCLAVE_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/enclave_*.c runtime/enclave/*.c \
+    runtime/enclave/*/*.c runtime/sim/enclave/*.c)
 # The analyser would spend minutes in LLVM's own headers.
 PASS_CHECKS := '-clang-analyzer-*,clang-diagnostic-*'
 
@@ -45,7 +47,8 @@ lint-c:
 	clang-tidy-19 --quiet $(HOST_UNITS) -- $(RUNTIME_FLAGS)
 	clang-tidy-19 --quiet --header-filter=frontend/clang/ --checks=$(PASS_CHECKS) \
 	    bundlegen/suggest/frontend/clang/main.cpp -- -std=c++17 -Wall -isystem /usr/lib/llvm-19/include
-	clang-tidy-19 --quiet $(ENCLAVE_UNITS) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc
+	clang-tidy-19 --quiet $(ENCLAVE_UNITS) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc \
+	    -DBUNDLEGEN_IN_ENCLAVE=1
 
 demo: package ## build and run an example, and print its speed-up
 	@make/need-packages $(BUILD_PACKAGES)

@@ -4,6 +4,9 @@
  */
 #pragma once
 
+/* First, since its copy of bundlegen.h must be the one that counts. */
+#include "hostile_u.h"
+
 #include <sys/mman.h>
 
 #include "abi/cache_layout.h"
@@ -11,7 +14,6 @@
 #include "abi/wire.h"
 #include "host.h"
 #include "hostile.h"
-#include "hostile_u.h"
 
 #ifndef ENTER
 #define ENTER sgx_ecall

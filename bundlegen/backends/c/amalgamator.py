@@ -21,6 +21,7 @@ _FOLDERS = ("include", "base", "abi", "port", "marshal", "transport", "bundle", 
 _MANIFESTS = {Side.TRUSTED: "enclave/manifest.ini", Side.UNTRUSTED: "host/manifest.ini"}
 
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*?)\s*")
+_INCLUDE_GUARD = re.compile(r"[^#]*#ifndef (\w+)\n#define \1\n")
 _SWITCH = re.compile(r"\bBUNDLEGEN_(HAS_\w+|IN_ENCLAVE|AMALGAMATED)\b")
 _SYSTEM_HEADER = re.compile(r'<[\w./]+>|"sgx_\w+\.h"')
 _OPENING_COMMENT = re.compile(r"/\*(.*?)(?:\.\s|\*/)", re.DOTALL)
@@ -45,6 +46,7 @@ class _Conditional:
     is_ours: bool  # it tests a switch, and is settled here
     is_on: bool = True
     is_include_guard: bool = False
+    has_else: bool = False
 
 
 @cache
@@ -105,8 +107,8 @@ def amalgamate(
 
     listed = (sections[name].get("modules", "") for name in sections.sections() if name in chosen)
     modules = list(dict.fromkeys(module for names in listed for module in names.split()))
-    modules.sort(key=lambda module: _FOLDERS.index(module.partition("/")[0]))
     wanted = [name for module in modules for name in _files_of(module, files)]
+    wanted.sort(key=lambda name: _FOLDERS.index(name.partition("/")[0]))
     joiner = _Joiner(files, wanted, switches)
     for name in wanted:
         joiner.add(name)
@@ -120,6 +122,9 @@ def amalgamate(
 def _read_manifest(files: Mapping[str, str], manifest: str) -> configparser.ConfigParser:
     sections = configparser.ConfigParser()
     sections.read_string(files[manifest], manifest)
+    for section in sections.values():
+        if unknown := section.keys() - {"needs", "modules"}:
+            raise AmalgamationError(f"{manifest}: `{min(unknown)}` is not understood")
     return sections
 
 
@@ -163,13 +168,13 @@ class _Joiner:
 
     def _kept_lines(self, name: str) -> Iterator[str]:
         conditionals: list[_Conditional] = []
-        directives = 0
+        opens_guard = bool(_INCLUDE_GUARD.match(self._files[name]))
         for number, line in enumerate(self._files[name].splitlines(), 1):
             directive = _DIRECTIVE.fullmatch(line)
             try:
                 if directive:
-                    is_kept = self._follow(directive[1], directive[2], conditionals, not directives)
-                    directives += 1
+                    is_kept = self._follow(directive[1], directive[2], conditionals, opens_guard)
+                    opens_guard = False
                 else:
                     is_kept = all(each.is_on for each in conditionals)
                 if is_kept and (switch := _SWITCH.search(line)):
@@ -182,7 +187,7 @@ class _Joiner:
             raise AmalgamationError(f"{name}: an #if has no #endif")
 
     def _follow(
-        self, word: str, rest: str, conditionals: list[_Conditional], is_first: bool
+        self, word: str, rest: str, conditionals: list[_Conditional], opens_guard: bool
     ) -> bool:
         """Gives whether the directive stays in the text."""
         is_reached = all(each.is_on for each in conditionals)
@@ -192,10 +197,15 @@ class _Joiner:
             conditionals.append(_Conditional(is_ours=True, is_on=self._switches[switch[1]]))
             return False
         if word in ("if", "ifdef", "ifndef"):
-            conditionals.append(_Conditional(False, is_include_guard=is_first and word == "ifndef"))
+            conditionals.append(_Conditional(False, is_include_guard=opens_guard))
             return is_reached
-        if word in ("else", "endif") and conditionals:
-            innermost = conditionals.pop() if word == "endif" else conditionals[-1]
+        if word == "endif" and conditionals:
+            return not conditionals.pop().is_ours and is_reached
+        if word == "else" and conditionals:
+            innermost = conditionals[-1]
+            if innermost.has_else:
+                raise AmalgamationError("a second #else")
+            innermost.has_else, innermost.is_include_guard = True, False
             if innermost.is_ours:
                 innermost.is_on = not innermost.is_on
             return is_reached and not innermost.is_ours
