@@ -34,7 +34,7 @@ static sgx_status_t bundlegen_entry_dispatch(bundlegen_host_ptr slot, uint64_t h
 #if BUNDLEGEN_HAS_MARKED_ECALLS
         return bundlegen_server_run(slot, header);
 #else
-        return SGX_ERROR_INVALID_PARAMETER;
+        return SGX_ERROR_FEATURE_NOT_SUPPORTED;
 #endif
     }
 }

@@ -101,7 +101,18 @@ static void fuzz_stream(void)
 
 static void fuzz_batch(void)
 {
-    ask(BUNDLEGEN_REQUEST_BATCH, next_function());
+    if (next_byte() % 2) {
+        ask(BUNDLEGEN_REQUEST_BATCH, next_function());
+        return;
+    }
+    /* Wild words seldom make three good columns. */
+    bundlegen_column columns[3];
+    for (size_t i = 0; i < 3; i++) {
+        columns[i].start = next_byte() < 224 ? at(0) + next_byte() : next_word();
+        columns[i].step = next_byte() < 224 ? next_byte() % 17U : next_word();
+    }
+    uint32_t id = next_function();
+    request_batch(id, next_byte(), columns);
 }
 
 static void fuzz_bundle(void)

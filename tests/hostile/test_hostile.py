@@ -34,10 +34,6 @@ def test_bad_requests_are_refused(mutable, case):
     mutable[0].run(case, env={"MUTANT": "0", **QUIET})
 
 
-def test_g6_in_optimised_code(tmp_path, cc):
-    build_playground(tmp_path, "hostile_host.c", cc=cc).run("g6_padding_and_unfilled_outputs")
-
-
 def test_every_mutant_is_caught(mutable):
     program, checks = mutable
     reports = {case: program.run(case, env={"MUTANT": "0", **QUIET}).stderr for case in CASES}

@@ -1,4 +1,4 @@
-"""Guarantees 4 and 5 in what the compilers make of the enclave's runtime at -O2."""
+"""Guarantees 4 to 6 in what the compilers make of the enclave's runtime at -O2."""
 
 import re
 from collections import Counter
@@ -49,6 +49,10 @@ def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
     faults = "\n".join(faults_of(build_playground(tmp_path, "watch_host.c", edit=spoil)))
     assert "BYTE PTR" in faults
     assert "read twice" in faults
+
+
+def test_g6_in_optimised_code(tmp_path, cc):
+    build_playground(tmp_path, "hostile_host.c", cc=cc).run("g6_padding_and_unfilled_outputs")
 
 
 def test_g4_every_fence_stands_in_the_object_code(watcher):

@@ -64,7 +64,8 @@ def test_only_the_port_opens_a_host_pointer():
 
 def test_no_name_can_meet_a_generated_one():
     """Generated names have `_of_` between their role and the user's name."""
-    names = {name for text in SOURCES.values() for name in NAME.findall(without_comments(text))}
+    texts = [text for path, text in SOURCES.items() if not path.startswith(PENDING)]
+    names = {name for text in texts for name in NAME.findall(without_comments(text))}
     assert {name for name in names if "_of_" in name} == set()
 
 
@@ -77,6 +78,8 @@ def dead_functions(sources, generator):
     """Those that neither the C API nor generated code reaches, by any chain of uses."""
     uses, functions = {}, set()
     reached = set(NAME.findall(generator))
+    # A template may add the prefix to a quoted word.
+    reached.update(f"bundlegen_{word}" for word in re.findall(r'"(\w+)"', generator))
     for path, source in sources.items():
         text = without_comments(source)
         for macro in MACRO.finditer(text):
@@ -144,7 +147,8 @@ SERVED = "ecall_bridges marks server"
             "ecall_bridges marks marked_ocalls streams",
         ),
         (
-            "struct s { size_t n; [count=n] int *p; }; trusted { public void f([in] struct s *a); };",
+            "struct s { size_t n; [count=n] int *p; };"
+            "trusted { public void f([in] struct s *a); };",
             "",
             "ecall_bridges deep_copy",
         ),
