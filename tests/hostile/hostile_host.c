@@ -130,6 +130,7 @@ CASE(g4_bundles)
     play->words[2] = 2, play->words[3] = at(4), play->words[5] = 0x61616161;
     FAILED(CALL(member, 0, at(2), 0, KEEP, at(5)));
     CHECK_OK(CALL(member, 0, at(2), 1, KEEP, at(6)));
+    FAILED(CALL(member, 0, 0, 0, KEEP, at(6)));
     FAILED(CALL(member, 0, at(2), 2, KEEP, at(6)));
     FAILED(CALL(member, 0, at(2), 1, SHORTEN, at(6)));
 }
