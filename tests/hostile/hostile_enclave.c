@@ -172,6 +172,21 @@ static sgx_status_t drive_stream(uint8_t *bytes, size_t n, char *word)
     return status ? status : failure;
 }
 
+/* Sends a long double whose six bytes of padding are markers, by each path. */
+static sgx_status_t send_reals(void)
+{
+    long double reals[2] = {1, 2};
+    bundlegen_stream *stream = NULL;
+    for (size_t i = 0; i < 2; i++)
+        memset((char *)&reals[i] + 10, MARKER, 6);
+    sgx_status_t status = host_real(reals[0]);
+    status = status ? status : host_real_batch(2, NULL, BUNDLEGEN_EACH(reals));
+    status = status ? status : bundlegen_stream_open(&stream);
+    status = status ? status : host_real_async(stream, NULL, reals[1]);
+    sgx_status_t failure = bundlegen_stream_close(stream);
+    return status ? status : failure;
+}
+
 static sgx_status_t misuse_streams(void)
 {
     CHECK_EQ(bundlegen_stream_open(NULL), SGX_ERROR_INVALID_PARAMETER);
@@ -221,6 +236,8 @@ static sgx_status_t make_ocalls(int which, struct arguments *given)
                               BUNDLEGEN_SAME(&one));
     case DRIVE_STREAM:
         return drive_stream(given->bytes, given->n, given->word);
+    case DRIVE_REALS:
+        return send_reals();
     case DRIVE_UNMARKED:
         return host_unmarked(given->word);
     case DRIVE_FOREIGN:

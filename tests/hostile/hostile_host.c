@@ -371,4 +371,10 @@ CASE(g6_padding_and_unfilled_outputs)
         CHECK_OK(CALL_AND_CACHE(named, 0, at(500), 0, at(8), size));
         check_no_marker(play, offsetof(struct playground, ecalls));
     }
+    answer_ocall = tell_lie;
+    for (int which = 0; which < DRIVE_FOREIGN; which++) {
+        soil_enclave();
+        CHECK_OK(drive_enclave(which, 13));
+        check_no_marker(&play->ocalls, sizeof play->ocalls);
+    }
 }

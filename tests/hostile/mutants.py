@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _ERROR = r"\b(?:SGX|BUNDLEGEN)_ERROR_[A-Z_]+\b"
-_OPENING = re.compile(r"\b(if|BUNDLEGEN_REQUIRE|BUNDLEGEN_REQUIRE_OR|BUNDLEGEN_CHECK) ?\(")
+_OPENING = re.compile(r"\b(if|BUNDLEGEN_REQUIRE|BUNDLEGEN_REQUIRE_OR) ?\(")
 _REFUSAL = re.compile(rf"[\s\\{{]*return (?:{_ERROR}|NULL)\b")
 _NOT_CODE = re.compile(
     r"""/\*[\s\S]*?\*/ | //.* | "(?:\\.|[^"\\\n])*" | ^\#line.*
-    | ^\#define\ (?:BUNDLEGEN_(?:REQUIRE|CHECK\(|ERROR_|PENDING))(?:.*\\\n)*.*""",
+    | ^\#define\ (?:BUNDLEGEN_(?:REQUIRE|ERROR_|PENDING))(?:.*\\\n)*.*""",
     re.MULTILINE | re.VERBOSE,
 )
 # Without a status, these would be refusals that nothing above finds.

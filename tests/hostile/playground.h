@@ -39,6 +39,10 @@ void host_unmarked(char *s)
 {
     abort();
 }
+void host_real(long double x)
+{
+    abort();
+}
 int host_add(int a, int b)
 {
     abort();
@@ -86,10 +90,10 @@ static sgx_status_t raw_ecall(unsigned index, void *pointer)
 {
     static const struct {
         size_t count;
-        sgx_status_t (*bridges[7])(void *);
-    } table = {7,
+        sgx_status_t (*bridges[8])(void *);
+    } table = {8,
                {on_unmarked_ocall, on_message, on_message, on_message, on_message, on_message,
-                on_message}};
+                on_message, on_message}};
     return ENTER(target, (int)index, &table, pointer);
 }
 
