@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 
 from bundlegen import __version__
 from bundlegen.backends.c.amalgamator import Part
-from bundlegen.backends.c.comments import comment
+from bundlegen.backends.c.comments import TEXT_WIDTH, comment
 from bundlegen.model.interface import Interface, Side
 from bundlegen.plan.interface import Plan
 
@@ -28,10 +29,17 @@ def source_banner(
     elif side is Side.TRUSTED:
         lines.append("This enclave holds no graph interpreter.")
     if parts:
-        width = max(len(part.path) for part in parts)
-        lines += ["", "It carries these modules of the runtime:", ""]
-        lines += [f"  {part.path:{width}}  {part.summary}" for part in parts]
+        lines += ["", "It carries these modules of the runtime:", "", *_contents(parts)]
     return comment("\n".join(lines))
+
+
+def _contents(parts: Sequence[Part]) -> Iterator[str]:
+    width = max(len(part.path) for part in parts)
+    for part in parts:
+        start = f"  {part.path:{width}}  "
+        yield from textwrap.wrap(
+            part.summary, TEXT_WIDTH, initial_indent=start, subsequent_indent=" " * len(start)
+        )
 
 
 def _origin(plan: Plan, defines: Sequence[str], uses_edger8r: bool) -> list[str]:

@@ -7,6 +7,8 @@ from bundlegen.backends.c.text import comment_lines
 from bundlegen.edl.printer import print_bundle, print_declaration
 from bundlegen.model.interface import Function, Side
 
+TEXT_WIDTH = WIDTH - len(" * ")  # of a line inside a comment
+
 
 def comment(text: str) -> str:
     """Any text, the user's too. A line that is too long goes on below, indented a little more."""
@@ -32,8 +34,7 @@ def edl(function: Function) -> str:
 
 
 def _wrapped(line: str) -> list[str]:
-    width = WIDTH - len(" * ")
-    if len(line) <= width:
+    if len(line) <= TEXT_WIDTH:
         return [line]
-    indent = " " * min(len(line) - len(line.lstrip()) + 4, width // 2)
-    return textwrap.wrap(line, width, subsequent_indent=indent, break_on_hyphens=False)
+    indent = " " * min(len(line) - len(line.lstrip()) + 4, TEXT_WIDTH // 2)
+    return textwrap.wrap(line, TEXT_WIDTH, subsequent_indent=indent, break_on_hyphens=False)
