@@ -61,3 +61,35 @@ def test_links(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def code_spans(page):
+    """The names and paths that the page sets as code, in its text and in its diagrams."""
+    text = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    return [*re.findall(r"`([^`]+)`", text), *blocks(page, "text"), *blocks(page, "c")]
+
+
+@pytest.fixture(scope="module")
+def product_words():
+    patterns = ["runtime/**/*.[ch]", "tests/golden/*/*.golden", "integration/**/*.cmake"]
+    paths = [path for pattern in patterns for path in ROOT.glob(pattern)]
+    text = "".join(path.read_text() for path in paths)
+    return set(re.findall(r"\w+", re.sub(r"(?s)/\*.*?\*/", "", text)))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_functions_and_types_that_it_names_exist(page, product_words):
+    named = set(re.findall(r"\bbundlegen_\w+\b(?![.<])", " ".join(code_spans(page))))
+    assert named - product_words - {"bundlegen_x"} == set()  # an example of a reserved name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_paths_that_it_names_exist(page):
+    """A path starts at the repository, the runtime or the package. A module has no suffix."""
+    bases = [ROOT, ROOT / "runtime", ROOT / "bundlegen"]
+    folders = {path.name for base in bases for path in base.iterdir() if path.is_dir()}
+    for span in code_spans(page):
+        first, slash, _ = span.partition("/")
+        if slash and first in folders - {"build"} and re.fullmatch(r"[\w./*-]+", span):
+            patterns = [span.rstrip("/"), f"{span}.[ch]"]
+            assert any(any(base.glob(p)) for base in bases for p in patterns), span
