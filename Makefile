@@ -16,8 +16,9 @@ LINT_PACKAGES := $(BUILD_PACKAGES) $(CLANG_PACKAGES) clang-format-19 clang-tidy-
 C_SOURCES = $(wildcard $(shell git ls-files '*.c' '*.h' '*.cpp' ':!tests/edl-rules'))
 SIM_FLAGS := -Iruntime/sim/include
 RUNTIME_FLAGS := -Iruntime -Iruntime/include $(SIM_FLAGS)
-HOST_UNITS = $(wildcard runtime/host/host.c runtime/sim/host/*.c runtime/trace/*.c)
 SHARED_UNITS = $(wildcard runtime/marshal/*.c runtime/transport/*.c)
+HOST_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/host_*.c runtime/host/*.c runtime/host/*/*.c \
+                                        runtime/sim/host/*.c runtime/trace/*.c)
 ENCLAVE_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/enclave_*.c runtime/enclave/*.c \
     runtime/enclave/*/*.c runtime/sim/enclave/*.c)
 # The analyser would spend minutes in LLVM's own headers.
@@ -44,7 +45,8 @@ lint-python: dev
 lint-c:
 	@make/need-packages $(LINT_PACKAGES)
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(C_SOURCES)
-	clang-tidy-19 --quiet $(HOST_UNITS) -- $(RUNTIME_FLAGS)
+	clang-19 -fsyntax-only -Wthread-safety -Werror $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0 $(HOST_UNITS)
+	clang-tidy-19 --quiet $(HOST_UNITS) -- $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0
 	clang-tidy-19 --quiet --header-filter=frontend/clang/ --checks=$(PASS_CHECKS) \
 	    bundlegen/suggest/frontend/clang/main.cpp -- -std=c++17 -Wall -isystem /usr/lib/llvm-19/include
 	clang-tidy-19 --quiet $(ENCLAVE_UNITS) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc \

@@ -83,7 +83,8 @@ void bundlegen_graph_free(bundlegen_graph *) BUNDLEGEN_SYMBOL(bundlegen_graph_fr
             __typeof__(&*(from)) item = BUNDLEGEN_AT(graph, from, bundlegen_index_##item);         \
             BUNDLEGEN_IF (graph, condition) {                                                      \
                 BUNDLEGEN_SET(graph, BUNDLEGEN_AT(graph, to, bundlegen_kept_##item), item);        \
-                bundlegen_build(graph, BUNDLEGEN_BUILD_INCREMENT, bundlegen_kept_##item, 8);       \
+                bundlegen_build(graph, BUNDLEGEN_BUILD_INCREMENT, bundlegen_kept_##item,           \
+                                BUNDLEGEN_TYPE_WORD);                                              \
             }                                                                                      \
         }                                                                                          \
         bundlegen_kept_##item;                                                                     \

@@ -18,7 +18,6 @@ typedef struct {
 } bundlegen_submission;
 
 struct bundlegen_stream {
-    void *owner; /* for the side's own use */
     bundlegen_host_ptr shared;
     bundlegen_host_ptr ring;
     size_t channel;

@@ -243,8 +243,9 @@ CASE(a_slow_miss_does_not_store_what_was_overtaken)
 static bundlegen_word *entry_of(uint32_t key)
 {
     bundlegen_word frame = (uint64_t)key << 32, record;
-    bundlegen_cache *cache = bundlegen_self.callers->caches[0].cache;
-    return &bundlegen_search(&bundlegen_function_of_get, cache, &frame, 1, &record, 1).entry->version;
+    bundlegen_cache *cache = bundlegen_thread_find()->callers->caches[0].cache;
+    return &bundlegen_cache_search_find(&bundlegen_function_of_get, cache, &frame, 1, &record, 1)
+                .entry->version;
 }
 
 CASE(the_audit_catches_a_changed_a_removed_and_a_replayed_entry)

@@ -239,7 +239,7 @@ CASE(auto_follows_the_load)
     for (int i = 0; i < 20; i++, sleep_ms(2))
         make_calls(1);
     CHECK_EQ(bundlegen_ecall_counters(eid).woken, 0);
-    if (bundlegen_count_cpus(bundlegen_own_quota()) > 1)
+    if (bundlegen_cpus_count(bundlegen_system_now()) > 1)
         start_worker();
     for (uint64_t woken = UINT64_MAX; woken != bundlegen_ecall_counters(eid).woken;) {
         woken = bundlegen_ecall_counters(eid).woken;

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import BUNDLEGEN, GCC, ROOT, run_tool
+from harness import BUNDLEGEN, GCC, ROOT, Enclave, build, run_tool
 from harness.program import STRICT
 
 from bundlegen.backends.c.amalgamator import files_by_feature
@@ -12,8 +12,6 @@ from bundlegen.model.interface import Side
 RUNTIME = ROOT / "runtime"
 # These are built on their own, and never joined into a generated file.
 SEPARATE = ("sim/", "trace/")
-# The host's own files are not modules yet.
-PENDING = ("host/", "port/host_linux.c")
 
 LISTED = {
     side: sorted({name for names in files_by_feature(side).values() for name in names})
@@ -45,9 +43,8 @@ def includes(side):
 def test_each_file_compiles_alone(side, cc, tmp_path):
     units = []
     for name in LISTED[side]:
-        if not name.startswith(PENDING):
-            units.append(tmp_path / f"{name.replace('/', '-')}.c")
-            units[-1].write_text(f'#include "{name}"\n')
+        units.append(tmp_path / f"{name.replace('/', '-')}.c")
+        units[-1].write_text(f'#include "{name}"\n')
     switch = f"-DBUNDLEGEN_IN_ENCLAVE={int(side is Side.TRUSTED)}"
     run_tool(cc, "-fsyntax-only", *STRICT, switch, *includes(side), *units)
 
@@ -64,8 +61,7 @@ def test_only_the_port_opens_a_host_pointer():
 
 def test_no_name_can_meet_a_generated_one():
     """Generated names have `_of_` between their role and the user's name."""
-    texts = [text for path, text in SOURCES.items() if not path.startswith(PENDING)]
-    names = {name for text in texts for name in NAME.findall(without_comments(text))}
+    names = {name for text in SOURCES.values() for name in NAME.findall(without_comments(text))}
     assert {name for name in names if "_of_" in name} == set()
 
 
@@ -168,3 +164,84 @@ def test_an_enclave_has_the_code_of_its_features_alone(tmp_path, edl, flags, fea
     assert {feature for feature, sign in SIGNS.items() if sign in code} == set(features.split())
     # -Werror refuses a function that is declared static, used, and left out.
     run_tool(GCC, "-fsyntax-only", *STRICT, *includes(Side.TRUSTED)[1:], tmp_path / "e_t.c")
+
+
+HOST_SIGNS = {
+    "marks": "bundlegen_connect_search",
+    "marked_ecalls": "bundlegen_request_send",
+    "marked_ocalls": "bundlegen_ocall_run",
+    "graphs": "bundlegen_graph_new",
+    "caches": "bundlegen_cache_consult",
+    "bundles": "bundle/bundle.h",
+}
+MARKED_OCALL = "untrusted { [bundle] int g(int a); };"
+
+
+@pytest.mark.parametrize(
+    ("edl", "features"),
+    [
+        (PLAIN, ""),
+        (MARKED, "marks marked_ecalls graphs"),
+        ("option no_graphs;" + MARKED, "marks marked_ecalls"),
+        ("option no_graphs;" + MARKED.replace("bundle", "memoize"), "marks marked_ecalls caches"),
+        (PLAIN + MARKED_OCALL, "marks marked_ocalls"),
+        (
+            PLAIN + MARKED_OCALL + "bundle int h(int a) { return g(a); };",
+            "marks marked_ocalls bundles",
+        ),
+    ],
+    ids=["plain", "graphs", "marked", "cache", "marked-ocall", "bundle"],
+)
+def test_a_host_has_the_code_of_its_features_alone(tmp_path, edl, features):
+    (tmp_path / "e.edl").write_text(f"enclave {{ {edl} }};")
+    run_tool(BUNDLEGEN, "generate", "e.edl", "--bridges", "builtin", cwd=tmp_path)
+    text = (tmp_path / "e_u.c").read_text()
+    assert {name for name, sign in HOST_SIGNS.items() if sign in text} == set(features.split())
+    flags = [*STRICT, *includes(Side.UNTRUSTED)[1:]]
+    run_tool(GCC, "-c", *flags, tmp_path / "e_u.c", "-o", tmp_path / "e_u.o")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_shared_api_serves_interfaces_with_other_features(tmp_path, order):
+    """The linker takes the weak functions from the first file, which may lack a feature."""
+    small = Enclave(
+        "enclave { trusted { [bundle] public void idle(void); }; };", "void idle(void) {}"
+    )
+    full = Enclave(
+        """enclave {
+            struct list { size_t n; [count=n] int *items; };
+            trusted { [bundle] public int ask(void); [bundle] public void twice([in, out] struct list *l); };
+            untrusted { [bundle] int answer(void); };
+        };""",
+        """#include "full_t.h"
+        int ask(void) {
+            bundlegen_stream *stream;
+            int result = 0;
+            if (bundlegen_stream_open(&stream) || answer_async(stream, NULL, &result))
+                return -1;
+            return bundlegen_stream_close(stream) ? -2 : result;
+        }
+        void twice(struct list *l) { l->items[0] *= 2; }""",
+        name="full",
+    )
+    host = """#include "test_u.h"
+        #include "full_u.h"
+        #include "host.h"
+        int answer(void) { return 42; }
+        int main(void) {
+            sgx_enclave_id_t eid = create_enclave(ENCLAVE_PATH_full);
+            int result = 0, item = 4;
+            struct list l = {1, &item};
+            sgx_status_t status;
+            bundlegen_stream *stream;
+            BUNDLEGEN_GRAPH (g, eid, &status)
+                BUNDLEGEN_SET(g, &result, ask_node(g));
+            CHECK_OK(status);
+            CHECK_OK(bundlegen_stream_open(eid, &stream));
+            CHECK_OK(twice_async(stream, NULL, &l));
+            CHECK_OK(bundlegen_stream_close(stream));
+            CHECK_OK(idle(create_enclave(ENCLAVE_PATH_test)));
+            printf("%d %d", result, item);
+        }"""
+    program = build(tmp_path, enclaves=[small, full][::order], host=host)
+    assert program.run(env={"BUNDLEGEN_MODE": "switchless"}).stdout == "42 8"

@@ -1,92 +1,125 @@
-"""The policy, the keyed hash and the CPU quota, each by itself."""
+"""The tuner, the keyed hash and the CPU quota, each by itself."""
 
 import ctypes
-import heapq
 import random
-from pathlib import Path
+from ctypes import c_bool, c_uint, c_uint64
 
 import pytest
 from harness import ROOT, run_tool
 
+MODULES = ("host/pool/tuner.c", "host/pool/cpus.c", "port/host_system.c", "enclave/siphash.c")
+MILLISECOND = 1_000_000
 
-class Load(ctypes.Structure):
+
+def fields(kind, names):
+    return [(name, kind) for name in names.split()]
+
+
+class Sample(ctypes.Structure):
     _fields_ = (
-        *((name, ctypes.c_uint) for name in ("cpus", "callers", "most")),
-        *((name, ctypes.c_uint64) for name in ("rate", "work", "gap", "transition")),
+        ("now", c_uint64),
+        ("insists", c_bool),
+        *fields(c_uint, "cpus most callers streams"),
+        *fields(c_uint64, "rate work gap transition served woken"),
+    )
+
+
+class Tuner(ctypes.Structure):
+    _fields_ = (
+        *fields(c_uint, "workers shrink_votes"),
+        *fields(c_uint64, "debt served woken rest_until"),
+        ("ceiling", c_uint),
+        ("ceiling_until", c_uint64),
     )
 
 
 @pytest.fixture(scope="module")
 def units(tmp_path_factory):
     path = tmp_path_factory.mktemp("units") / "units.so"
-    includes = [f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/sim/include"]
-    run_tool("gcc", "-shared", "-fPIC", *includes, Path(__file__).with_name("units.c"), "-o", path)
+    flags = [f"-I{ROOT}/runtime", f"-I{ROOT}/runtime/sim/include", "-DBUNDLEGEN_IN_ENCLAVE=0"]
+    sources = [ROOT / "runtime" / name for name in MODULES]
+    run_tool("gcc", "-shared", "-fPIC", *flags, *sources, "-o", path)
     library = ctypes.CDLL(str(path))
-    library.siphash.restype = library.quota.restype = ctypes.c_uint64
+    library.bundlegen_siphash_words.restype = library.bundlegen_cpus_quota.restype = c_uint64
+    library.bundlegen_tuner_step.restype = library.bundlegen_tuner_cap.restype = Tuner
     return library
 
 
-def workers(units, cpus, callers, work=50, gap=50, rate=200_000, most=32, transition=4000):
-    return units.plan_workers(ctypes.byref(Load(cpus, callers, most, rate, work, gap, transition)))
+BUSY = {"cpus": 2, "callers": 1, "most": 32, "rate": 200_000, "work": 50, "gap": 50}
+
+
+def step(units, tuner=None, **load):
+    sample = Sample(**{**BUSY, "transition": 4000, **load})
+    return units.bundlegen_tuner_step(tuner or Tuner(), ctypes.byref(sample))
 
 
 @pytest.mark.parametrize(
     ("load", "expected"),
     [
-        ({"cpus": 1, "callers": 1}, 0),
-        ({"cpus": 2, "callers": 1}, 1),
-        ({"cpus": 2, "callers": 8}, 1),
-        ({"cpus": 2, "callers": 2, "work": 50_000}, 0),
-        ({"cpus": 2, "callers": 1, "rate": 1000}, 0),
-        ({"cpus": 2, "callers": 1, "gap": 100_000}, 0),
+        ({"cpus": 0}, 0),
+        ({"cpus": 1}, 0),
+        ({}, 1),
+        ({"callers": 8}, 1),
+        ({"callers": 2, "work": 50_000}, 0),
+        ({"rate": 1000}, 0),
+        ({"gap": 100_000}, 0),
         ({"cpus": 8, "callers": 4, "work": 2000}, 4),
         ({"cpus": 8, "callers": 4, "work": 2000, "most": 2}, 2),
         ({"cpus": 8, "callers": 4, "most": 0}, 0),
-        ({"cpus": 64, "callers": 1}, 1),
+        ({"cpus": 64}, 1),
         ({"cpus": 8, "callers": 0}, 0),
+        ({"cpus": 8, "callers": 0, "streams": 3}, 3),
+        ({"cpus": 1, "streams": 1}, 0),
+        ({"cpus": 1, "rate": 1, "insists": True}, 1),
+        ({"cpus": 8, "callers": 6, "insists": True}, 4),
     ],
 )
-def test_the_policy(units, load, expected):
-    assert workers(units, **load) == expected
+def test_the_number_of_workers(units, load, expected):
+    assert step(units, **load).workers == expected
 
 
-def test_workers_that_are_woken_in_vain_lose_their_credit(units):
-    def after(periods, served):
-        credit = 0
-        for _ in range(periods):
-            credit = units.settle_credit(*map(ctypes.c_int64, (credit, served, 1)))
-        return credit
-
-    assert after(10, served=5) < 0 < after(10, served=50)
-    assert after(1000, served=5000) == after(1, served=5000)  # an old surplus hides nothing
+def test_a_worker_outlasts_three_quiet_periods(units):
+    tuner, seen = step(units), []
+    for _ in range(4):
+        tuner = step(units, tuner, rate=0)
+        seen.append(tuner.workers)
+    assert seen == [1, 1, 1, 0]
 
 
-def simulate(cpus, callers, work, gap, count, transition=4000, calls=1500):
-    """Calls a nanosecond in a simulated machine, with each caller tied to a worker."""
+def test_workers_that_are_woken_in_vain_rest_and_come_back(units):
+    def workers(calls_per_wake):
+        tuner = step(units, served=10**9)  # an old surplus hides nothing
+        for period in range(1, 40):
+            woken = min(period, 10)
+            served = 10**9 + woken * calls_per_wake
+            tuner = step(units, tuner, now=period * MILLISECOND, woken=woken, served=served)
+            yield tuner.workers
+
+    assert set(workers(50)) == {1}
+    in_vain = list(workers(5))
+    assert (in_vain[0], in_vain[15], in_vain[-1]) == (1, 0, 1)
+
+
+def test_a_cap_holds_for_a_while(units):
+    load = {"cpus": 8, "callers": 4, "work": 2000}
+    tuner = units.bundlegen_tuner_cap(step(units, **load), 1, c_uint64(0))
+    counts = [step(units, tuner, now=ms * MILLISECOND, **load).workers for ms in (1, 99, 101)]
+    assert [tuner.workers, *counts] == [1, 1, 1, 4]
+
+
+def test_no_load_gets_more_workers_than_it_can_use(units):
+    """These bounds follow from the machine, and not from the tuner's model of it."""
     draw = random.Random(1)
-    running = min(callers, cpus - count)
-    ready, free_at = [(0.0, caller) for caller in range(running)], [0.0] * count
-    for _ in range(calls * 4):
-        now, caller = heapq.heappop(ready)
-        length = work * draw.uniform(0.5, 1.5)
-        if count:
-            start = max(now + 100, free_at[caller % count])
-            free_at[caller % count] = done = start + length + 100
-        else:
-            done = now + length + transition
-        heapq.heappush(ready, (done + gap * draw.uniform(0.5, 1.5), caller))
-    return calls * 4 / now
-
-
-@pytest.mark.parametrize("cpus", [8, 64])
-@pytest.mark.parametrize("share", [0.125, 0.5, 1, 2])
-@pytest.mark.parametrize(("work", "gap"), [(50, 50), (2000, 200), (50, 5000), (50_000, 50)])
-def test_the_policy_is_near_the_best_in_simulation(units, cpus, share, work, gap):
-    callers = min(48, int(cpus * share))
-    chosen = workers(units, cpus, callers, work, gap)
-    counts = {0, 1, 2, 3, 4, *range(8, 33, 4)} & set(range(cpus))
-    best = max(simulate(cpus, callers, work, gap, count) for count in counts)
-    assert simulate(cpus, callers, work, gap, chosen) >= best / 1.15
+    counts = set()
+    for _ in range(2000):
+        load = {name: draw.randrange(33) for name in ("cpus", "callers", "most")}
+        load |= {name: int(10 ** draw.uniform(1, 6)) for name in ("rate", "work", "gap")}
+        count = step(units, **load).workers
+        counts.add(count)
+        assert count <= min(load["most"], load["callers"], max(load["cpus"] - 1, 0)), load
+        if load["work"] + load["gap"] > 10 * 4000:  # transitions take under a tenth of the time
+            assert count == 0, load
+    assert {0, 1, 2, 4} <= counts
 
 
 # From the reference implementation of SipHash-2-4: key 00..0f, message 00..(n - 1).
@@ -101,7 +134,9 @@ VECTORS = {
 
 @pytest.mark.parametrize("length", VECTORS)
 def test_siphash_gives_the_published_values(units, length):
-    digest = units.siphash(bytes(range(16)), bytes(range(length)), ctypes.c_size_t(length // 8))
+    digest = units.bundlegen_siphash_words(
+        bytes(range(16)), bytes(range(length)), ctypes.c_size_t(length // 8)
+    )
     assert digest.to_bytes(8, "little").hex() == VECTORS[length]
 
 
@@ -127,4 +162,4 @@ def test_the_cgroup_quota(units, tmp_path, groups, files, expected):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert units.quota(bytes(tmp_path), groups.encode()) == expected
+    assert units.bundlegen_cpus_quota(bytes(tmp_path), groups.encode()) == expected

@@ -4,17 +4,28 @@
 
 #include "include/bundlegen.h"
 
-/* A type's code: an integer's size, with 16 if it is signed. Anything else is 0. */
-#define BUNDLEGEN_TYPE_BOOL (32 | 1)
-#define BUNDLEGEN_TYPE_POINTER (64 | 8)
-#define BUNDLEGEN_INTEGER_TYPES(X)                                                                 \
-    X(char, (char)-1 < 0 ? 17 : 1)                                                                 \
-    X(signed char, 17)                                                                             \
-    X(unsigned char, 1)                                                                            \
-    X(short, 18)                                                                                   \
-    X(unsigned short, 2)                                                                           \
-    X(int, 20)                                                                                     \
-    X(unsigned, 4) X(long, 24) X(unsigned long, 8) X(long long, 24) X(unsigned long long, 8)
+/* A type's code is its size, plus these flags. It is 0 for all but integers and pointers. */
+#define BUNDLEGEN_TYPE_SIGNED 16
+#define BUNDLEGEN_TYPE_IS_BOOL 32
+#define BUNDLEGEN_TYPE_IS_POINTER 64
+#define BUNDLEGEN_TYPE_SIZE(code) ((code) % BUNDLEGEN_TYPE_SIGNED)
+/* The integer that holds it, as a step names types. */
+#define BUNDLEGEN_TYPE_INTEGER(code) ((code) % BUNDLEGEN_TYPE_IS_BOOL)
+
+#define BUNDLEGEN_TYPE_BOOL (BUNDLEGEN_TYPE_IS_BOOL | 1)
+#define BUNDLEGEN_TYPE_POINTER (BUNDLEGEN_TYPE_IS_POINTER | 8)
+#define BUNDLEGEN_TYPE_INT (BUNDLEGEN_TYPE_SIGNED | 4)
+#define BUNDLEGEN_TYPE_WORD 8
+
+/* clang-format off */
+#define BUNDLEGEN_INTEGER_TYPES(X) \
+    X(char, ((char)-1 < 0 ? BUNDLEGEN_TYPE_SIGNED : 0) | 1) \
+    X(signed char, BUNDLEGEN_TYPE_SIGNED | 1) X(unsigned char, 1) \
+    X(short, BUNDLEGEN_TYPE_SIGNED | 2) X(unsigned short, 2) \
+    X(int, BUNDLEGEN_TYPE_SIGNED | 4) X(unsigned, 4) \
+    X(long, BUNDLEGEN_TYPE_SIGNED | 8) X(unsigned long, 8) \
+    X(long long, BUNDLEGEN_TYPE_SIGNED | 8) X(unsigned long long, 8)
+/* clang-format on */
 
 #ifdef __cplusplus
 extern "C++" {
@@ -32,17 +43,17 @@ template <class T> struct bundlegen_type<T *, false> {
     };
 BUNDLEGEN_INTEGER_TYPES(BUNDLEGEN_TYPE_CASE)
 BUNDLEGEN_TYPE_CASE(bool, BUNDLEGEN_TYPE_BOOL)
-BUNDLEGEN_TYPE_CASE(wchar_t, 20)
+BUNDLEGEN_TYPE_CASE(wchar_t, BUNDLEGEN_TYPE_INT)
 template <class T> T bundlegen_plain(T);
-template <class T> char (&bundlegen_code_of(const volatile T *))[bundlegen_type<T>::code + 1];
+template <class T> char (&bundlegen_type_code(const volatile T *))[bundlegen_type<T>::code + 1];
 template <class T>
-char (&bundlegen_integer_of(const volatile T *))[2 * bundlegen_type<T>::code - 1];
+char (&bundlegen_integer_code(const volatile T *))[2 * bundlegen_type<T>::code - 1];
 }
 #define BUNDLEGEN_AUTO auto
 #define BUNDLEGEN_IS_SAME __is_same
 #define BUNDLEGEN_PLAIN(value) __typeof__(bundlegen_plain(value))
-#define BUNDLEGEN_TYPE(operand) (unsigned)(sizeof(bundlegen_code_of(operand)) - 1)
-#define BUNDLEGEN_ODD(operand) sizeof(bundlegen_integer_of(operand))
+#define BUNDLEGEN_TYPE(operand) (unsigned)(sizeof(bundlegen_type_code(operand)) - 1)
+#define BUNDLEGEN_ODD(operand) sizeof(bundlegen_integer_code(operand))
 #else
 #define BUNDLEGEN_AUTO __auto_type
 #define BUNDLEGEN_IS_SAME __builtin_types_compatible_p

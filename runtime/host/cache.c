@@ -1,0 +1,212 @@
+#include "host/cache.h"
+
+#include "host/cache_search.h"
+#include "host/connect.h"
+#include "host/ecall.h"
+#include "marshal/cache_record.h"
+#include "marshal/caller.h"
+#include "marshal/frame.h"
+
+/* When hits are verified, how long a writer that is under way gets to invalidate. */
+#define BUNDLEGEN_INVALIDATION_GRACE (100 * BUNDLEGEN_MILLISECOND)
+
+typedef struct {
+    bundlegen_outgoing_call call;
+    bundlegen_cache_hit hit;
+    bundlegen_cache_record record;
+    size_t key_words;
+} bundlegen_cache_lookup;
+
+/* Gives whether the cache has an entry for the call. */
+static bundlegen_bool bundlegen_cache_find(bundlegen_cache_lookup *lookup,
+                                           const bundlegen_cache *cache)
+{
+    const bundlegen_outgoing_call *call = &lookup->call;
+    bundlegen_cache_record key;
+    if (!bundlegen_cache_record_key(&key, call->function, call->frame, call->buffers))
+        return 0;
+    size_t words = lookup->key_words = key.count;
+    for (size_t i = 0; i < call->function->buffer_count; i++)
+        if (call->buffers[i].declared.flags & BUNDLEGEN_OUT)
+            words += 1 + bundlegen_size_in_words(call->buffers[i].bytes);
+    lookup->record.count = bundlegen_size_min(words, BUNDLEGEN_RECORD_WORDS);
+    lookup->hit = bundlegen_cache_search_find(call->function, cache, key.words, key.count,
+                                              lookup->record.words, lookup->record.count);
+    return lookup->hit.entry != NULL;
+}
+
+/* These two work on one output of a call, and give 0 to end the walk. */
+static bundlegen_bool bundlegen_cache_copy(void *output, const void *cached, size_t size)
+{
+    bundlegen_bytes_move(output, cached, size);
+    return 1;
+}
+
+static bundlegen_bool bundlegen_cache_equals(void *output, const void *cached, size_t size)
+{
+    return !size || memcmp(output, cached, size) == 0;
+}
+
+/* Gives 0 also if the record does not fit the call's buffers. */
+BUNDLEGEN_INLINE bundlegen_bool
+bundlegen_cache_walk_outputs(const bundlegen_cache_lookup *lookup,
+                             bundlegen_bool (*visit)(void *output, const void *cached, size_t size))
+{
+    const bundlegen_outgoing_call *call = &lookup->call;
+    const bundlegen_cache_record *record = &lookup->record;
+    size_t at = lookup->key_words;
+    for (size_t i = 0; i < call->function->buffer_count; i++) {
+        const bundlegen_buffer *buffer = &call->buffers[i];
+        if (!(buffer->declared.flags & BUNDLEGEN_OUT))
+            continue;
+        if (at == record->count)
+            return 0;
+        size_t filled = record->words[at++];
+        if (filled > buffer->bytes || filled > 8 * (record->count - at) ||
+            !visit(buffer->origin, &record->words[at], filled))
+            return 0;
+        at += bundlegen_size_in_words(filled);
+    }
+    return visit(call->frame, record->words, call->function->result_size);
+}
+
+/* Runs a hit again. If the entry was stale, says so, and has the enclave replace it. */
+static BUNDLEGEN_COLD sgx_status_t bundlegen_cache_verify_hit(bundlegen_caller *caller,
+                                                              const bundlegen_cache_lookup *lookup,
+                                                              bundlegen_arena *arena)
+{
+    const bundlegen_function *function = lookup->call.function;
+    void *frame = lookup->call.frame;
+    void *arguments = bundlegen_frame_allocate(arena, function);
+    if (!arguments)
+        return SGX_ERROR_OUT_OF_MEMORY;
+    memcpy(arguments, frame, function->frame_size);
+    BUNDLEGEN_TRY(bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame));
+    if (bundlegen_cache_walk_outputs(lookup, bundlegen_cache_equals))
+        return SGX_SUCCESS;
+    uint64_t deadline = bundlegen_system_now() + BUNDLEGEN_INVALIDATION_GRACE;
+    while (bundlegen_system_now() < deadline) {
+        if (BUNDLEGEN_LOAD(lookup->hit.entry->version) != lookup->hit.version)
+            return SGX_SUCCESS;
+        bundlegen_system_sleep(100 * BUNDLEGEN_MICROSECOND);
+    }
+    BUNDLEGEN_INCREMENT(caller->caches[function->cache.index].stale);
+    bundlegen_system_warn(
+        "the cache of `", function->name,
+        "` held a stale entry: a function that changes its result lacks `invalidates`");
+    memcpy(frame, arguments, function->frame_size);
+    return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL_AND_CACHE, function, frame);
+}
+
+static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
+                                            const bundlegen_function *function, void *frame,
+                                            bundlegen_arena *arena)
+{
+    const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
+    bundlegen_cache_use *use = &caller->caches[function->cache.index];
+    bundlegen_cache_lookup lookup;
+    bundlegen_bool is_found =
+        bundlegen_caller_measure(&lookup.call, function, frame, arena) == SGX_SUCCESS &&
+        bundlegen_cache_find(&lookup, use->cache);
+    if (is_found && bundlegen_process.verifies_caches) {
+        BUNDLEGEN_INCREMENT(use->hits);
+        return bundlegen_cache_verify_hit(caller, &lookup, arena);
+    }
+    if (!is_found || !bundlegen_cache_walk_outputs(&lookup, bundlegen_cache_copy)) {
+        BUNDLEGEN_INCREMENT(use->misses);
+        return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL_AND_CACHE, function,
+                                          frame);
+    }
+    BUNDLEGEN_INCREMENT(use->hits);
+    if (tracer->begin) {
+        tracer->begin(caller->eid, BUNDLEGEN_TRACE_CALL, function->name);
+        tracer->end(BUNDLEGEN_TRACE_CACHE_HIT, 1, SGX_SUCCESS);
+    }
+    return SGX_SUCCESS;
+}
+
+static __attribute__((noinline)) sgx_status_t
+bundlegen_cache_call_general(sgx_enclave_id_t eid, const bundlegen_interface *interface,
+                             const bundlegen_function *function, void *frame)
+{
+    bundlegen_caller *caller = NULL;
+    BUNDLEGEN_TRY(bundlegen_connect_get(eid, interface, &caller));
+    /* A hit would hide a refusal by allow(), or that the enclave is gone. */
+    if (caller->position != BUNDLEGEN_OUTSIDE || BUNDLEGEN_LOAD(caller->session->terminal_status))
+        return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame);
+    bundlegen_arena arena;
+    bundlegen_arena_init(&arena);
+    sgx_status_t status = bundlegen_cache_consult(caller, function, frame, &arena);
+    bundlegen_arena_destroy(&arena);
+    return status;
+}
+
+BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_cache_call(sgx_enclave_id_t eid,
+                                                            const bundlegen_interface *interface,
+                                                            const bundlegen_function *function,
+                                                            void *frame)
+{
+    if (function->buffer_count || function->frame_size > BUNDLEGEN_PAYLOAD_BYTES)
+        return bundlegen_cache_call_general(eid, interface, function, frame);
+    /* A small frame is its own key. Only a copy escapes, so that it can stay in registers. */
+    bundlegen_word key[BUNDLEGEN_PAYLOAD_WORDS], record[BUNDLEGEN_PAYLOAD_WORDS];
+    bundlegen_word copy[BUNDLEGEN_PAYLOAD_WORDS];
+    size_t words = function->frame_size / 8;
+#pragma GCC unroll 7
+    for (size_t i = 0; i < words; i++)
+        key[i] = bundlegen_bytes_get_halves(bundlegen_bytes_at(frame, 8 * i));
+
+    bundlegen_caller *caller = bundlegen_connect_last_used(eid, interface);
+    sgx_status_t status;
+    if (caller && caller->position == BUNDLEGEN_OUTSIDE &&
+        BUNDLEGEN_LOAD(caller->session->may_hit)) {
+        bundlegen_cache_use *use = &caller->caches[function->cache.index];
+        if (BUNDLEGEN_LIKELY(
+                bundlegen_cache_search_find(function, use->cache, key, words, record, words)
+                    .entry)) {
+            BUNDLEGEN_INCREMENT(use->hits);
+            __builtin_memcpy(frame, record, function->result_size);
+            return SGX_SUCCESS;
+        }
+        BUNDLEGEN_INCREMENT(use->misses);
+        __builtin_memcpy(copy, key, function->frame_size);
+        status =
+            bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL_AND_CACHE, function, copy);
+    } else {
+        __builtin_memcpy(copy, key, function->frame_size);
+        status = bundlegen_cache_call_general(eid, interface, function, copy);
+    }
+    __builtin_memcpy(frame, copy, function->result_size);
+    return status;
+}
+
+static BUNDLEGEN_LOCKED bundlegen_cache_counters
+bundlegen_cache_sum(const bundlegen_session *session, size_t index)
+{
+    const bundlegen_cache *cache = bundlegen_bytes_at(
+        session->caches, bundlegen_cache_layout_offset(session->interface, index));
+    bundlegen_cache_counters sum = {.hits = session->ended_threads[index].hits,
+                                    .misses = session->ended_threads[index].misses,
+                                    .stale = session->ended_threads[index].stale,
+                                    .evictions = BUNDLEGEN_LOAD(cache->evictions),
+                                    .invalidations = BUNDLEGEN_LOAD(cache->invalidations),
+                                    .failed_audits = BUNDLEGEN_LOAD(cache->failed_audits)};
+    for (const bundlegen_caller *each = session->callers; each; each = each->next_in_session) {
+        sum.hits += BUNDLEGEN_LOAD(each->caches[index].hits);
+        sum.misses += BUNDLEGEN_LOAD(each->caches[index].misses);
+        sum.stale += BUNDLEGEN_LOAD(each->caches[index].stale);
+    }
+    return sum;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_cache_counters bundlegen_cache_count(
+    sgx_enclave_id_t eid, const bundlegen_interface *interface, const bundlegen_function *function)
+{
+    bundlegen_cache_counters sum = {0};
+    bundlegen_lock_take();
+    const bundlegen_session *session = bundlegen_session_find(eid);
+    if (session && session->interface->hash == interface->hash)
+        sum = bundlegen_cache_sum(session, function->cache.index);
+    bundlegen_lock_drop();
+    return sum;
+}

@@ -1,0 +1,78 @@
+/* A caller is one thread's handle on one enclave. Only that thread changes it. */
+#pragma once
+
+#include "host/session.h"
+#include "host/thread.h"
+#include "transport/mailbox.h"
+
+/* Where a thread stands towards one enclave. */
+typedef enum {
+    BUNDLEGEN_OUTSIDE,
+    BUNDLEGEN_IN_ECALL,      /* so whatever it calls now is nested in an ocall */
+    BUNDLEGEN_IN_HOST_WORKER /* it runs an ocall for another thread, and has no TCS */
+} bundlegen_position;
+
+typedef struct bundlegen_caller {
+    sgx_enclave_id_t eid;
+    const bundlegen_interface *interface;
+    bundlegen_session *session;
+    bundlegen_thread *thread;
+    bundlegen_position position;
+    bundlegen_bool is_sending; /* a signal handler's call must keep off the mailbox */
+    size_t channel;            /* its mailbox, or BUNDLEGEN_NO_CHANNEL */
+    bundlegen_mailbox_sender sender;
+    bundlegen_trace_path last_path;
+    struct bundlegen_caller *next_in_thread;
+    struct bundlegen_caller *next_in_session BUNDLEGEN_GUARDED;
+    bundlegen_cache_use caches[]; /* others may read the counts, atomically */
+} bundlegen_caller;
+
+/*
+ * What bundlegen_caller_leave restores. Nothing points to it, so an exception or a longjmp out of
+ * an ocall leaves nothing dangling. The thread then stays in that ocall, as it does for the SDK.
+ */
+typedef struct {
+    bundlegen_position position;
+    bundlegen_caller *inside;
+} bundlegen_nesting;
+
+BUNDLEGEN_INLINE bundlegen_nesting bundlegen_caller_enter(bundlegen_caller *caller,
+                                                          bundlegen_position position)
+{
+    bundlegen_nesting outer = {caller->position, caller->thread->inside};
+    caller->position = position;
+    caller->thread->inside = caller;
+    return outer;
+}
+
+BUNDLEGEN_INLINE void bundlegen_caller_leave(bundlegen_caller *caller, bundlegen_nesting outer)
+{
+    caller->position = outer.position;
+    caller->thread->inside = outer.inside;
+}
+
+/* The calling thread's handle on a session, or NULL if it has none. */
+BUNDLEGEN_INLINE bundlegen_caller *bundlegen_caller_find(const bundlegen_session *session)
+{
+    const bundlegen_thread *thread = bundlegen_thread_find();
+    bundlegen_caller *caller = thread ? thread->callers : NULL;
+    while (caller && caller->session != session)
+        caller = caller->next_in_thread;
+    return caller;
+}
+
+/* Whether the calling thread is in an ocall of this enclave. */
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_caller_is_nested(const bundlegen_session *session)
+{
+    const bundlegen_caller *caller = bundlegen_caller_find(session);
+    return caller && caller->position != BUNDLEGEN_OUTSIDE;
+}
+
+/* As bundlegen_caller_find, but it makes one if need be. NULL without memory. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED bundlegen_caller *
+bundlegen_caller_get(bundlegen_session *session);
+
+/* Frees a handle of the calling thread, or of one that is gone. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_caller_free(bundlegen_caller *caller);
+/* Frees the calling thread's handles on enclaves that are destroyed. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_caller_free_closed(void);

@@ -1,0 +1,111 @@
+#include "host/connect.h"
+
+#include <errno.h>
+
+#include "host/handshake.h"
+#include "host/lifetime.h"
+#include "host/transition.h"
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+#include "host/server.h"
+#endif
+
+/* Finds destroys that passed the runtime by. One may still be going on, so it takes two looks. */
+static BUNDLEGEN_RELOCKS void bundlegen_connect_close_destroyed(void)
+{
+    BUNDLEGEN_FOR_EACH_SESSION (session) {
+        sgx_target_info_t unused;
+        bundlegen_lock_drop();
+        sgx_status_t status = sgx_get_target_info(session->eid, &unused);
+        bundlegen_lock_take();
+        if (status == SGX_ERROR_INVALID_ENCLAVE_ID && session->seems_destroyed)
+            bundlegen_session_close(session);
+        session->seems_destroyed = status == SGX_ERROR_INVALID_ENCLAVE_ID;
+    }
+}
+
+static BUNDLEGEN_RELOCKS bundlegen_session *
+bundlegen_connect_get_session(sgx_enclave_id_t eid, const bundlegen_interface *interface)
+{
+    if (!bundlegen_session_find(eid))
+        bundlegen_connect_close_destroyed();
+    bundlegen_caller_free_closed();
+    bundlegen_session *session = bundlegen_session_find(eid);
+    if (session || !interface)
+        return session;
+    session = bundlegen_session_create(eid, interface);
+    if (!session)
+        return NULL;
+#if BUNDLEGEN_HAS_MARKED_ECALLS
+    session->ecalls.direction =
+        (bundlegen_direction){bundlegen_transition_serve, bundlegen_transition_flush};
+#endif
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+    session->ocalls.direction =
+        (bundlegen_direction){bundlegen_server_serve, bundlegen_server_flush};
+#endif
+    return session;
+}
+
+/* The handle comes first, since the handshake runs global constructors, whose ocalls may call back.
+ */
+static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_connect_join(bundlegen_session *session)
+{
+    bundlegen_lock_drop();
+    bundlegen_caller *caller = bundlegen_caller_get(session);
+    bundlegen_lock_take();
+    if (!caller)
+        return SGX_ERROR_OUT_OF_MEMORY;
+    sgx_status_t status = bundlegen_handshake_ensure(caller);
+    if (status != SGX_SUCCESS)
+        bundlegen_caller_free(caller);
+    if (status == SGX_ERROR_INVALID_ENCLAVE_ID || status == BUNDLEGEN_ERROR_MISMATCH)
+        bundlegen_session_close(session);
+    return status;
+}
+
+static BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_connect_first(sgx_enclave_id_t eid,
+                                                               const bundlegen_interface *interface)
+{
+    sgx_status_t status = interface ? SGX_ERROR_OUT_OF_MEMORY : SGX_ERROR_INVALID_STATE;
+    bundlegen_lifetime_start();
+    bundlegen_lock_take();
+    bundlegen_session *session = bundlegen_connect_get_session(eid, interface);
+    if (session) {
+        session->references++;
+        status = bundlegen_connect_join(session);
+        bundlegen_session_release(session);
+    }
+    bundlegen_lock_drop();
+    return status;
+}
+
+/* Makes the thread's handle on this enclave its first, and gives it; or NULL. */
+static bundlegen_caller *bundlegen_connect_move_to_front(sgx_enclave_id_t eid)
+{
+    bundlegen_thread *thread = bundlegen_thread_find();
+    if (!thread)
+        return NULL;
+    bundlegen_caller **link = &thread->callers;
+    while (*link && (*link)->eid != eid)
+        link = &(*link)->next_in_thread;
+    bundlegen_caller *caller = *link;
+    if (caller) {
+        *link = caller->next_in_thread;
+        caller->next_in_thread = thread->callers;
+        thread->callers = caller;
+    }
+    return caller;
+}
+
+BUNDLEGEN_INTERNAL __attribute__((noinline)) sgx_status_t bundlegen_connect_search(
+    sgx_enclave_id_t eid, const bundlegen_interface *interface, bundlegen_caller **caller)
+{
+    while ((*caller = bundlegen_connect_move_to_front(eid)) == NULL) {
+        int saved_errno = errno;
+        sgx_status_t status = bundlegen_connect_first(eid, interface);
+        errno = saved_errno;
+        BUNDLEGEN_TRY(status);
+    }
+    bundlegen_bool agrees = !interface || (*caller)->interface->hash == interface->hash;
+    return agrees ? SGX_SUCCESS : BUNDLEGEN_ERROR_MISMATCH;
+}

@@ -1,0 +1,58 @@
+#include "host/ecall.h"
+
+#include "host/connect.h"
+#if BUNDLEGEN_HAS_MARKED_ECALLS
+#include "host/request.h"
+#endif
+
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_unmarked(sgx_enclave_id_t eid,
+                                                              const bundlegen_interface *interface,
+                                                              bundlegen_sdk_ecall *ecall,
+                                                              uint32_t index, void *frame)
+{
+    bundlegen_caller *caller = NULL;
+    BUNDLEGEN_TRY(bundlegen_connect_get(eid, interface, &caller));
+    return bundlegen_transition_enter(caller, ecall, index, frame);
+}
+
+#if BUNDLEGEN_HAS_MARKED_ECALLS
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_frame(bundlegen_caller *caller,
+                                                           bundlegen_kind kind,
+                                                           const bundlegen_function *function,
+                                                           void *frame)
+{
+    bundlegen_bool is_bundle = function->flags & BUNDLEGEN_BUNDLE;
+    /* Inside an ocall it takes its own bridge, which is what allow() names. */
+    if (caller->position != BUNDLEGEN_OUTSIDE && !is_bundle) {
+        bundlegen_request_count_direct(caller);
+        return bundlegen_transition_enter(caller, sgx_ecall, function->sdk_id, frame);
+    }
+    bundlegen_host_ptr indirect = frame;
+    bundlegen_request request = {.kind = kind,
+                                 .subject = function->id,
+                                 .payload = frame,
+                                 .words = function->frame_size / 8,
+                                 .answer_words = bundlegen_size_in_words(function->result_size),
+                                 .is_direct = function->flags & BUNDLEGEN_DIRECT};
+    if (request.words > BUNDLEGEN_PAYLOAD_WORDS) {
+        request.payload = (void *)&indirect;
+        request.words = 1;
+        request.answer_words = 0;
+    }
+    if (BUNDLEGEN_LIKELY(!bundlegen_process.tracer.begin))
+        return bundlegen_request_send(caller, &request);
+    return bundlegen_request_send_traced(caller, &request,
+                                         is_bundle ? BUNDLEGEN_TRACE_BUNDLE : BUNDLEGEN_TRACE_CALL,
+                                         function->name);
+}
+
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send(sgx_enclave_id_t eid,
+                                                     const bundlegen_interface *interface,
+                                                     const bundlegen_function *function,
+                                                     void *frame)
+{
+    bundlegen_caller *caller = NULL;
+    BUNDLEGEN_TRY(bundlegen_connect_get(eid, interface, &caller));
+    return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame);
+}
+#endif

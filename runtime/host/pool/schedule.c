@@ -1,0 +1,128 @@
+#include "host/pool/schedule.h"
+
+#include "host/pool/cpus.h"
+#include "host/pool/workers.h"
+#include "host/session.h"
+
+/* A destroy that passes the runtime by waits for the workers inside, so they come out this often.
+ */
+#define BUNDLEGEN_RECALL_PERIOD (10 * BUNDLEGEN_MILLISECOND)
+/* No real transition is cheaper. A simulated one is, and should behave like the real thing. */
+#define BUNDLEGEN_LEAST_TRANSITION (2 * BUNDLEGEN_MICROSECOND)
+
+static BUNDLEGEN_LOCKED bundlegen_bool bundlegen_schedule_is_caller(const bundlegen_pool *pool,
+                                                                    const void *thread)
+{
+    for (uint64_t rest = pool->channels.active; rest; rest &= rest - 1)
+        if (pool->channels.uses[__builtin_ctzll(rest)].thread == thread)
+            return 1;
+    return 0;
+}
+
+/* The CPUs that the rest of the process keeps busy: other workers, and other enclaves' callers. */
+static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_count_busy_cpus(const bundlegen_pool *pool,
+                                                                    uint64_t now)
+{
+    unsigned busy = 0;
+    for (const bundlegen_session *other = bundlegen_process.sessions; other; other = other->next) {
+        const bundlegen_pool *ecalls = &other->ecalls, *ocalls = &other->ocalls;
+        if (ocalls != pool && now - ocalls->tuned_at < BUNDLEGEN_LATELY)
+            busy += ocalls->tuner.workers;
+        if (ecalls == pool || now - ecalls->tuned_at >= BUNDLEGEN_LATELY)
+            continue;
+        busy += ecalls->tuner.workers;
+        if (other == pool->session)
+            continue;
+        for (uint64_t rest = ecalls->channels.active; rest; rest &= rest - 1) {
+            const void *thread = ecalls->channels.uses[__builtin_ctzll(rest)].thread;
+            if (thread && !bundlegen_schedule_is_caller(&pool->session->ecalls, thread))
+                busy++;
+        }
+    }
+    return busy;
+}
+
+static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_most_workers(const bundlegen_pool *pool)
+{
+    if (pool->session->is_ending || bundlegen_process_mode() == BUNDLEGEN_MODE_DIRECT)
+        return 0;
+    return bundlegen_process.has_worker_limit ? bundlegen_process.worker_limit
+                                              : BUNDLEGEN_MAX_WORKERS;
+}
+
+/* Tells both sides how long to spin. With one CPU, that would only delay the other thread. */
+static void bundlegen_schedule_set_spins(bundlegen_pool *pool, const bundlegen_tuner_sample *sample,
+                                         unsigned cpus)
+{
+    uint64_t claim_ns = bundlegen_size_min(3 * sample->transition_ns, BUNDLEGEN_SPIN_NS / 2);
+    if (sample->insists && pool == &pool->session->ocalls)
+        claim_ns = BUNDLEGEN_SPIN_NS; /* the enclave cannot yield instead */
+    bundlegen_channel_memory *shared = pool->channels.shared;
+    bundlegen_channels_set(&shared->claim_pauses,
+                           cpus > 1 ? bundlegen_process_pauses_in(claim_ns) : 0);
+    bundlegen_channels_set(&shared->spin_pauses,
+                           cpus > 1 ? bundlegen_process_pauses_in(BUNDLEGEN_SPIN_NS) : 0);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
+{
+    if (!pool->channels.shared)
+        return;
+    uint64_t now = bundlegen_system_now();
+    unsigned cpus = bundlegen_cpus_count(now);
+    bundlegen_tuner_sample sample = {
+        .now = now,
+        .insists = bundlegen_process_mode() == BUNDLEGEN_MODE_SWITCHLESS,
+        .most = bundlegen_schedule_most_workers(pool),
+        .transition_ns = pool->transition_ns,
+        .woken = pool->woken,
+    };
+    if (sample.transition_ns < BUNDLEGEN_LEAST_TRANSITION)
+        sample.transition_ns = BUNDLEGEN_LEAST_TRANSITION;
+    bundlegen_channels_sample(&pool->channels, pool->tuned_at, &sample);
+    unsigned busy = bundlegen_schedule_count_busy_cpus(pool, now);
+    sample.cpus = cpus > busy ? cpus - busy : 0;
+
+    bundlegen_pool_set_tuner(pool, bundlegen_tuner_step(pool->tuner, &sample));
+    BUNDLEGEN_STORE(pool->is_crowded, sample.callers + pool->tuner.workers > sample.cpus);
+    bundlegen_workers_assign(pool);
+    bundlegen_schedule_set_spins(pool, &sample, cpus);
+    if (pool->tuner.workers && now - pool->recalled_at > BUNDLEGEN_RECALL_PERIOD) {
+        bundlegen_workers_recall(pool);
+        pool->recalled_at = now;
+    }
+    pool->tuned_at = now;
+    BUNDLEGEN_STORE(pool->tune_at, now + BUNDLEGEN_TUNING_PERIOD);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_schedule_tune_if_due(bundlegen_pool *pool, uint64_t now)
+{
+    if (now >= BUNDLEGEN_LOAD(pool->tune_at) && bundlegen_lock_try()) {
+        bundlegen_schedule_tune(pool);
+        bundlegen_lock_drop();
+    }
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_schedule_end_sample(bundlegen_pool *pool, bundlegen_meter *meter,
+                                                      uint64_t started, uint64_t overhead)
+{
+    uint64_t now = bundlegen_meter_end(meter, started, overhead);
+    if (now >= BUNDLEGEN_LOAD(pool->tune_at)) {
+        meter->sample_ended = 0; /* tuning is no gap of the caller's */
+        bundlegen_schedule_tune_if_due(pool, now);
+    }
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_schedule_request_worker(bundlegen_pool *pool, size_t channel)
+{
+    bundlegen_lock_take();
+    uint64_t now = bundlegen_system_now();
+    bundlegen_bool is_known = pool->channels.active & bundlegen_wire_channel_bit(channel);
+    pool->channels.uses[channel].active_at = now;
+    if (is_known && pool->tuner.workers && now < pool->tune_at)
+        bundlegen_workers_assign(pool);
+    else
+        bundlegen_schedule_tune(pool);
+    bundlegen_workers_wake(pool, channel);
+    bundlegen_lock_drop();
+}

@@ -1,0 +1,95 @@
+#include "host/pool/tuner.h"
+
+#include "base/size.h"
+
+#define BUNDLEGEN_MAX_DEBT_NS 500000
+#define BUNDLEGEN_REST_TIME (20 * BUNDLEGEN_MILLISECOND)
+#define BUNDLEGEN_CEILING_TIME (100 * BUNDLEGEN_MILLISECOND)
+#define BUNDLEGEN_SHRINK_VOTES 3
+
+static unsigned bundlegen_tuner_min(unsigned a, unsigned b)
+{
+    return a < b ? a : b;
+}
+
+/* Calls a second. A caller spins while its worker runs, so each of them needs a CPU. */
+static uint64_t bundlegen_tuner_throughput(const bundlegen_tuner_sample *sample, unsigned workers)
+{
+    uint64_t running = bundlegen_tuner_min(sample->callers, sample->cpus - workers);
+    uint64_t crossing = workers ? BUNDLEGEN_HAND_OVER_NS : sample->transition_ns;
+    uint64_t asked = running * BUNDLEGEN_SECOND / (sample->gap_ns + sample->work_ns + crossing + 1);
+    uint64_t served = workers * BUNDLEGEN_SECOND / (sample->work_ns + BUNDLEGEN_HAND_OVER_NS / 2);
+    return workers && served < asked ? served : asked;
+}
+
+static unsigned bundlegen_tuner_best_count(const bundlegen_tuner_sample *sample, unsigned most)
+{
+    /* A spinning worker must save callers a twentieth of a CPU, and raise their pace by a tenth. */
+    if (sample->calls_per_second * sample->transition_ns < BUNDLEGEN_SECOND / 20)
+        return 0;
+    unsigned best = 0;
+    uint64_t to_beat = bundlegen_tuner_throughput(sample, 0) / 10 * 11;
+    for (unsigned workers = 1; workers <= most && workers < sample->cpus; workers++) {
+        uint64_t throughput = bundlegen_tuner_throughput(sample, workers);
+        if (throughput > to_beat) {
+            best = workers;
+            to_beat = throughput + throughput / 50; /* one more has to earn its CPU too */
+        }
+    }
+    return best;
+}
+
+/*
+ * The debt grows where other programs keep the CPUs busy, since a woken worker then spins in its
+ * caller's place. When it is too large, workers rest.
+ */
+static bundlegen_tuner bundlegen_tuner_account(bundlegen_tuner tuner,
+                                               const bundlegen_tuner_sample *sample)
+{
+    /* The count may go back: the calls of a flush look served for a moment. */
+    uint64_t served = sample->served > tuner.served ? sample->served - tuner.served : 0;
+    tuner.debt_ns += (sample->woken - tuner.woken) * BUNDLEGEN_SPIN_NS;
+    tuner.debt_ns -= bundlegen_size_min(tuner.debt_ns, served * sample->transition_ns);
+    tuner.served += served;
+    tuner.woken = sample->woken;
+    if (tuner.debt_ns > BUNDLEGEN_MAX_DEBT_NS) {
+        tuner.debt_ns = BUNDLEGEN_MAX_DEBT_NS / 2;
+        tuner.rest_until = sample->now + BUNDLEGEN_REST_TIME;
+    }
+    return tuner;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_step(bundlegen_tuner tuner,
+                                                        const bundlegen_tuner_sample *sample)
+{
+    unsigned most = sample->most;
+    if (sample->now < tuner.ceiling_until)
+        most = bundlegen_tuner_min(most, tuner.ceiling);
+    if (sample->insists) {
+        most = bundlegen_tuner_min(most, sample->cpus > 1 ? sample->cpus / 2 : 1);
+        tuner.workers = bundlegen_tuner_min(sample->callers + sample->streams, most);
+        return tuner;
+    }
+
+    unsigned wanted = bundlegen_tuner_best_count(sample, most);
+    /* One quiet period may only mean that the callers were off their CPUs. */
+    tuner.shrink_votes = wanted < tuner.workers && sample->cpus > 1 ? tuner.shrink_votes + 1 : 0;
+    if (tuner.shrink_votes && tuner.shrink_votes <= BUNDLEGEN_SHRINK_VOTES)
+        wanted = tuner.workers;
+    tuner = bundlegen_tuner_account(tuner, sample);
+    if (sample->now < tuner.rest_until)
+        wanted = 0;
+    /* Whoever submits to a stream wants to get on with something else. */
+    unsigned for_streams = bundlegen_tuner_min(sample->streams, sample->cpus / 2);
+    tuner.workers = bundlegen_tuner_min(wanted > for_streams ? wanted : for_streams, most);
+    return tuner;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_cap(bundlegen_tuner tuner, unsigned workers,
+                                                       uint64_t now)
+{
+    tuner.ceiling = workers;
+    tuner.ceiling_until = now + BUNDLEGEN_CEILING_TIME;
+    tuner.workers = bundlegen_tuner_min(tuner.workers, workers);
+    return tuner;
+}

@@ -1,0 +1,40 @@
+/* Decides how many workers pay off. It is a pure function of what was measured. */
+#pragma once
+
+#include "port/host_system.h"
+
+#define BUNDLEGEN_HAND_OVER_NS 200
+#define BUNDLEGEN_SPIN_NS 100000 /* before a waiting thread goes to sleep */
+
+typedef struct {
+    uint64_t now;
+    bundlegen_bool insists; /* on workers wherever one can run */
+    unsigned cpus;          /* less those that other enclaves and the other direction use */
+    unsigned most;          /* workers, by the settings */
+    unsigned callers;       /* threads that have called lately */
+    unsigned streams;       /* that are in use */
+    uint64_t calls_per_second;
+    uint64_t work_ns; /* of one call, without its crossing */
+    uint64_t gap_ns;  /* between two calls of one thread */
+    uint64_t transition_ns;
+    uint64_t served; /* all calls that workers have run so far */
+    uint64_t woken;  /* all times that one was woken */
+} bundlegen_tuner_sample;
+
+/* It starts as all zeros. */
+typedef struct {
+    unsigned workers;      /* the decision */
+    unsigned shrink_votes; /* samples in a row that asked for fewer */
+    uint64_t debt_ns;      /* what waking workers has lately cost, less what they saved */
+    uint64_t served, woken;
+    uint64_t rest_until;
+    unsigned ceiling;
+    uint64_t ceiling_until;
+} bundlegen_tuner;
+
+BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_step(bundlegen_tuner tuner,
+                                                        const bundlegen_tuner_sample *sample);
+
+/* Allows no more than so many workers for a while, for lack of TCSs or of threads. */
+BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_cap(bundlegen_tuner tuner, unsigned workers,
+                                                       uint64_t now);

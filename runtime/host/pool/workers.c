@@ -1,0 +1,251 @@
+#include "host/pool/workers.h"
+
+#include "host/session.h"
+
+#define BUNDLEGEN_WORKER_IDLE_LIFE BUNDLEGEN_SECOND /* asleep, before its thread ends */
+
+#define BUNDLEGEN_WORKERS_ALIVE                                                                    \
+    (BUNDLEGEN_WORKERS_AWAKE | BUNDLEGEN_WORKER_ASLEEP | BUNDLEGEN_WORKER_LEAVING |                \
+     BUNDLEGEN_WORKER_ENDING)
+
+unsigned long bundlegen_libc_self(void) __asm__("pthread_self");
+
+static size_t bundlegen_workers_index(const bundlegen_worker *worker)
+{
+    return (size_t)(worker - worker->pool->workers);
+}
+
+static uint64_t bundlegen_workers_channels(const bundlegen_worker *worker)
+{
+    const bundlegen_channel_memory *shared = worker->pool->channels.shared;
+    return BUNDLEGEN_LOAD(shared->worker_channels[bundlegen_workers_index(worker)]);
+}
+
+static void bundlegen_workers_signal(bundlegen_worker *worker)
+{
+    BUNDLEGEN_ADD(worker->wake_count, 1);
+    bundlegen_system_futex_wake(&worker->wake_count);
+}
+
+BUNDLEGEN_INTERNAL unsigned bundlegen_workers_count(const bundlegen_pool *pool, unsigned states)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++) {
+        const bundlegen_worker *worker = &pool->workers[i];
+        if (worker->state & states && worker->thread.handle != bundlegen_libc_self())
+            count++;
+    }
+    return count;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_workers_are_serving(const bundlegen_pool *pool)
+{
+    return bundlegen_workers_count(pool, BUNDLEGEN_WORKER_SERVING | BUNDLEGEN_WORKER_LEAVING |
+                                             BUNDLEGEN_WORKER_DETACHED) != 0;
+}
+
+/* Tells callers which channels have a worker. */
+static BUNDLEGEN_LOCKED void bundlegen_workers_publish(bundlegen_pool *pool)
+{
+    uint64_t served = 0;
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
+        if (pool->workers[i].state & BUNDLEGEN_WORKERS_AWAKE)
+            served |= bundlegen_workers_channels(&pool->workers[i]);
+    bundlegen_channels_set(&pool->channels.shared->served_channels, served);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_workers_assign(bundlegen_pool *pool)
+{
+    uint64_t shares[BUNDLEGEN_MAX_WORKERS] = {0};
+    size_t count = pool->tuner.workers, turn = 0;
+    for (size_t channel = 0; count && channel < BUNDLEGEN_CHANNELS; channel++)
+        if (pool->channels.active & bundlegen_wire_channel_bit(channel))
+            shares[turn++ % count] |= bundlegen_wire_channel_bit(channel);
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
+        bundlegen_channels_set(&pool->channels.shared->worker_channels[i], shares[i]);
+    bundlegen_workers_publish(pool);
+}
+
+static BUNDLEGEN_LOCKED void bundlegen_workers_cap(bundlegen_pool *pool, unsigned count)
+{
+    bundlegen_pool_set_tuner(pool, bundlegen_tuner_cap(pool->tuner, count, bundlegen_system_now()));
+}
+
+static bundlegen_bool bundlegen_workers_has_backlog(const bundlegen_worker *worker)
+{
+    uint64_t rings = bundlegen_workers_channels(worker) & BUNDLEGEN_ALL_RINGS;
+    for (; rings; rings &= rings - 1) {
+        const bundlegen_ring *ring =
+            bundlegen_channels_ring(&worker->pool->channels, (size_t)__builtin_ctzll(rings));
+        if (bundlegen_channels_last_submitted(ring) > BUNDLEGEN_LOAD(ring->ticket) / 2)
+            return 1;
+    }
+    return 0;
+}
+
+/* Sleeps outside the enclave until there is work. Gives 0 if the worker is to end. */
+static BUNDLEGEN_RELOCKS bundlegen_bool bundlegen_workers_await_work(bundlegen_worker *worker)
+{
+    uint64_t end_at = bundlegen_system_now() + BUNDLEGEN_WORKER_IDLE_LIFE;
+    /* A submission pays for no fence, so one may cross a worker falling asleep: look again soon. */
+    uint64_t time = BUNDLEGEN_MILLISECOND;
+    while (worker->state & (BUNDLEGEN_WORKER_READY | BUNDLEGEN_WORKER_ASLEEP)) {
+        if (!bundlegen_workers_channels(worker))
+            worker->state = BUNDLEGEN_WORKER_ASLEEP;
+        bundlegen_workers_publish(worker->pool);
+        if (worker->state == BUNDLEGEN_WORKER_READY && !bundlegen_process.is_forking)
+            return 1;
+        if (bundlegen_system_now() >= end_at)
+            break;
+        int wake_count = BUNDLEGEN_LOAD(worker->wake_count);
+        bundlegen_lock_drop();
+        bundlegen_system_futex_wait(&worker->wake_count, wake_count, time);
+        bundlegen_lock_take();
+        time = BUNDLEGEN_WORKER_IDLE_LIFE;
+        if (worker->state == BUNDLEGEN_WORKER_ASLEEP && bundlegen_workers_has_backlog(worker))
+            worker->state = BUNDLEGEN_WORKER_READY;
+    }
+    return 0;
+}
+
+static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_workers_serve_once(bundlegen_worker *worker)
+{
+    bundlegen_pool *pool = worker->pool;
+    bundlegen_bool is_idle = 0;
+    worker->state = BUNDLEGEN_WORKER_SERVING;
+    bundlegen_lock_drop();
+    sgx_status_t status = pool->direction.serve(pool, bundlegen_workers_index(worker), &is_idle);
+    bundlegen_lock_take();
+    if (worker->state == BUNDLEGEN_WORKER_SERVING)
+        worker->state = is_idle ? BUNDLEGEN_WORKER_ASLEEP : BUNDLEGEN_WORKER_READY;
+    return status;
+}
+
+static void *bundlegen_workers_main(void *argument)
+{
+    bundlegen_worker *worker = argument;
+    bundlegen_pool *pool = worker->pool;
+    bundlegen_system_become_worker();
+    bundlegen_lock_take();
+    worker->thread.id = bundlegen_system_thread_id();
+    sgx_status_t status = SGX_SUCCESS;
+    while (status == SGX_SUCCESS && bundlegen_workers_await_work(worker))
+        status = bundlegen_workers_serve_once(worker);
+
+    bundlegen_bool is_detached = worker->state == BUNDLEGEN_WORKER_DETACHED;
+    worker->state = is_detached ? BUNDLEGEN_WORKER_ABSENT : BUNDLEGEN_WORKER_ENDED;
+    if (status == SGX_ERROR_OUT_OF_TCS || status == SGX_ERROR_OUT_OF_MEMORY)
+        bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE));
+    else if (status != SGX_SUCCESS)
+        bundlegen_session_mark_dead(pool->session, status);
+    bundlegen_workers_publish(pool);
+    bundlegen_session_release(pool->session);
+    bundlegen_lock_drop();
+    return NULL;
+}
+
+static BUNDLEGEN_RELOCKS void bundlegen_workers_join_ended(bundlegen_pool *pool)
+{
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++) {
+        bundlegen_worker *worker = &pool->workers[i];
+        if (worker->state != BUNDLEGEN_WORKER_ENDED)
+            continue;
+        bundlegen_system_thread thread = worker->thread;
+        worker->state = BUNDLEGEN_WORKER_JOINING;
+        bundlegen_lock_drop();
+        bundlegen_system_join(thread);
+        bundlegen_lock_take();
+        worker->state = BUNDLEGEN_WORKER_ABSENT;
+        /* Releases the thread's TCS to the next try of bundlegen_transition_enter. */
+        BUNDLEGEN_RELEASE(pool->joined, pool->joined + 1);
+    }
+}
+
+static BUNDLEGEN_LOCKED void bundlegen_workers_wake_one(bundlegen_worker *worker)
+{
+    bundlegen_pool *pool = worker->pool;
+    if (worker->state == BUNDLEGEN_WORKER_ASLEEP) {
+        bundlegen_workers_signal(worker);
+    } else if (worker->state != BUNDLEGEN_WORKER_ABSENT) {
+        return;
+    } else if (bundlegen_system_start_thread(&worker->thread, bundlegen_workers_main, worker)) {
+        pool->session->references++;
+    } else {
+        bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE));
+        return;
+    }
+    worker->state = BUNDLEGEN_WORKER_READY;
+    pool->woken++;
+    bundlegen_workers_publish(pool);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_workers_wake(bundlegen_pool *pool, size_t channel)
+{
+    bundlegen_workers_join_ended(pool);
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS && !pool->session->is_ending; i++)
+        if (bundlegen_workers_channels(&pool->workers[i]) & bundlegen_wire_channel_bit(channel))
+            bundlegen_workers_wake_one(&pool->workers[i]);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_workers_recall(bundlegen_pool *pool)
+{
+    BUNDLEGEN_ADD(pool->channels.shared->leave_count, 1);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_workers_resume(bundlegen_pool *pool)
+{
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
+        if (pool->workers[i].state == BUNDLEGEN_WORKER_READY)
+            bundlegen_workers_signal(&pool->workers[i]);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_workers_retire(bundlegen_pool *pool)
+{
+    if (!pool->channels.shared)
+        return;
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++) {
+        bundlegen_worker *worker = &pool->workers[i];
+        if (worker->state == BUNDLEGEN_WORKER_SERVING) {
+            worker->state = BUNDLEGEN_WORKER_LEAVING;
+        } else if (worker->state & (BUNDLEGEN_WORKER_READY | BUNDLEGEN_WORKER_ASLEEP)) {
+            worker->state = BUNDLEGEN_WORKER_ENDING;
+            bundlegen_workers_signal(worker);
+        }
+    }
+    pool->tuner.workers = 0;
+    bundlegen_pool_set_tuner(pool, pool->tuner);
+    bundlegen_workers_assign(pool);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_workers_stop(bundlegen_pool *pool, uint64_t deadline)
+{
+    bundlegen_workers_retire(pool);
+    while (bundlegen_workers_count(pool, BUNDLEGEN_WORKER_ENDING) ||
+           (bundlegen_workers_count(pool, BUNDLEGEN_WORKER_LEAVING) &&
+            bundlegen_system_now() < deadline))
+        bundlegen_lock_pause();
+    for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
+        if (pool->workers[i].state == BUNDLEGEN_WORKER_LEAVING) {
+            bundlegen_libc_detach(pool->workers[i].thread.handle);
+            pool->workers[i].state = BUNDLEGEN_WORKER_DETACHED;
+        }
+    bundlegen_workers_join_ended(pool);
+}
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_workers_free_tcs(bundlegen_pool *pool, uint64_t joined)
+{
+    const unsigned unjoined =
+        BUNDLEGEN_WORKERS_ALIVE | BUNDLEGEN_WORKER_ENDED | BUNDLEGEN_WORKER_JOINING;
+    bundlegen_lock_take();
+    while (pool->joined == joined && bundlegen_workers_count(pool, unjoined)) {
+        unsigned alive = bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE);
+        if (alive)
+            bundlegen_workers_cap(pool, alive - 1);
+        bundlegen_workers_retire(pool);
+        bundlegen_lock_pause();
+        bundlegen_workers_join_ended(pool);
+    }
+    bundlegen_bool has_changed = pool->joined != joined;
+    bundlegen_lock_drop();
+    return has_changed;
+}

@@ -1,0 +1,28 @@
+/* Sends one request to the enclave, exactly once: by a worker if it can, else by a transition. */
+#pragma once
+
+#include "host/caller.h"
+
+typedef struct {
+    bundlegen_kind kind;
+    uint32_t subject;
+    void *payload; /* the reply replaces its first words */
+    size_t words;
+    size_t answer_words;
+    bundlegen_bool is_direct; /* it must run on the calling thread */
+} bundlegen_request;
+
+BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_UNLOCKED sgx_status_t
+bundlegen_request_send(bundlegen_caller *caller, const bundlegen_request *request);
+
+/* The same, and tells a tracer if there is one. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED sgx_status_t
+bundlegen_request_send_traced(bundlegen_caller *caller, const bundlegen_request *request,
+                              bundlegen_trace_kind kind, const char *name);
+
+/* For a call that had to stay on its thread. */
+BUNDLEGEN_INLINE void bundlegen_request_count_direct(bundlegen_caller *caller)
+{
+    BUNDLEGEN_ADD(caller->session->ecalls.channels.meters[caller->channel].direct, 1);
+    caller->last_path = BUNDLEGEN_TRACE_DIRECT;
+}

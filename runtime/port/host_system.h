@@ -1,0 +1,68 @@
+/*
+ * What the host's runtime needs of Linux on x86-64. None of it changes errno.
+ *
+ * It does without <unistd.h>, <pthread.h> and <stdio.h>, since it shares a file with the user's
+ * ocalls, which are often named `read` or `puts`.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Times are nanoseconds. */
+#define BUNDLEGEN_MICROSECOND ((uint64_t)1000)
+#define BUNDLEGEN_MILLISECOND ((uint64_t)1000000)
+#define BUNDLEGEN_SECOND ((uint64_t)1000000000)
+
+BUNDLEGEN_INTERNAL uint64_t bundlegen_system_now(void);
+BUNDLEGEN_INTERNAL void bundlegen_system_sleep(uint64_t time);
+BUNDLEGEN_INTERNAL void bundlegen_system_yield(void);
+
+/* Returns once `word` is not `value`, the time is up, or for no reason. */
+BUNDLEGEN_INTERNAL void bundlegen_system_futex_wait(const int *word, int value, uint64_t time);
+BUNDLEGEN_INTERNAL void bundlegen_system_futex_wake(const int *word);
+
+/* Zeroed pages that cost nothing until they are touched, or NULL. */
+BUNDLEGEN_INTERNAL void *bundlegen_system_map(size_t size);
+BUNDLEGEN_INTERNAL void bundlegen_system_unmap(void *pages, size_t size);
+
+typedef struct {
+    unsigned long handle;
+    long id; /* the kernel's, which the thread fills in itself */
+} bundlegen_system_thread;
+
+/* Differs between any two living threads. It costs one load. */
+BUNDLEGEN_INLINE uintptr_t bundlegen_system_thread_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+BUNDLEGEN_INTERNAL long bundlegen_system_thread_id(void);
+/* The thread takes no signal that is meant for the process. Gives whether it has started. */
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_start_thread(bundlegen_system_thread *thread,
+                                                                void *(*run)(void *),
+                                                                void *argument);
+/* Names the calling thread, and lets it use all CPUs that the process may. */
+BUNDLEGEN_INTERNAL void bundlegen_system_become_worker(void);
+/* Returns once the SDK can see that the thread is gone. */
+BUNDLEGEN_INTERNAL void bundlegen_system_join(bundlegen_system_thread thread);
+
+/* Those that the main thread or this one may run on. */
+BUNDLEGEN_INTERNAL size_t bundlegen_system_count_cpus(void);
+
+/* Reads the start of a file as a string, which is empty if there is nothing to read. */
+BUNDLEGEN_INTERNAL void bundlegen_system_read_file(const char *path, char *text, size_t size);
+/* Appends as much to the string as fits its `size`. */
+BUNDLEGEN_INTERNAL void bundlegen_system_append(char *text, size_t size, const char *more);
+/* Writes one line to standard error. */
+BUNDLEGEN_INTERNAL void bundlegen_system_warn(const char *before, const char *subject,
+                                              const char *after);
+
+/* The C library's own functions, under names that cannot clash. */
+int bundlegen_libc_detach(unsigned long) __asm__("pthread_detach");
+int bundlegen_libc_key_create(unsigned *, void (*)(void *)) __asm__("pthread_key_create");
+int bundlegen_libc_key_delete(unsigned) __asm__("pthread_key_delete");
+int bundlegen_libc_key_set(unsigned, const void *) __asm__("pthread_setspecific");
+int bundlegen_libc_at_fork(void (*)(void), void (*)(void),
+                           void (*)(void)) __asm__("pthread_atfork");
