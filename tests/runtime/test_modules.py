@@ -210,7 +210,10 @@ def test_the_shared_api_serves_interfaces_with_other_features(tmp_path, order):
     full = Enclave(
         """enclave {
             struct list { size_t n; [count=n] int *items; };
-            trusted { [bundle] public int ask(void); [bundle] public void twice([in, out] struct list *l); };
+            trusted {
+                [bundle] public int ask(void);
+                [bundle] public void twice([in, out] struct list *l);
+            };
             untrusted { [bundle] int answer(void); };
         };""",
         """#include "full_t.h"
