@@ -61,7 +61,7 @@ BUNDLEGEN_INLINE size_t bundlegen_cache_layout_offset(const bundlegen_interface 
         const bundlegen_function *function = interface->memoized.rows[i];
         size_t end =
             bundlegen_cache_layout_entry_offset(function, (size_t)function->cache.capacity + 1);
-        offset += bundlegen_size_round_up(end, _Alignof(bundlegen_cache));
+        offset += bundlegen_size_round_up(end, __alignof__(bundlegen_cache));
     }
     return offset;
 }

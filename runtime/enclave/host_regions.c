@@ -22,7 +22,7 @@ static sgx_status_t bundlegen_host_regions_validate(bundlegen_host_ptr start, si
 {
     uint64_t address = bundlegen_port_address(start);
     BUNDLEGEN_REQUIRE(!address || bundlegen_port_is_host_words(start, size));
-    BUNDLEGEN_REQUIRE(address % _Alignof(bundlegen_channel_memory) == 0);
+    BUNDLEGEN_REQUIRE(address % __alignof__(bundlegen_channel_memory) == 0);
     return SGX_SUCCESS;
 }
 

@@ -162,7 +162,7 @@ static sgx_status_t bundlegen_server_serve(bundlegen_server *server, bundlegen_h
     BUNDLEGEN_REQUIRE(
         bundlegen_port_is_host_words(request.channels, sizeof(bundlegen_channel_memory)));
     BUNDLEGEN_REQUIRE(
-        bundlegen_port_address(request.channels) % _Alignof(bundlegen_channel_memory) == 0);
+        bundlegen_port_address(request.channels) % __alignof__(bundlegen_channel_memory) == 0);
     BUNDLEGEN_REQUIRE(request.worker < BUNDLEGEN_MAX_WORKERS);
     bundlegen_port_fence();
     bundlegen_port_store(payload,
@@ -175,7 +175,7 @@ static sgx_status_t bundlegen_server_flush(bundlegen_server *server, bundlegen_h
     bundlegen_flush_request request;
     bundlegen_port_read_words(&request, payload, sizeof request / 8);
     BUNDLEGEN_REQUIRE(bundlegen_port_is_host_words(request.ring, sizeof(bundlegen_ring)));
-    BUNDLEGEN_REQUIRE(bundlegen_port_address(request.ring) % _Alignof(bundlegen_ring) == 0);
+    BUNDLEGEN_REQUIRE(bundlegen_port_address(request.ring) % __alignof__(bundlegen_ring) == 0);
     bundlegen_port_fence();
     bundlegen_port_store(payload,
                          bundlegen_serve_flush(server, request.ring, BUNDLEGEN_NO_CHANNEL));

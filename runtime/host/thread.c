@@ -17,7 +17,7 @@ BUNDLEGEN_INTERNAL bundlegen_thread *bundlegen_thread_get(void)
         void *more = NULL;
         if (thread->next)
             continue;
-        if (bundlegen_libc_memalign(&more, _Alignof(bundlegen_thread), sizeof *thread) != 0)
+        if (bundlegen_libc_memalign(&more, __alignof__(bundlegen_thread), sizeof *thread) != 0)
             return NULL;
         /* Releases the zeros to bundlegen_thread_find. */
         BUNDLEGEN_RELEASE(thread->next, (bundlegen_thread *)memset(more, 0, sizeof *thread));

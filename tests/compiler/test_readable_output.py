@@ -70,7 +70,8 @@ def test_the_banners_command_writes_the_same_files(cli, tmp_path, flags):
 def test_the_banner_lists_the_modules_that_have_markers(cli, tmp_path, file):
     cli("e.edl", *BUILTIN, files={"e.edl": LONG})
     banner, _, rest = generated(tmp_path)[file].partition("*/")
-    listed = re.findall(r"(?m)^ \*   (\w+/\S+)", banner)
+    contents = text.partition("carries these modules")[2].partition("*/")[0]
+    listed = re.findall(r"^ \*   (\w+/\S+)", contents, re.MULTILINE)
     assert "marshal/buffer" in listed
     assert set(listed) == set(re.findall(r"(?m)^/\* ---- (\S+)\.[ch] ---- \*/$", rest))
 

@@ -9,6 +9,10 @@ HEADER = """
     typedef __int128_t wide_t;
     extern int counter;
     #define NOTHING 0
+    #define ADVANCE (i++)
+    #define element_size 16
+    #define region 4
+    typedef int len;
 """
 FUNCTIONS = """
     [bundle] public int next(void);
@@ -17,6 +21,8 @@ FUNCTIONS = """
     [bundle] public int is_null([user_check] void *pointer, int other);
     [bundle] public frozen_t freeze(int value);
     [bundle] public size_t length([in, string] const char *text);
+    [bundle] public int sum(len left, int right);
+    [bundle] public void *nowhere(void);
     public int reset(void);"""
 ENCLAVE = """#include <string.h>
     #include "test_t.h"
@@ -27,6 +33,8 @@ ENCLAVE = """#include <string.h>
     int is_null(void *pointer, int other) { return !pointer + other; }
     frozen_t freeze(int value) { return (frozen_t){value}; }
     size_t length(const char *text) { return strlen(text); }
+    int sum(len left, int right) { return left + right; }
+    void *nowhere(void) { return NULL; }
     int reset(void) { int calls = counter; counter = 0; return calls; }"""
 
 FAILS = None
@@ -80,6 +88,11 @@ CASES = [
     ("int i = 0; data[i] = 0; { int i = 2; return data[i]; }", 7, 0),
     ("data[2] = 0; { int data[2]; return data[2]; }", FAILS, 0),
     ("int own[2]; own[1] = 1; return own[2];", FAILS, 0),
+    # Names from a header.
+    ("int i = 0; int s = data[i]; s += ADVANCE; return s + data[i];", 11, 0),
+    ("int i = 0; int s = data[i]; while (i < 2) { s += data[i]; s += ADVANCE; } return s;", 17, 0),
+    ("int len = 1; return sum(len, bump(&len));", 3, 0),
+    ("return NOTHING == nowhere();", 1, 0),
     # Operands at the ends of their ranges.
     ("wide_t i = 1; return data[(i << 64) + 1];", FAILS, 0),
     ("wide_t i = 1; return 1 << (i << 64);", FAILS, 0),

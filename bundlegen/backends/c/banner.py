@@ -17,9 +17,7 @@ def header_banner(plan: Plan, defines: Sequence[str], uses_edger8r: bool) -> str
     return comment("\n".join(_origin(plan, defines, uses_edger8r)))
 
 
-def source_banner(
-    plan: Plan, defines: Sequence[str], uses_edger8r: bool, side: Side, parts: Sequence[Part]
-) -> str:
+def source_banner(plan: Plan, defines: Sequence[str], uses_edger8r: bool, side: Side) -> str:
     lines = _origin(plan, defines, uses_edger8r)
     if side is Side.TRUSTED and plan.has_graphs:
         lines += [
@@ -28,12 +26,18 @@ def source_banner(
         ]
     elif side is Side.TRUSTED:
         lines.append("This enclave holds no graph interpreter.")
-    if parts:
-        lines += ["", "It carries these modules of the runtime:", "", *_contents(parts)]
     return comment("\n".join(lines))
 
 
-def _contents(parts: Sequence[Part]) -> Iterator[str]:
+def contents(parts: Sequence[Part]) -> str:
+    if not parts:
+        return ""
+    return comment(
+        "\n".join(["This file carries these modules of the runtime:", "", *_rows(parts)])
+    )
+
+
+def _rows(parts: Sequence[Part]) -> Iterator[str]:
     width = max(len(part.path) for part in parts)
     for part in parts:
         start = f"  {part.path:{width}}  "

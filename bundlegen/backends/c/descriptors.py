@@ -30,17 +30,15 @@ def size(value: Size, holder: str) -> str:
 
 
 def buffer(planned: Buffer, holder: str) -> Members:
-    """A bundlegen_buffer_declaration."""
-    members: Members = {
+    """All members of a bundlegen_buffer_declaration, in order."""
+    return {
         "pointer": f"&{holder}{planned.name}",
         "flags": " | ".join(_buffer_flags(planned)),
         "count": size(planned.count, holder),
         "size": size(planned.size, holder),
-        "element_size": size(planned.element, holder),
+        "multiple_of": size(planned.element, holder),
+        "deep": f"&{names.deep_struct(planned.deep_struct)}" if planned.deep_struct else "NULL",
     }
-    if planned.deep_struct:
-        members["deep"] = f"&{names.deep_struct(planned.deep_struct)}"
-    return members
 
 
 def field(function: FunctionPlan, planned: Field) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bundlegen.backends.c import names
 from bundlegen.backends.c.amalgamator import Runtime, public_headers, runtime_for, runtime_tag
-from bundlegen.backends.c.banner import header_banner, source_banner
+from bundlegen.backends.c.banner import contents, header_banner, source_banner
 from bundlegen.backends.c.bundles import RESUME_LINES, print_body
 from bundlegen.backends.c.edger8r import splice
 from bundlegen.backends.c.edger8r.lower import render_edl
@@ -98,7 +98,8 @@ def _source(plan: Plan, side: Side, request: Request, intels: bytes | None) -> s
         f"{side.value}.c.j2",
         plan,
         side,
-        banner=source_banner(plan, request.defines, bool(request.edger8r), side, runtime.parts),
+        banner=source_banner(plan, request.defines, bool(request.edger8r), side),
+        contents=contents(runtime.parts),
         runtime=runtime.text,
         bodies={bundle.name: print_body(bundle, functions) for bundle in bundles},
         intels_bridges=bridges or "",

@@ -19,7 +19,8 @@ class Declared(NamedTuple):
 
 
 class Builder:
-    def __init__(self, span: Span) -> None:
+    def __init__(self, span: Span, may_have_macros: bool) -> None:
+        self.may_have_macros = may_have_macros  # which could change any variable unseen
         self.span = span  # of the statement in hand
         self.steps: list[steps.Step] = []
         self.locals: dict[str, Declared] = {}  # the variables in scope
@@ -45,6 +46,8 @@ class Builder:
         """The value as it is now, whatever later steps change."""
         if isinstance(value, values.Literal | values.Temporary):
             return value
+        if ctype and ctype.base in self.locals:
+            ctype = None  # a variable hides the type's name
         if ctype is None and isinstance(value, values.Member | values.External):
             value = values.Apply(values.Helper.PROMOTE, (value,))  # it may be a bit-field
         return self.define("value", value, ctype)
@@ -59,12 +62,11 @@ class Builder:
         self.forget({name})
 
     def forget(self, written: Set[str]) -> None:
-        """Drops the checks of indexes that have changed. An external name may stand for any."""
-        is_unknown = not written <= self.locals.keys()
+        """Drops the checks of indexes that have changed."""
         self.checked = {
             (array, index): checked
             for (array, index), checked in self.checked.items()
-            if isinstance(index, values.Literal) or not (is_unknown or index.name in written)
+            if isinstance(index, values.Literal) or index.name not in written
         }
 
     @contextmanager

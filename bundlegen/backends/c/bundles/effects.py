@@ -51,7 +51,7 @@ def variable_of(node: Node | None) -> str | None:
     return None
 
 
-def names_read(node: body.Expression) -> set[str]:
+def names_read(node: Node) -> set[str]:
     return {name for part in walk(node) if (name := variable_of(part)) and not is_literal(name)}
 
 

@@ -13,6 +13,7 @@ from bundlegen.model.types import CType, Extent, Kind, Sibling
 
 _INT = CType("int", Kind.INTEGER)
 _SIZE = CType("size_t", Kind.INTEGER, (True,))
+_ADDRESS = CType("void", Kind.VOID, (True,)).pointer()
 _NUMBERS = (Kind.INTEGER, Kind.FLOATING, Kind.ENUM)
 _INT_BITS = 32  # no operand of a shift is narrower, once it is promoted
 _INTEGER = re.compile(r"(0x[0-9a-f]+|[0-9]+)[ul]*", re.IGNORECASE)
@@ -61,7 +62,8 @@ class ExpressionLowering:
             case body.Operator("&&" | "||" as symbol, (left, right)):
                 return self._short_circuit(left, symbol, right)
             case body.Operator(symbol, (left, right)):
-                return self._binary(self._before([right], left), symbol, self.value(right))
+                ctype = _ADDRESS if symbol in ("==", "!=") and self._gives_pointer(right) else None
+                return self._binary(self._before([right], left, ctype), symbol, self.value(right))
             case body.Operator(symbol, operands):
                 return _unary(symbol, self.value(operands[0]))
             case body.Cast(ctype, operand):
@@ -140,6 +142,10 @@ class ExpressionLowering:
         """The value of `node`, saved if the operands after it might change it."""
         value = self.value(node)
         return self._builder.save(value, ctype) if self._may_change(later, node) else value
+
+    def _gives_pointer(self, node: body.Expression) -> bool:
+        """What is compared with it may be a macro for 0, which a saved int would no longer be."""
+        return isinstance(node, body.Call) and bool(self._functions[node.function].result.pointers)
 
     def _may_change(self, later: Sequence[body.Expression], node: body.Expression) -> bool:
         read = effects.names_read(node)
@@ -262,7 +268,9 @@ class ExpressionLowering:
         builder = self._builder
         start, index = self.value(node.region), self.value(node.index)
         access: Access | None = None
-        if isinstance(start, values.Local) and isinstance(index, values.Literal | values.Local):
+        stays = values.Literal if builder.may_have_macros else values.Literal | values.Local
+        if isinstance(start, values.Local) and isinstance(index, stays):
+            assert isinstance(index, values.Literal | values.Local)
             access = start.name, index
             if _is_below(index, builder.locals[start.name].length):
                 return values.Element(start, index)

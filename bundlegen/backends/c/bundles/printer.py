@@ -51,7 +51,7 @@ class _Printer:
         match step:
             case steps.Define(span, variable, ctype, value):
                 name = spell(variable)
-                declared = ctype.declare(name) if ctype else f"__auto_type {name}"
+                declared = ctype.declare(name) if ctype else f"__extension__ __auto_type {name}"
                 self.line(f"{declared} = {spell(value)};", span)
             case steps.DefineZeroed(span, values.Local(name), ctype, dimensions):
                 bounds = "".join(f"[{bound.text}]" for bound in dimensions)

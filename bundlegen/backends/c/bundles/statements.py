@@ -12,7 +12,10 @@ from bundlegen.model.types import Kind
 
 def lower_body(bundle: Function, functions: Mapping[str, Function]) -> steps.Body:
     assert bundle.body
-    builder = Builder(bundle.body.span)
+    nodes = list(effects.walk(bundle.body))
+    declared = {node.name for node in nodes if isinstance(node, body.Declaration)}
+    declared |= {parameter.name for parameter in bundle.parameters}
+    builder = Builder(bundle.body.span, not effects.names_read(bundle.body) <= declared)
     for parameter in bundle.parameters:
         builder.declare(parameter.name, parameter.type)
     lowering = _StatementLowering(builder, bundle, functions)
@@ -20,7 +23,6 @@ def lower_body(bundle: Function, functions: Mapping[str, Function]) -> steps.Bod
         lowering.statement(statement)
     if builder.steps[-1:] != [steps.Succeed()]:
         builder.add(steps.Succeed())
-    nodes = list(effects.walk(bundle.body))
     return steps.Body(
         buffers=tuple(parameter.name for parameter in bundle.parameters if parameter.copy),
         has_calls=any(isinstance(node, body.Call) for node in nodes),
