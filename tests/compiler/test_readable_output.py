@@ -69,8 +69,8 @@ def test_the_banners_command_writes_the_same_files(cli, tmp_path, flags):
 @pytest.mark.parametrize("file", ["e_t.c", "e_u.c"])
 def test_the_banner_lists_the_modules_that_have_markers(cli, tmp_path, file):
     cli("e.edl", *BUILTIN, files={"e.edl": LONG})
-    banner, _, rest = generated(tmp_path)[file].partition("*/")
-    contents = text.partition("carries these modules")[2].partition("*/")[0]
+    text = generated(tmp_path)[file].partition("carries these modules")[2]
+    contents, _, rest = text.partition("*/")
     listed = re.findall(r"^ \*   (\w+/\S+)", contents, re.MULTILINE)
     assert "marshal/buffer" in listed
     assert set(listed) == set(re.findall(r"(?m)^/\* ---- (\S+)\.[ch] ---- \*/$", rest))
