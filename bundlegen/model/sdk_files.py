@@ -22,6 +22,14 @@ _FUNCTIONS = re.compile(
 )
 
 
+_SLEEPS_OR_WAKES = re.compile(r"sgx_thread_\w+_events?_ocall|pthread_(wait_timeout|wakeup)_ocall")
+
+
+def sleeps_or_wakes(ocall: Function) -> bool:
+    """Whether it is one of those with which the SDK puts a TCS to sleep or wakes it."""
+    return bool(_SLEEPS_OR_WAKES.fullmatch(ocall.name))
+
+
 def is_sdk_file(path: str) -> bool:
     folder, name = os.path.split(os.path.realpath(path))
     return name in _NAMES or os.path.isfile(os.path.join(folder, "sgx_edger8r.h"))

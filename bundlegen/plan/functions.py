@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bundlegen.model.interface import Direction, Function, Side
+from bundlegen.model.sdk_files import sleeps_or_wakes
 from bundlegen.plan.buffers import Buffer
 from bundlegen.plan.entries import Entry, EntryKind
 from bundlegen.plan.frames import Field, Frame, Role
@@ -34,6 +35,11 @@ class FunctionPlan:
     @property
     def is_bundle(self) -> bool:
         return self.source.body is not None
+
+    @property
+    def belongs_to_tcs(self) -> bool:
+        """Such an ocall stays on a worker, where any other goes to the thread that is waiting."""
+        return sleeps_or_wakes(self.source)
 
     @property
     def has_frame(self) -> bool:

@@ -87,6 +87,11 @@ class Plan:
             return None
         return next((o for o in self.ocalls.functions if _creates_thread(o.source)), None)
 
+    @property
+    def wrapped_ocalls(self) -> tuple[FunctionPlan, ...]:
+        """The unmarked ocalls, whose bridges the runtime runs on the thread that made the ecall."""
+        return tuple(o for o in self.ocalls.functions if self.has_marks and not o.is_marked)
+
     def features(self, side: Side) -> frozenset[Feature]:
         return self.enclave_features if side is Side.TRUSTED else self.host_features
 

@@ -29,16 +29,29 @@ typedef enum {
     BUNDLEGEN_REQUEST_AUDIT,         /* no payload */
 
     /* To the enclave, only by an ordinary ecall. */
-    BUNDLEGEN_REQUEST_HANDSHAKE, /* `handshake` */
-    BUNDLEGEN_REQUEST_PING,      /* `ping`. To the host it has no payload. */
+    BUNDLEGEN_REQUEST_HANDSHAKE, /* `handshake`; the answer is 1 if another host has come first */
+    BUNDLEGEN_REQUEST_DETACH, /* no payload */
+    BUNDLEGEN_REQUEST_PING,      /* `ping`; the answer is 1 if TCSs are bound. To the host: no payload */
     BUNDLEGEN_REQUEST_SERVE,     /* `serve`; the answer is 1 if the worker ran out of work */
     BUNDLEGEN_REQUEST_FLUSH,     /* `flush`; the answer is the number of calls run */
 
-    /* To the host, only by an ordinary ocall. The first two are about the message's channel. */
+    /* To the host, only by an ordinary ocall. The first three are about the message's channel. */
     BUNDLEGEN_REQUEST_AWAIT,    /* `await` */
     BUNDLEGEN_REQUEST_WORKER,   /* no payload */
+    BUNDLEGEN_REQUEST_STAGING, /* no payload; the host fills in the channel's `staging` */
     BUNDLEGEN_REQUEST_ALLOCATE, /* `allocate`; the answer is an address, or 0 */
-    BUNDLEGEN_REQUEST_FREE      /* `free` */
+    BUNDLEGEN_REQUEST_FREE,     /* `free` */
+    BUNDLEGEN_REQUEST_AWAIT_HOME, /* no payload; sleeps until the home thread has answered */
+
+    /* In the mailbox of a running ecall: from the worker to the home thread, which made the ecall. */
+    BUNDLEGEN_HOME_CALL,    /* as BUNDLEGEN_REQUEST_CALL of an ocall */
+    BUNDLEGEN_HOME_BATCH,   /* as BUNDLEGEN_REQUEST_BATCH of ocalls */
+    BUNDLEGEN_HOME_FORWARD, /* `task`, an ocall that has left the enclave. The enclave never sees it. */
+
+    /* The other way. */
+    BUNDLEGEN_HOME_RETURN, /* the ocall is done; as BUNDLEGEN_REPLY */
+    BUNDLEGEN_HOME_NESTED, /* `task`, an ecall within a forwarded ocall; it gets a BUNDLEGEN_REPLY */
+    BUNDLEGEN_HOME_ABANDON /* the home thread has ended within the ocall */
 } bundlegen_kind;
 
 /* The values of one field for all calls of a batch: call n takes the cell at start + n * step. */
@@ -72,21 +85,24 @@ typedef struct {
 /* The first request to an enclave. It hands in the host memory that the enclave keeps using. */
 typedef struct {
     uint64_t fingerprint; /* of the interface, as the host was compiled */
+    uint64_t nonce; /* differs between two hosts of one enclave, such as a parent and its child */
     uint64_t session;     /* means nothing to the enclave, which repeats it in each ocall message */
     bundlegen_host_ptr ocall_channels; /* a bundlegen_channel_memory, or none */
     bundlegen_host_ptr stop;           /* a word that changes when loops are to end */
     bundlegen_host_ptr caches;         /* or none */
 } bundlegen_handshake_request;
 
-/* Does nothing, so that the host can time a transition. */
+/* Lets the host time a transition, and learn the TCS policy. */
 typedef struct {
     uint64_t makes_ocall;
+    uint64_t leaves_trace; /* in the thread's state, which the next ping finds if TCSs are bound */
 } bundlegen_ping_request;
 
 /* Makes the calling thread a worker for a while. */
 typedef struct {
     bundlegen_host_ptr channels; /* a bundlegen_channel_memory */
     uint64_t worker;
+    bundlegen_host_ptr home; /* the enclave keeps the slot of the mailbox that it serves here, or none */
 } bundlegen_serve_request;
 
 /* Runs the calls that a stream holds. */
@@ -108,6 +124,12 @@ typedef struct {
     bundlegen_host_ptr memory;
 } bundlegen_free_request;
 
+/* Work that one host thread does for another. */
+typedef struct {
+    sgx_status_t (*run)(void *argument);
+    void *argument;
+} bundlegen_task;
+
 typedef union {
     bundlegen_word words[BUNDLEGEN_PAYLOAD_WORDS];
     uint64_t answer;
@@ -122,6 +144,7 @@ typedef union {
     bundlegen_await_request await;
     bundlegen_allocate_request allocate;
     bundlegen_free_request free;
+    bundlegen_task task;
 } __attribute__((may_alias)) bundlegen_payload;
 
 /* No request has padding, which would show the host old bytes of the enclave's stack. */
@@ -133,9 +156,9 @@ BUNDLEGEN_ASSERT_WORDS(bundlegen_batch_request, 1);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_ocall_batch_request, 3);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_graph_request, 4);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_prepared_graph_request, 1);
-BUNDLEGEN_ASSERT_WORDS(bundlegen_handshake_request, 5);
-BUNDLEGEN_ASSERT_WORDS(bundlegen_ping_request, 1);
-BUNDLEGEN_ASSERT_WORDS(bundlegen_serve_request, 2);
+BUNDLEGEN_ASSERT_WORDS(bundlegen_handshake_request, 6);
+BUNDLEGEN_ASSERT_WORDS(bundlegen_ping_request, 2);
+BUNDLEGEN_ASSERT_WORDS(bundlegen_serve_request, 3);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_flush_request, 1);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_await_request, 2);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_allocate_request, 1);

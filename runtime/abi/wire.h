@@ -4,7 +4,8 @@
  * A channel is a mailbox, which holds one call, or a ring, which holds a stream's calls. A caller
  * numbers its calls, and writes each into a slot with the header last. Whoever advances the
  * channel's ticket to that number runs the call: a worker, or the caller as it takes the call back.
- * The reply goes into the same slot.
+ * The reply goes into the same slot. While a worker runs an ecall from a mailbox, it sends that
+ * ecall's ocalls back through the slot, and the waiting caller runs them.
  */
 #pragma once
 
@@ -27,14 +28,22 @@ typedef struct {
 
 /* The ticket has its own cache line, which stays with the worker, so a claim costs no transfer. */
 typedef struct {
-    bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* twice the number of the last call claimed */
+    bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* twice the 32-bit number last claimed */
     bundlegen_slot slot BUNDLEGEN_CACHE_ALIGNED;
 } bundlegen_mailbox;
 
 typedef struct {
-    bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* the same, plus one while claimed calls run */
+    bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* the same in 64 bits, plus 1 while they run */
     bundlegen_slot slots[BUNDLEGEN_RING_SLOTS] BUNDLEGEN_CACHE_ALIGNED;
 } bundlegen_ring;
+
+/* The host alone writes this, and seldom. */
+typedef struct {
+    bundlegen_word staging; /* the address of BUNDLEGEN_STAGING_BYTES for copies of buffers, or 0 */
+    /* Of a mailbox for ocalls: a part of its owner's stack. A worker serves no other host thread. */
+    bundlegen_word owner_stack;
+    bundlegen_word owner_stack_size;
+} bundlegen_channel_info;
 
 /* One for each enclave and direction. The host alone writes the words at the top, and seldom. */
 typedef struct {
@@ -43,9 +52,12 @@ typedef struct {
     bundlegen_word claim_pauses;    /* how long a caller waits for a worker to claim its call */
     bundlegen_word spin_pauses;     /* how long anyone spins before sleeping */
     bundlegen_word worker_channels[BUNDLEGEN_MAX_WORKERS]; /* the bits of each worker's channels */
+    bundlegen_word process; /* differs between the processes that share the enclave after a fork */
+    bundlegen_word parent;  /* what `process` was at the fork */
+    bundlegen_channel_info infos[BUNDLEGEN_CHANNELS];
     bundlegen_mailbox mailboxes[BUNDLEGEN_MAILBOXES];
     bundlegen_ring rings[BUNDLEGEN_RINGS];
-    bundlegen_word staging[BUNDLEGEN_CHANNELS][BUNDLEGEN_STAGING_BYTES / 8]; /* copies of buffers */
+    
 } bundlegen_channel_memory;
 
 /* The argument of each ordinary ocall that the runtime makes. */
@@ -53,6 +65,7 @@ typedef struct {
     bundlegen_slot slot;
     bundlegen_word session; /* 0 before the handshake */
     bundlegen_word channel; /* or BUNDLEGEN_NO_CHANNEL */
+    bundlegen_word host_stack; /* where the enclave sees the calling thread's */
 } bundlegen_ocall_message;
 
 _Static_assert(sizeof(bundlegen_slot) == BUNDLEGEN_CACHE_LINE, "a call moves one cache line");
@@ -60,8 +73,8 @@ _Static_assert(BUNDLEGEN_CHANNELS == 64, "one word has a bit for each channel");
 _Static_assert(BUNDLEGEN_MAILBOXES % BUNDLEGEN_RINGS == 0, "a ring's index is its channel's rest");
 _Static_assert(offsetof(bundlegen_mailbox, slot) == 128, "the ticket is apart from the slot");
 _Static_assert(offsetof(bundlegen_ring, slots) == 128, "the ticket is apart from the slots");
-_Static_assert(offsetof(bundlegen_channel_memory, staging) % 128 == 0, "staging suits any type");
-BUNDLEGEN_ASSERT_WORDS(bundlegen_ocall_message, 10);
+
+BUNDLEGEN_ASSERT_WORDS(bundlegen_ocall_message, 11);
 
 /* From the top: 32 bits of the call's number, 24 of a function's id or a status, 8 of the kind. */
 BUNDLEGEN_INLINE uint64_t bundlegen_wire_header(uint64_t number, bundlegen_kind kind,
@@ -95,6 +108,12 @@ BUNDLEGEN_INLINE bundlegen_bool bundlegen_wire_is_reply(uint64_t header)
 BUNDLEGEN_INLINE bundlegen_bool bundlegen_wire_is_request(uint64_t header, uint64_t number)
 {
     return bundlegen_wire_number(header) == (uint32_t)number && !bundlegen_wire_is_reply(header);
+}
+
+/* A mailbox's ticket once the call with this header is claimed. */
+BUNDLEGEN_INLINE uint64_t bundlegen_wire_ticket(uint64_t header)
+{
+    return (uint64_t)2 * bundlegen_wire_number(header);
 }
 
 BUNDLEGEN_INLINE sgx_status_t bundlegen_wire_status(uint64_t reply)

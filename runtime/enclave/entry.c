@@ -1,6 +1,7 @@
 #include "enclave/entry.h"
 
 #include "enclave/host_regions.h"
+#include "port/enclave_sgx.h"
 #include "transport/slot.h"
 #if BUNDLEGEN_HAS_MARKED_ECALLS
 #include "enclave/server.h"
@@ -9,27 +10,39 @@
 #include "enclave/message.h"
 #endif
 
-static sgx_status_t bundlegen_entry_ping(const bundlegen_ping_request *request)
+static sgx_status_t bundlegen_entry_handshake(bundlegen_host_ptr payload)
 {
+    bundlegen_handshake_request request;
+    uint64_t is_taken = 0;
+    bundlegen_port_read_words(&request, payload, sizeof request / 8);
+    BUNDLEGEN_TRY(bundlegen_host_regions_attach(&request, &is_taken));
+    bundlegen_port_store(payload, is_taken);
+    return SGX_SUCCESS;
+}
+
+static sgx_status_t bundlegen_entry_ping(bundlegen_host_ptr payload)
+{
+    bundlegen_ping_request request;
+    bundlegen_port_read_words(&request, payload, sizeof request / 8);
+    bundlegen_port_store(payload, bundlegen_port_probe_tcs_policy(request.leaves_trace != 0));
 #if BUNDLEGEN_HAS_MARKED_OCALLS
-    if (request->makes_ocall)
+    if (request.makes_ocall)
         return bundlegen_message_request(BUNDLEGEN_REQUEST_PING, BUNDLEGEN_NO_CHANNEL, NULL, 0,
                                          NULL);
 #endif
-    (void)request;
     return SGX_SUCCESS;
 }
 
 static sgx_status_t bundlegen_entry_dispatch(bundlegen_host_ptr slot, uint64_t header)
 {
-    bundlegen_payload request;
     switch (bundlegen_wire_kind(header)) {
     case BUNDLEGEN_REQUEST_HANDSHAKE:
-        bundlegen_port_read_words(&request, bundlegen_slot_payload(slot), BUNDLEGEN_PAYLOAD_WORDS);
-        return bundlegen_host_regions_attach(&request.handshake);
+        return bundlegen_entry_handshake(bundlegen_slot_payload(slot));
+    case BUNDLEGEN_REQUEST_DETACH:
+        bundlegen_host_regions_detach();
+        return SGX_SUCCESS;
     case BUNDLEGEN_REQUEST_PING:
-        bundlegen_port_read_words(&request, bundlegen_slot_payload(slot), 1);
-        return bundlegen_entry_ping(&request.ping);
+        return bundlegen_entry_ping(bundlegen_slot_payload(slot));
     default:
 #if BUNDLEGEN_HAS_MARKED_ECALLS
         return bundlegen_server_run(slot, header);

@@ -10,9 +10,12 @@
 
 static const bundlegen_host_regions bundlegen_host_regions_none = {0};
 static const bundlegen_host_regions *bundlegen_host_regions_current = &bundlegen_host_regions_none;
+static bundlegen_bool bundlegen_host_regions_is_detached;
 
 BUNDLEGEN_INTERNAL_INLINE const bundlegen_host_regions *bundlegen_host_regions_get(void)
 {
+    if (BUNDLEGEN_LOAD(bundlegen_host_regions_is_detached))
+        return &bundlegen_host_regions_none;
     /* Acquires what bundlegen_host_regions_attach has released. */
     return BUNDLEGEN_ACQUIRE(bundlegen_host_regions_current);
 }
@@ -27,10 +30,10 @@ static sgx_status_t bundlegen_host_regions_validate(bundlegen_host_ptr start, si
 }
 
 BUNDLEGEN_INTERNAL sgx_status_t
-bundlegen_host_regions_attach(const bundlegen_handshake_request *request)
+bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64_t *is_taken)
 {
     static bundlegen_host_regions kept;
-    static int is_attached;
+    static uint64_t first_nonce;
     const bundlegen_interface *interface = &bundlegen_own_interface;
     bundlegen_host_regions offered = {.session = request->session,
                                       .ocall_channels = request->ocall_channels,
@@ -47,10 +50,17 @@ bundlegen_host_regions_attach(const bundlegen_handshake_request *request)
         offered.caches = request->caches;
 #endif
     bundlegen_port_fence();
-    if (!__atomic_exchange_n(&is_attached, 1, __ATOMIC_RELAXED)) {
+    uint64_t nonce = request->nonce | 1, earlier = 0;
+    if (__atomic_compare_exchange_n(&first_nonce, &earlier, nonce, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
         kept = offered;
         /* Releases `kept` to bundlegen_host_regions_get. */
         BUNDLEGEN_RELEASE(bundlegen_host_regions_current, &kept);
     }
+    *is_taken = earlier && earlier != nonce;
     return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_host_regions_detach(void)
+{
+    BUNDLEGEN_STORE(bundlegen_host_regions_is_detached, 1);
 }

@@ -1,4 +1,4 @@
-/* The host memory that the enclave keeps using. It is handed in once, checked, and never changed.
+/* The host memory that the enclave keeps using. It is handed in once, and checked.
  */
 #pragma once
 
@@ -6,6 +6,7 @@
 
 /* Each address is checked, or else none. */
 typedef struct {
+    
     uint64_t session;
     bundlegen_host_ptr ocall_channels;
     bundlegen_host_ptr stop;
@@ -16,7 +17,12 @@ typedef struct {
 /* All zero before the handshake. */
 BUNDLEGEN_INTERNAL_INLINE const bundlegen_host_regions *bundlegen_host_regions_get(void);
 
-/* Only the first good handshake counts. A later one is checked and answered, and changes nothing.
+/*
+ * Only the first good handshake counts. A later one is checked, and changes nothing. `*is_taken`
+ * says whether the first came from another host, whose addresses mean nothing to this one.
  */
 BUNDLEGEN_INTERNAL BUNDLEGEN_MUST_USE sgx_status_t
-bundlegen_host_regions_attach(const bundlegen_handshake_request *request);
+bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64_t *is_taken);
+
+/* Does without host memory from now on, so that any host may call. */
+BUNDLEGEN_INTERNAL void bundlegen_host_regions_detach(void);

@@ -4,11 +4,13 @@
 #include "enclave/interface.h"
 #include "port/enclave_sgx.h"
 #include "sgx_edger8r.h"
+#include "transport/channel.h"
 #include "transport/slot.h"
 
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_send(const bundlegen_message *message,
                                                        unsigned sdk_id, size_t channel)
 {
+    uint64_t host_stack = bundlegen_port_host_stack();
     bundlegen_host_ptr sent =
         bundlegen_port_allocate_on_host_stack(sizeof(bundlegen_ocall_message));
     bundlegen_host_ptr slot = BUNDLEGEN_HOST_MEMBER(sent, bundlegen_ocall_message, slot);
@@ -18,6 +20,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_send(const bundlegen_message *
                              bundlegen_host_regions_get()->session);
         bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(sent, bundlegen_ocall_message, channel),
                              channel);
+        bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(sent, bundlegen_ocall_message, host_stack), host_stack);
         bundlegen_slot_fill(slot, bundlegen_wire_header(0, message->kind, message->subject),
                             message->payload, message->words);
         status = bundlegen_port_ocall(sgx_ocall, sdk_id, sent);
@@ -41,6 +44,15 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_request(bundlegen_kind kind, s
                                  .answer = answer,
                                  .answer_words = answer ? 1 : 0};
     return bundlegen_message_send(&message, bundlegen_own_interface.first_ocall, channel);
+}
+
+BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared, size_t channel)
+{
+    bundlegen_host_ptr staging = bundlegen_channel_staging(shared, channel);
+    if (BUNDLEGEN_LIKELY(bundlegen_port_address(staging)))
+        return staging;
+    bundlegen_message_request(BUNDLEGEN_REQUEST_STAGING, channel, NULL, 0, NULL);
+    return bundlegen_channel_staging(shared, channel);
 }
 
 BUNDLEGEN_INTERNAL bundlegen_host_ptr bundlegen_port_allocate_staging(size_t size)

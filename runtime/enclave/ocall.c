@@ -5,7 +5,7 @@
 #include "marshal/frame.h"
 
 /* For a frame that fits the slot. */
-BUNDLEGEN_INLINE sgx_status_t bundlegen_ocall_send_frame(const bundlegen_ocall_channel *channel,
+BUNDLEGEN_INLINE sgx_status_t bundlegen_ocall_send_frame(bundlegen_ocall_channel *channel,
                                                          const bundlegen_function *function,
                                                          void *frame)
 {

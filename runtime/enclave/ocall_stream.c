@@ -7,10 +7,42 @@
 #include "include/bundlegen_enclave.h"
 #include "transport/stream.h"
 
-BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(const bundlegen_stream *stream)
+/* After a fork, each process has its own ring at the same address, and its own count of calls. */
+typedef struct {
+    bundlegen_stream stream;
+    uint64_t process; /* whose ring it follows */
+    bundlegen_bool has_moved;
+} bundlegen_ocall_stream;
+
+/* Has the stream go on from the last call in this process's ring, once all of them have run. */
+static sgx_status_t bundlegen_ocall_stream_follow_ring(bundlegen_ocall_stream *own)
 {
-    (void)stream;
-    return SGX_SUCCESS;
+    bundlegen_stream *stream = &own->stream;
+    for (;;) {
+        uint64_t ticket = bundlegen_port_load(BUNDLEGEN_HOST_MEMBER(stream->ring, bundlegen_ring, ticket));
+        uint64_t next = (ticket + 2) / 2 - ticket % 2;
+        uint64_t header = bundlegen_slot_header(bundlegen_channel_ring_slot(stream->ring, next));
+        if (!bundlegen_wire_is_request(header, next)) {
+            
+            stream->submitted = stream->delivered = ticket / 2;
+            own->process = BUNDLEGEN_CHANNEL_SETTING(stream->shared, process);
+            return SGX_SUCCESS;
+        }
+        BUNDLEGEN_TRY(bundlegen_port_stream_flush(stream, next, 1));
+    }
+}
+
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(bundlegen_stream *stream)
+{
+    bundlegen_ocall_stream *own = (bundlegen_ocall_stream *)stream;
+    bundlegen_host_ptr shared = bundlegen_host_regions_get()->ocall_channels;
+    BUNDLEGEN_REQUIRE_OR(bundlegen_port_address(shared) != 0, SGX_ERROR_ENCLAVE_LOST);
+    if (BUNDLEGEN_LIKELY(BUNDLEGEN_CHANNEL_SETTING(stream->shared, process) == own->process))
+        return SGX_SUCCESS;
+    bundlegen_bool is_child = BUNDLEGEN_CHANNEL_SETTING(stream->shared, parent) == own->process;
+    bundlegen_stream_deliver_or_lose(stream, is_child && !own->has_moved);
+    own->has_moved = 1;
+    return bundlegen_ocall_stream_follow_ring(own);
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_port_stream_request_worker(bundlegen_stream *stream)
@@ -36,7 +68,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_call_now(bundlegen_stream 
 
 BUNDLEGEN_INTERNAL void bundlegen_port_stream_release(bundlegen_stream *stream)
 {
-    bundlegen_ocall_channel_return_ring(stream->channel, stream->submitted);
+    bundlegen_ocall_channel_return(stream->channel);
 }
 
 BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(bundlegen_stream **opened)
@@ -46,17 +78,22 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(bundlegen_stream **opened)
     *opened = NULL;
     /* In a global constructor, the host has not handed its memory in yet. */
     BUNDLEGEN_REQUIRE_OR(bundlegen_port_address(shared) != 0, SGX_ERROR_INVALID_STATE);
-    bundlegen_stream *stream = malloc(sizeof *stream);
-    if (!stream)
-        return SGX_ERROR_OUT_OF_MEMORY;
-    for (size_t channel = BUNDLEGEN_MAILBOXES; channel < BUNDLEGEN_CHANNELS; channel++) {
-        const bundlegen_mailbox_sender *sender = bundlegen_ocall_channel_try_take(channel);
-        if (sender) {
-            bundlegen_stream_init(stream, shared, channel, sender->number);
-            *opened = stream;
-            return SGX_SUCCESS;
-        }
+    size_t channel = BUNDLEGEN_MAILBOXES;
+    while (channel < BUNDLEGEN_CHANNELS && !bundlegen_ocall_channel_try_take(channel))
+        channel++;
+    BUNDLEGEN_REQUIRE_OR(channel < BUNDLEGEN_CHANNELS, BUNDLEGEN_ERROR_TOO_MANY_STREAMS);
+    bundlegen_ocall_stream *own = malloc(sizeof *own);
+    sgx_status_t status = SGX_ERROR_OUT_OF_MEMORY;
+    if (own) {
+        bundlegen_stream_init(&own->stream, shared, channel, 0);
+        own->has_moved = 0;
+        status = bundlegen_ocall_stream_follow_ring(own);
     }
-    free(stream);
-    return BUNDLEGEN_ERROR_TOO_MANY_STREAMS;
+    if (status == SGX_SUCCESS) {
+        *opened = &own->stream;
+    } else {
+        free(own);
+        bundlegen_ocall_channel_return(channel);
+    }
+    return status;
 }

@@ -7,11 +7,15 @@
 #include "enclave/interface.h"
 #include "marshal/callee.h"
 #include "marshal/column.h"
+#include "transport/channel.h"
 #include "transport/serve.h"
 #include "transport/slot.h"
 #if BUNDLEGEN_HAS_CACHES
 #include "enclave/cache/audit.h"
 #include "enclave/cache/store.h"
+#endif
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+#include "enclave/home.h"
 #endif
 #if BUNDLEGEN_HAS_GRAPHS
 #include "enclave/graph/table.h"
@@ -20,7 +24,29 @@
 struct bundlegen_server {
     bundlegen_context context;
     unsigned until_audit;
+    bundlegen_host_ptr told_home; /* of a worker: `home` in its checked bundlegen_serve_request */
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+    bundlegen_home *home; /* of a worker, or NULL */
+#endif
 };
+
+/* Notes where the ocalls of the next call go. A stream's owner is not waiting, so it has no home.
+ */
+BUNDLEGEN_INLINE void bundlegen_server_set_home(bundlegen_server *server, size_t channel,
+                                                bundlegen_host_ptr slot, uint64_t header)
+{
+    if (channel == BUNDLEGEN_NO_CHANNEL)
+        return;
+    bundlegen_host_ptr home = channel < BUNDLEGEN_MAILBOXES ? slot : BUNDLEGEN_HOST_NULL;
+    bundlegen_port_store(server->told_home, bundlegen_port_address(home));
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+    if (server->home) {
+        server->home->slot = home;
+        server->home->number = bundlegen_wire_number(header);
+    }
+#endif
+    (void)header;
+}
 
 BUNDLEGEN_INLINE sgx_status_t bundlegen_server_find_function(uint64_t header,
                                                              const bundlegen_function **function)
@@ -131,7 +157,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *
     /* The private copy of the payload. For a small call it is the frame. */
     bundlegen_payload request __attribute__((aligned(BUNDLEGEN_CACHE_LINE)));
     unsigned kind = bundlegen_wire_kind(header);
-    (void)channel;
+    bundlegen_server_set_home(server, channel, slot, header);
     bundlegen_port_read_words(&request, bundlegen_slot_payload(slot), BUNDLEGEN_PAYLOAD_WORDS);
     if (!BUNDLEGEN_LIKELY(kind == BUNDLEGEN_REQUEST_CALL ||
                           kind == BUNDLEGEN_REQUEST_CALL_AND_CACHE))
@@ -149,8 +175,12 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_between_rounds(bundlegen_server *server)
 {
 #if BUNDLEGEN_HAS_CACHES
-    server->until_audit =
-        server->until_audit ? server->until_audit - 1 : bundlegen_cache_audit_next_slice();
+    if (server->until_audit--)
+        return;
+    /* The user's audit handler may make ocalls, and the last caller is waiting no more. */
+    if (bundlegen_port_address(server->told_home))
+        bundlegen_server_set_home(server, BUNDLEGEN_MAILBOXES, BUNDLEGEN_HOST_NULL, 0);
+    server->until_audit = bundlegen_cache_audit_next_slice();
 #endif
     (void)server;
 }
@@ -158,15 +188,26 @@ BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_between_rounds(bundlegen_server *s
 static sgx_status_t bundlegen_server_serve(bundlegen_server *server, bundlegen_host_ptr payload)
 {
     bundlegen_serve_request request;
-    bundlegen_port_read_words(&request, payload, sizeof request / 8);
+    bundlegen_port_read_words(&request, payload, offsetof(bundlegen_serve_request, home) / 8);
     BUNDLEGEN_REQUIRE(
         bundlegen_port_is_host_words(request.channels, sizeof(bundlegen_channel_memory)));
     BUNDLEGEN_REQUIRE(
         bundlegen_port_address(request.channels) % __alignof__(bundlegen_channel_memory) == 0);
     BUNDLEGEN_REQUIRE(request.worker < BUNDLEGEN_MAX_WORKERS);
     bundlegen_port_fence();
-    bundlegen_port_store(payload,
-                         bundlegen_serve_channels(server, request.channels, request.worker));
+    server->told_home = BUNDLEGEN_HOST_MEMBER(payload, bundlegen_serve_request, home);
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+    server->home =
+        bundlegen_home_register(BUNDLEGEN_CHANNEL_SETTING(request.channels, spin_pauses));
+#endif
+    bundlegen_bool is_idle = bundlegen_serve_channels(server, request.channels, request.worker);
+#if BUNDLEGEN_HAS_MARKED_OCALLS
+    if (server->home)
+        bundlegen_home_unregister(server->home);
+    server->home = NULL;
+#endif
+    server->told_home = BUNDLEGEN_HOST_NULL;
+    bundlegen_port_store(payload, is_idle);
     return SGX_SUCCESS;
 }
 
@@ -185,6 +226,7 @@ static sgx_status_t bundlegen_server_flush(bundlegen_server *server, bundlegen_h
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_server_run(bundlegen_host_ptr slot, uint64_t header)
 {
     bundlegen_server server;
+    server.told_home = BUNDLEGEN_HOST_NULL;
     bundlegen_context_init(&server.context, bundlegen_host_regions_get()->stop);
 #if BUNDLEGEN_HAS_CACHES
     static unsigned until_audit; /* goes on from one ecall to the next */

@@ -25,7 +25,8 @@ BUNDLEGEN_PUBLIC void bundlegen_set_max_workers(unsigned count)
 {
     bundlegen_lock_take();
     bundlegen_process.has_worker_limit = 1;
-    bundlegen_process.worker_limit = (unsigned)bundlegen_size_min(count, BUNDLEGEN_MAX_WORKERS);
+    if (!bundlegen_process.is_worker_limit_fixed)
+        bundlegen_process.worker_limit = (unsigned)bundlegen_size_min(count, BUNDLEGEN_MAX_WORKERS);
     bundlegen_api_apply_settings();
     bundlegen_lock_drop();
 }
@@ -40,6 +41,10 @@ static BUNDLEGEN_LOCKED bundlegen_counters bundlegen_api_count(const bundlegen_p
         sum.fallback += BUNDLEGEN_LOAD(pool->channels.meters[channel].fallback);
         sum.direct += BUNDLEGEN_LOAD(pool->channels.meters[channel].direct);
     }
+    if (pool == &pool->session->ocalls)
+        for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++)
+            sum.switchless +=
+                BUNDLEGEN_LOAD(pool->session->ecalls.channels.meters[channel].home_calls);
     sum.woken = pool->woken;
     sum.workers = bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_AWAKE);
     return sum;

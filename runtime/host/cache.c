@@ -3,6 +3,7 @@
 #include "host/cache_search.h"
 #include "host/connect.h"
 #include "host/ecall.h"
+#include "host/verify.h"
 #include "marshal/cache_record.h"
 #include "marshal/caller.h"
 #include "marshal/frame.h"
@@ -91,6 +92,7 @@ static BUNDLEGEN_COLD sgx_status_t bundlegen_cache_verify_hit(bundlegen_caller *
         bundlegen_system_sleep(100 * BUNDLEGEN_MICROSECOND);
     }
     BUNDLEGEN_INCREMENT(caller->caches[function->cache.index].stale);
+    bundlegen_verify_note(&caller->session->ecalls, function, BUNDLEGEN_FACT_STALE);
     bundlegen_system_warn(
         "the cache of `", function->name,
         "` held a stale entry: a function that changes its result lacks `invalidates`");
@@ -108,6 +110,8 @@ static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
     bundlegen_bool is_found =
         bundlegen_caller_measure(&lookup.call, function, frame, arena) == SGX_SUCCESS &&
         bundlegen_cache_find(&lookup, use->cache);
+    if (is_found)
+        bundlegen_verify_note(&caller->session->ecalls, function, BUNDLEGEN_FACT_HIT);
     if (is_found && bundlegen_process.verifies_caches) {
         BUNDLEGEN_INCREMENT(use->hits);
         return bundlegen_cache_verify_hit(caller, &lookup, arena);
@@ -125,18 +129,31 @@ static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
     return SGX_SUCCESS;
 }
 
+static bundlegen_bool bundlegen_cache_is_usable(const bundlegen_caller *caller,
+                                                const bundlegen_function *function)
+{
+    const bundlegen_session *session = caller->session;
+    /* A hit would hide a refusal by allow(), or that the enclave is gone. */
+    if (caller->position != BUNDLEGEN_OUTSIDE || BUNDLEGEN_LOAD(session->terminal_status))
+        return 0;
+    return session->caches && !bundlegen_sharing_is_split(session->eid) &&
+           (!bundlegen_process.verify.is_on ||
+            bundlegen_verify_allows_hits(&session->ecalls, function));
+}
+
 static __attribute__((noinline)) sgx_status_t
 bundlegen_cache_call_general(sgx_enclave_id_t eid, const bundlegen_interface *interface,
                              const bundlegen_function *function, void *frame)
 {
     bundlegen_caller *caller = NULL;
-    BUNDLEGEN_TRY(bundlegen_connect_get(eid, interface, &caller));
-    /* A hit would hide a refusal by allow(), or that the enclave is gone. */
-    if (caller->position != BUNDLEGEN_OUTSIDE || BUNDLEGEN_LOAD(caller->session->terminal_status))
-        return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame);
+    sgx_status_t status = bundlegen_connect_get(eid, interface, &caller);
+    if (status != SGX_ERROR_OUT_OF_MEMORY)
+        BUNDLEGEN_TRY(status);
+    if (status != SGX_SUCCESS || !bundlegen_cache_is_usable(caller, function))
+        return bundlegen_ecall_send(eid, interface, function, frame);
     bundlegen_arena arena;
     bundlegen_arena_init(&arena);
-    sgx_status_t status = bundlegen_cache_consult(caller, function, frame, &arena);
+    status = bundlegen_cache_consult(caller, function, frame, &arena);
     bundlegen_arena_destroy(&arena);
     return status;
 }
@@ -159,7 +176,7 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_cache_call(sgx_enclave_id_t eid
     bundlegen_caller *caller = bundlegen_connect_last_used(eid, interface);
     sgx_status_t status;
     if (caller && caller->position == BUNDLEGEN_OUTSIDE &&
-        BUNDLEGEN_LOAD(caller->session->may_hit)) {
+        BUNDLEGEN_LOAD(caller->session->may_hit) && !bundlegen_sharing_is_split(eid)) {
         bundlegen_cache_use *use = &caller->caches[function->cache.index];
         if (BUNDLEGEN_LIKELY(
                 bundlegen_cache_search_find(function, use->cache, key, words, record, words)
@@ -183,8 +200,7 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_cache_call(sgx_enclave_id_t eid
 static BUNDLEGEN_LOCKED bundlegen_cache_counters
 bundlegen_cache_sum(const bundlegen_session *session, size_t index)
 {
-    const bundlegen_cache *cache = bundlegen_bytes_at(
-        session->caches, bundlegen_cache_layout_offset(session->interface, index));
+    const bundlegen_cache *cache = session->ended_threads[index].cache;
     bundlegen_cache_counters sum = {.hits = session->ended_threads[index].hits,
                                     .misses = session->ended_threads[index].misses,
                                     .stale = session->ended_threads[index].stale,
@@ -205,7 +221,7 @@ BUNDLEGEN_INTERNAL bundlegen_cache_counters bundlegen_cache_count(
     bundlegen_cache_counters sum = {0};
     bundlegen_lock_take();
     const bundlegen_session *session = bundlegen_session_find(eid);
-    if (session && session->interface->hash == interface->hash)
+    if (session && session->caches && session->hash == interface->hash)
         sum = bundlegen_cache_sum(session, function->cache.index);
     bundlegen_lock_drop();
     return sum;

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "abi/cache_layout.h"
+#include "host/owner.h"
 
 static BUNDLEGEN_LOCKED bundlegen_caller *bundlegen_caller_create(bundlegen_session *session)
 {
@@ -15,13 +15,11 @@ static BUNDLEGEN_LOCKED bundlegen_caller *bundlegen_caller_create(bundlegen_sess
     if (!caller)
         return NULL;
     caller->eid = session->eid;
-    caller->interface = session->interface;
     caller->session = session;
     caller->thread = thread;
     caller->channel = BUNDLEGEN_NO_CHANNEL;
     for (size_t i = 0; i < session->cache_count; i++)
-        caller->caches[i].cache = bundlegen_bytes_at(
-            session->caches, bundlegen_cache_layout_offset(session->interface, i));
+        caller->caches[i].cache = session->ended_threads[i].cache;
     caller->next_in_session = session->callers;
     session->callers = caller;
     session->references++;
@@ -59,6 +57,10 @@ BUNDLEGEN_INTERNAL void bundlegen_caller_free(bundlegen_caller *caller)
         session->ended_threads[i].misses += caller->caches[i].misses;
         session->ended_threads[i].stale += caller->caches[i].stale;
     }
+    if (caller->thread->owned.pool == &session->ocalls)
+        bundlegen_owner_unregister(caller->thread);
+    if (caller->serving) /* its thread has ended within an ocall */
+        bundlegen_sharing_note_exit(session->users);
     bundlegen_channels_return(&session->ecalls.channels, caller->channel);
     bundlegen_session_release(session);
     free(caller);

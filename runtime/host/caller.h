@@ -8,18 +8,22 @@
 /* Where a thread stands towards one enclave. */
 typedef enum {
     BUNDLEGEN_OUTSIDE,
-    BUNDLEGEN_IN_ECALL,      /* so whatever it calls now is nested in an ocall */
-    BUNDLEGEN_IN_HOST_WORKER /* it runs an ocall for another thread, and has no TCS */
+    BUNDLEGEN_IN_ECALL,           /* so whatever it calls now is nested in an ocall */
+    BUNDLEGEN_IN_FORWARDED_OCALL, /* the same, but a worker has the TCS */
+    BUNDLEGEN_IN_POSTED_OCALL     /* one that came through a channel, and so allows no ecall */
 } bundlegen_position;
 
 typedef struct bundlegen_caller {
     sgx_enclave_id_t eid;
-    const bundlegen_interface *interface;
+    const bundlegen_interface *connected_to; /* atomic: NULL until its next call may go ahead */
     bundlegen_session *session;
     bundlegen_thread *thread;
     bundlegen_position position;
-    bundlegen_bool is_sending; /* a signal handler's call must keep off the mailbox */
-    size_t channel;            /* its mailbox, or BUNDLEGEN_NO_CHANNEL */
+    bundlegen_bool is_sending;              /* a signal handler's call must keep off the mailbox */
+    bundlegen_bool is_waiting;              /* for a worker that has claimed its call */
+    bundlegen_bool has_lost_worker;         /* by a fork during that wait */
+    const bundlegen_serve_request *serving; /* while it is a worker in the enclave */
+    size_t channel;                         /* its mailbox, or BUNDLEGEN_NO_CHANNEL */
     bundlegen_mailbox_sender sender;
     bundlegen_trace_path last_path;
     struct bundlegen_caller *next_in_thread;

@@ -23,18 +23,16 @@ static BUNDLEGEN_RELOCKS void bundlegen_connect_close_destroyed(void)
     }
 }
 
-static BUNDLEGEN_RELOCKS bundlegen_session *
-bundlegen_connect_get_session(sgx_enclave_id_t eid, const bundlegen_interface *interface)
+/* Has the session use this generated file's code. */
+static BUNDLEGEN_LOCKED void bundlegen_connect_adopt(bundlegen_session *session,
+                                                     const bundlegen_interface *interface)
 {
-    if (!bundlegen_session_find(eid))
-        bundlegen_connect_close_destroyed();
-    bundlegen_caller_free_closed();
-    bundlegen_session *session = bundlegen_session_find(eid);
-    if (session || !interface)
-        return session;
-    session = bundlegen_session_create(eid, interface);
-    if (!session)
-        return NULL;
+    session->is_orphaned = 0;
+    session->is_ending = !bundlegen_lifetime_watch_file(interface) || session->terminal_status;
+    if (session->interface == interface) /* other threads may be reading the rest */
+        return;
+    session->interface = interface;
+    session->sdk_ocalls = interface->sdk_ocalls;
 #if BUNDLEGEN_HAS_MARKED_ECALLS
     session->ecalls.direction =
         (bundlegen_direction){bundlegen_transition_serve, bundlegen_transition_flush};
@@ -42,24 +40,44 @@ bundlegen_connect_get_session(sgx_enclave_id_t eid, const bundlegen_interface *i
 #if BUNDLEGEN_HAS_MARKED_OCALLS
     session->ocalls.direction =
         (bundlegen_direction){bundlegen_server_serve, bundlegen_server_flush};
+    session->run_at_home = bundlegen_server_run_at_home;
 #endif
+}
+
+static BUNDLEGEN_RELOCKS bundlegen_session *
+bundlegen_connect_get_session(sgx_enclave_id_t eid, const bundlegen_interface *interface)
+{
+    if (!bundlegen_session_find(eid))
+        bundlegen_connect_close_destroyed();
+    bundlegen_caller_free_closed();
+    bundlegen_session *session = bundlegen_session_find(eid);
+    if (!session && interface)
+        session = bundlegen_session_create(eid, interface);
+    if (session && interface && session->is_orphaned && session->hash == interface->hash)
+        bundlegen_connect_adopt(session, interface);
     return session;
 }
 
 /* The handle comes first, since the handshake runs global constructors, whose ocalls may call back.
  */
-static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_connect_join(bundlegen_session *session)
+static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_connect_join(bundlegen_session *session,
+                                                             const bundlegen_interface *interface)
 {
+    if (interface && session->hash != interface->hash)
+        return BUNDLEGEN_ERROR_MISMATCH;
     bundlegen_lock_drop();
     bundlegen_caller *caller = bundlegen_caller_get(session);
     bundlegen_lock_take();
     if (!caller)
         return SGX_ERROR_OUT_OF_MEMORY;
-    sgx_status_t status = bundlegen_handshake_ensure(caller);
-    if (status != SGX_SUCCESS)
+    bundlegen_bool is_nested = caller->position != BUNDLEGEN_OUTSIDE;
+    sgx_status_t status = is_nested ? SGX_SUCCESS : bundlegen_handshake_ensure(caller);
+    if (status == SGX_SUCCESS && session->handshake == BUNDLEGEN_CONNECTED)
+        BUNDLEGEN_STORE(caller->connected_to, interface);
+    if (status == SGX_ERROR_INVALID_ENCLAVE_ID || status == BUNDLEGEN_ERROR_MISMATCH) {
         bundlegen_caller_free(caller);
-    if (status == SGX_ERROR_INVALID_ENCLAVE_ID || status == BUNDLEGEN_ERROR_MISMATCH)
         bundlegen_session_close(session);
+    }
     return status;
 }
 
@@ -72,7 +90,7 @@ static BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_connect_first(sgx_enclave_id_t 
     bundlegen_session *session = bundlegen_connect_get_session(eid, interface);
     if (session) {
         session->references++;
-        status = bundlegen_connect_join(session);
+        status = bundlegen_connect_join(session, interface);
         bundlegen_session_release(session);
     }
     bundlegen_lock_drop();
@@ -100,12 +118,13 @@ static bundlegen_caller *bundlegen_connect_move_to_front(sgx_enclave_id_t eid)
 BUNDLEGEN_INTERNAL __attribute__((noinline)) sgx_status_t bundlegen_connect_search(
     sgx_enclave_id_t eid, const bundlegen_interface *interface, bundlegen_caller **caller)
 {
-    while ((*caller = bundlegen_connect_move_to_front(eid)) == NULL) {
-        int saved_errno = errno;
-        sgx_status_t status = bundlegen_connect_first(eid, interface);
-        errno = saved_errno;
-        BUNDLEGEN_TRY(status);
-    }
-    bundlegen_bool agrees = !interface || (*caller)->interface->hash == interface->hash;
-    return agrees ? SGX_SUCCESS : BUNDLEGEN_ERROR_MISMATCH;
+    *caller = bundlegen_connect_move_to_front(eid);
+    const bundlegen_interface *known = *caller ? BUNDLEGEN_LOAD((*caller)->connected_to) : NULL;
+    if (known && (!interface || (*caller)->session->hash == interface->hash))
+        return SGX_SUCCESS;
+    int saved_errno = errno;
+    sgx_status_t status = bundlegen_connect_first(eid, interface);
+    errno = saved_errno;
+    *caller = bundlegen_connect_move_to_front(eid);
+    return status;
 }

@@ -9,7 +9,8 @@ BUNDLEGEN_INLINE bundlegen_caller *bundlegen_connect_last_used(sgx_enclave_id_t 
 {
     const bundlegen_thread *thread = bundlegen_thread_find();
     bundlegen_caller *caller = thread ? thread->callers : NULL;
-    if (BUNDLEGEN_LIKELY(caller && caller->eid == eid && caller->interface == interface))
+    if (BUNDLEGEN_LIKELY(caller && caller->eid == eid &&
+                         BUNDLEGEN_LOAD(caller->connected_to) == interface))
         return caller;
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "host/connect.h"
 #if BUNDLEGEN_HAS_MARKED_ECALLS
 #include "host/request.h"
+#include "host/verify.h"
 #endif
 
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_unmarked(sgx_enclave_id_t eid,
@@ -11,7 +12,10 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_unmarked(sgx_enclave_id_t e
                                                               uint32_t index, void *frame)
 {
     bundlegen_caller *caller = NULL;
-    BUNDLEGEN_TRY(bundlegen_connect_get(eid, interface, &caller));
+    sgx_status_t status = bundlegen_connect_get(eid, interface, &caller);
+    if (status == SGX_ERROR_OUT_OF_MEMORY) /* the call itself needs none */
+        return ecall(eid, (int)index, interface->sdk_ocalls, frame);
+    BUNDLEGEN_TRY(status);
     return bundlegen_transition_enter(caller, ecall, index, frame);
 }
 
@@ -24,12 +28,13 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_frame(bundlegen_caller *cal
     bundlegen_bool is_bundle = function->flags & BUNDLEGEN_BUNDLE;
     /* Inside an ocall it takes its own bridge, which is what allow() names. */
     if (caller->position != BUNDLEGEN_OUTSIDE && !is_bundle) {
+        bundlegen_verify_note(&caller->session->ecalls, function, BUNDLEGEN_FACT_REACHED);
         bundlegen_request_count_direct(caller);
         return bundlegen_transition_enter(caller, sgx_ecall, function->sdk_id, frame);
     }
     bundlegen_host_ptr indirect = frame;
     bundlegen_request request = {.kind = kind,
-                                 .subject = function->id,
+                                 .function = function,
                                  .payload = frame,
                                  .words = function->frame_size / 8,
                                  .answer_words = bundlegen_size_in_words(function->result_size),
@@ -52,7 +57,10 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send(sgx_enclave_id_t eid,
                                                      void *frame)
 {
     bundlegen_caller *caller = NULL;
-    BUNDLEGEN_TRY(bundlegen_connect_get(eid, interface, &caller));
+    sgx_status_t status = bundlegen_connect_get(eid, interface, &caller);
+    if (status == SGX_ERROR_OUT_OF_MEMORY && !(function->flags & BUNDLEGEN_BUNDLE))
+        return sgx_ecall(eid, (int)function->sdk_id, interface->sdk_ocalls, frame);
+    BUNDLEGEN_TRY(status);
     return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame);
 }
 #endif

@@ -44,7 +44,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_batch_send(sgx_enclave_id_t eid,
         return bundlegen_ecall_batch_send_nested(caller, function, request, done);
     bundlegen_host_ptr indirect = request;
     bundlegen_request sent = {.kind = BUNDLEGEN_REQUEST_BATCH,
-                              .subject = function->id,
+                              .function = function,
                               .payload = request,
                               .words = bundlegen_column_request_words(function),
                               .answer_words = 1,

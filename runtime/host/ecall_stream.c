@@ -6,12 +6,14 @@
 #include "host/ecall.h"
 #include "host/pool/schedule.h"
 #include "host/pool/wait.h"
+#include "host/verify.h"
 #include "marshal/frame.h"
 #include "transport/stream.h"
 
 typedef struct {
     bundlegen_stream stream;
     sgx_enclave_id_t eid;
+    long process;               /* in which it has connected */
     bundlegen_session *session; /* NULL until its first call, which names the interface */
 } bundlegen_ecall_stream;
 
@@ -21,7 +23,7 @@ BUNDLEGEN_INLINE bundlegen_session *bundlegen_ecall_stream_session(const bundleg
 }
 
 /* Inside an ocall, the thread may be the very one that the stream waits for. */
-BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(const bundlegen_stream *stream)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(bundlegen_stream *stream)
 {
     if (bundlegen_caller_is_nested(bundlegen_ecall_stream_session(stream)))
         return SGX_ERROR_ECALL_NOT_ALLOWED;
@@ -60,6 +62,12 @@ BUNDLEGEN_INTERNAL void bundlegen_port_stream_release(bundlegen_stream *stream)
     bundlegen_lock_drop();
 }
 
+BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared,
+                                                                        size_t channel)
+{
+    return bundlegen_channels_get_staging(shared, channel);
+}
+
 BUNDLEGEN_INTERNAL bundlegen_host_ptr bundlegen_port_allocate_staging(size_t size)
 {
     return malloc(size);
@@ -81,17 +89,21 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(sgx_enclave_id_t eid, bundle
     return SGX_SUCCESS;
 }
 
-/* At its first call, gives the stream a ring. */
+/* At its first call, gives the stream a ring. After a fork, has the child join the enclave. */
 static BUNDLEGEN_UNLOCKED BUNDLEGEN_COLD sgx_status_t
 bundlegen_ecall_stream_connect(bundlegen_ecall_stream *own, const bundlegen_interface *interface)
 {
     bundlegen_caller *caller = NULL;
     BUNDLEGEN_REQUIRE(own != NULL);
-    if (own->session)
-        return own->session->interface->hash == interface->hash ? SGX_SUCCESS
-                                                                : BUNDLEGEN_ERROR_MISMATCH;
+    if (own->session && own->session->hash != interface->hash)
+        return BUNDLEGEN_ERROR_MISMATCH;
     BUNDLEGEN_TRY(bundlegen_connect_get(own->eid, interface, &caller));
+    own->process = BUNDLEGEN_LOAD(bundlegen_process.id);
+    if (own->session)
+        return SGX_SUCCESS;
     bundlegen_channels *channels = &caller->session->ecalls.channels;
+    if (!channels->shared)
+        return SGX_ERROR_OUT_OF_MEMORY;
     bundlegen_lock_take();
     size_t channel = bundlegen_channels_take(channels, BUNDLEGEN_ALL_RINGS, NULL);
     if (channel != BUNDLEGEN_NO_CHANNEL) {
@@ -111,13 +123,16 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_stream_submit(
 {
     bundlegen_ecall_stream *own = (bundlegen_ecall_stream *)stream;
     sgx_status_t status = SGX_SUCCESS;
-    if (!own || !own->session || own->session->interface != interface)
+    if (!own || !own->session || own->session->interface != interface ||
+        own->process != BUNDLEGEN_LOAD(bundlegen_process.id))
         status = bundlegen_ecall_stream_connect(own, interface);
     if (status != SGX_SUCCESS) {
         if (future)
             *future = (bundlegen_future){stream, 0, status, BUNDLEGEN_NO_ERRNO};
         return status;
     }
+    if (bundlegen_process.verify.is_on && !(function->flags & BUNDLEGEN_DIRECT))
+        bundlegen_verify_note_stream(&own->session->ecalls, stream->channel, function);
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
     if (BUNDLEGEN_LIKELY(!tracer->begin) || function->flags & BUNDLEGEN_DIRECT)
         return bundlegen_stream_submit(stream, future, result, function, frame);

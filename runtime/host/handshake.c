@@ -1,5 +1,6 @@
 #include "host/handshake.h"
 
+#include "host/pool/schedule.h"
 #include "host/transition.h"
 
 static BUNDLEGEN_UNLOCKED uint64_t bundlegen_handshake_time_ping(bundlegen_caller *caller,
@@ -16,15 +17,26 @@ static BUNDLEGEN_UNLOCKED uint64_t bundlegen_handshake_time_ping(bundlegen_calle
     return quickest;
 }
 
-static BUNDLEGEN_RELOCKS void bundlegen_handshake_time_transitions(bundlegen_caller *caller)
+static BUNDLEGEN_UNLOCKED bundlegen_bool bundlegen_handshake_binds_tcs(bundlegen_caller *caller)
+{
+    uint64_t header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_PING, 0);
+    bundlegen_slot first = {.header = header, .payload.ping.leaves_trace = 1};
+    bundlegen_slot second = {.header = header};
+    return bundlegen_transition_request(caller, &first) != SGX_SUCCESS ||
+           bundlegen_transition_request(caller, &second) != SGX_SUCCESS || second.payload.answer;
+}
+
+static BUNDLEGEN_RELOCKS void bundlegen_handshake_measure(bundlegen_caller *caller)
 {
     bundlegen_session *session = caller->session;
     bundlegen_lock_drop();
+    bundlegen_bool binds_tcs = bundlegen_handshake_binds_tcs(caller);
     uint64_t ecall_ns = bundlegen_handshake_time_ping(caller, (bundlegen_ping_request){0});
     uint64_t both_ns = 0;
     if (session->ocalls.channels.shared)
         both_ns = bundlegen_handshake_time_ping(caller, (bundlegen_ping_request){.makes_ocall = 1});
     bundlegen_lock_take();
+    session->binds_tcs = binds_tcs;
     session->ecalls.transition_ns = ecall_ns;
     session->ocalls.transition_ns = both_ns > ecall_ns ? both_ns - ecall_ns : 0;
 }
@@ -37,6 +49,7 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_send(bundlegen_caller 
     bundlegen_slot slot = {
         .header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_HANDSHAKE, 0),
         .payload.handshake = {.fingerprint = bundlegen_descriptor_fingerprint(interface),
+                              .nonce = 2 * (uint64_t)BUNDLEGEN_LOAD(bundlegen_process.id),
                               .session = (uintptr_t)session,
                               .ocall_channels = session->ocalls.channels.shared,
                               .stop = &session->stop,
@@ -45,6 +58,23 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_send(bundlegen_caller 
     bundlegen_lock_drop();
     if (tracer->hide)
         tracer->hide(session->eid, (int)interface->first_ecall, (int)interface->first_ocall);
+    sgx_status_t status = bundlegen_transition_request(caller, &slot);
+    if (status == SGX_SUCCESS && slot.payload.answer) {
+        /* The other process must stop believing its caches before the enclave stops writing them.
+         */
+        bundlegen_sharing_split(session->eid);
+        slot.header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_DETACH, 0);
+        status = bundlegen_transition_request(caller, &slot);
+    }
+    bundlegen_lock_take();
+    return status;
+}
+
+/* The enclave has this process's addresses already. The ping shows whether it can be reached. */
+static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_rejoin(bundlegen_caller *caller)
+{
+    bundlegen_slot slot = {.header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_PING, 0)};
+    bundlegen_lock_drop();
     sgx_status_t status = bundlegen_transition_request(caller, &slot);
     bundlegen_lock_take();
     return status;
@@ -57,15 +87,23 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_handshake_ensure(bundlegen_caller *cal
         bundlegen_lock_pause();
     if (session->handshake == BUNDLEGEN_CONNECTED)
         return SGX_SUCCESS;
+    bundlegen_bool is_inherited = session->handshake == BUNDLEGEN_INHERITED;
     session->handshake = BUNDLEGEN_CONNECTING;
-    sgx_status_t status = bundlegen_handshake_send(caller);
+    if (session->users)
+        bundlegen_sharing_join(session->users, bundlegen_system_now() + BUNDLEGEN_GRACE_TIME);
+    sgx_status_t status =
+        is_inherited ? bundlegen_handshake_rejoin(caller) : bundlegen_handshake_send(caller);
     if (status != SGX_SUCCESS) {
-        session->handshake = BUNDLEGEN_UNCONNECTED;
+        session->handshake = is_inherited ? BUNDLEGEN_INHERITED : BUNDLEGEN_UNCONNECTED;
         return status;
     }
-    bundlegen_handshake_time_transitions(caller);
+    if (!is_inherited)
+        bundlegen_handshake_measure(caller);
     session->handshake = BUNDLEGEN_CONNECTED;
-    bundlegen_bool is_watched = bundlegen_process.tracer.begin || bundlegen_process.verifies_caches;
-    BUNDLEGEN_STORE(session->may_hit, !session->terminal_status && !is_watched);
+    BUNDLEGEN_STORE(session->ecalls.insists, bundlegen_schedule_should_insist());
+    BUNDLEGEN_STORE(session->ocalls.insists, bundlegen_schedule_should_insist());
+    bundlegen_bool is_watched = bundlegen_process.tracer.begin ||
+                                bundlegen_process.verifies_caches || bundlegen_process.verify.is_on;
+    BUNDLEGEN_STORE(session->may_hit, session->caches && !session->terminal_status && !is_watched);
     return SGX_SUCCESS;
 }

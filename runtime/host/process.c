@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abi/wire.h"
 #include "base/size.h"
 #include "port/port.h"
 
@@ -33,6 +34,20 @@ static BUNDLEGEN_LOCKED void bundlegen_process_read_mode(void)
     bundlegen_system_warn("ignoring BUNDLEGEN_MODE=", name, "; use auto, switchless or direct");
 }
 
+static BUNDLEGEN_LOCKED void bundlegen_process_read_worker_limit(void)
+{
+    const char *text = getenv("BUNDLEGEN_MAX_WORKERS");
+    if (!text || !*text)
+        return;
+    if (text[strspn(text, "0123456789")]) {
+        bundlegen_system_warn("ignoring BUNDLEGEN_MAX_WORKERS=", text, "; use a number");
+        return;
+    }
+    bundlegen_process.worker_limit =
+        (unsigned)bundlegen_size_min(strtoul(text, NULL, 10), BUNDLEGEN_MAX_WORKERS);
+    bundlegen_process.has_worker_limit = bundlegen_process.is_worker_limit_fixed = 1;
+}
+
 static uint64_t bundlegen_process_time_pauses(void)
 {
     const uint64_t pauses = 200;
@@ -53,4 +68,6 @@ BUNDLEGEN_INTERNAL void bundlegen_process_configure(void)
     bundlegen_process.verifies_caches = verifies && *verifies && strcmp(verifies, "0") != 0;
     bundlegen_process.pauses_per_ms = bundlegen_process_time_pauses();
     bundlegen_process_read_mode();
+    bundlegen_process_read_worker_limit();
+    BUNDLEGEN_STORE(bundlegen_process.id, bundlegen_system_process_id());
 }

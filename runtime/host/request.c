@@ -1,15 +1,19 @@
 #include "host/request.h"
 
+#include "host/home.h"
 #include "host/pool/schedule.h"
 #include "host/pool/wait.h"
 #include "host/transition.h"
+#include "host/verify.h"
 
 static sgx_status_t bundlegen_request_by_transition(bundlegen_caller *caller,
                                                     const bundlegen_request *request)
 {
     bundlegen_slot slot = {0};
-    bundlegen_slot_fill(&slot, bundlegen_wire_header(0, request->kind, request->subject),
-                        request->payload, request->words);
+    bundlegen_slot_fill(
+        &slot,
+        bundlegen_wire_header(0, request->kind, request->function ? request->function->id : 0),
+        request->payload, request->words);
     sgx_status_t status = bundlegen_transition_request(caller, &slot);
     if (!bundlegen_wire_is_reply(slot.header)) /* it failed on its way */
         slot.payload.answer = 0;
@@ -36,35 +40,6 @@ static sgx_status_t bundlegen_request_fall_back(bundlegen_caller *caller,
     return status;
 }
 
-/* After the first spin. Gives whether the call was withdrawn, and so will not run on a worker. */
-static BUNDLEGEN_COLD bundlegen_bool bundlegen_request_try_withdraw(bundlegen_caller *caller,
-                                                                    bundlegen_mailbox *mailbox)
-{
-    bundlegen_pool *pool = &caller->session->ecalls;
-    bundlegen_bool insists = bundlegen_process_mode() == BUNDLEGEN_MODE_SWITCHLESS;
-    uint64_t since = bundlegen_system_now();
-    while (!bundlegen_mailbox_is_claimed(&caller->sender, mailbox) &&
-           bundlegen_channel_has_worker(pool->channels.shared, caller->channel)) {
-        /* The worker may be waiting for this very CPU. */
-        if (insists || BUNDLEGEN_LOAD(pool->is_crowded))
-            bundlegen_system_yield();
-        if (!insists || bundlegen_system_now() - since > BUNDLEGEN_INSIST_TIME)
-            break;
-    }
-    return !bundlegen_mailbox_is_claimed(&caller->sender, mailbox) &&
-           bundlegen_mailbox_withdraw(&caller->sender, mailbox);
-}
-
-/* Gives the reply's header. If none can come any more, it makes one up that says why. */
-static BUNDLEGEN_COLD uint64_t bundlegen_request_await(bundlegen_pool *pool, bundlegen_slot *slot)
-{
-    sgx_status_t failure = bundlegen_wait_for_reply(pool, slot);
-    if (failure == SGX_SUCCESS)
-        return bundlegen_slot_header(slot);
-    slot->payload.answer = 0;
-    return bundlegen_wire_header(0, BUNDLEGEN_REPLY, failure);
-}
-
 BUNDLEGEN_INLINE sgx_status_t bundlegen_request_by_worker(bundlegen_caller *caller,
                                                           const bundlegen_request *request)
 {
@@ -73,13 +48,18 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_request_by_worker(bundlegen_caller *call
     bundlegen_mailbox *mailbox = &shared->mailboxes[caller->channel];
     bundlegen_meter *meter = &pool->channels.meters[caller->channel];
     uint64_t started = bundlegen_meter_start(meter, BUNDLEGEN_SAMPLE_SWITCHLESS, 0);
-    bundlegen_mailbox_send(&caller->sender, mailbox, request->kind, request->subject,
-                           request->payload, request->words);
-    uint64_t reply = bundlegen_slot_spin(&mailbox->slot, BUNDLEGEN_LOAD(shared->claim_pauses));
+    uint64_t sent = bundlegen_mailbox_send(mailbox, request->kind,
+                                           request->function ? request->function->id : 0,
+                                           request->payload, request->words);
+    uint64_t reply =
+        bundlegen_slot_spin_while(&mailbox->slot, sent, BUNDLEGEN_LOAD(shared->claim_pauses));
     if (!BUNDLEGEN_LIKELY(bundlegen_wire_is_reply(reply))) {
-        if (bundlegen_request_try_withdraw(caller, mailbox))
+        if (reply == sent &&
+            !bundlegen_wait_for_claim(pool, caller->channel, &caller->sender, sent))
             return bundlegen_request_fall_back(caller, request);
-        reply = bundlegen_request_await(pool, &mailbox->slot);
+        caller->is_waiting = 1;
+        reply = bundlegen_home_serve(caller, reply);
+        caller->is_waiting = caller->has_lost_worker = 0;
     }
     bundlegen_port_read_words(request->payload, &mailbox->slot.payload, request->answer_words);
     caller->sender.backoff = 0;
@@ -95,11 +75,8 @@ bundlegen_request_take_mailbox(bundlegen_caller *caller)
 {
     bundlegen_channels *channels = &caller->session->ecalls.channels;
     bundlegen_lock_take();
-    size_t channel = bundlegen_channels_take(channels, BUNDLEGEN_ALL_MAILBOXES, caller->thread);
+    caller->channel = bundlegen_channels_take(channels, BUNDLEGEN_ALL_MAILBOXES, caller->thread);
     bundlegen_lock_drop();
-    if (channel != BUNDLEGEN_NO_CHANNEL)
-        caller->sender.number = BUNDLEGEN_LOAD(channels->shared->mailboxes[channel].ticket) / 2;
-    caller->channel = channel;
 }
 
 /* No worker is at the mailbox. Gives whether the call should wait for one that is waking. */
@@ -110,8 +87,23 @@ static bundlegen_bool bundlegen_request_find_worker(bundlegen_caller *caller)
         ~BUNDLEGEN_LOAD(pool->channels.taken) & BUNDLEGEN_ALL_MAILBOXES)
         bundlegen_request_take_mailbox(caller);
     bundlegen_schedule_wake_if_needed(pool, caller->channel);
-    return bundlegen_process_mode() == BUNDLEGEN_MODE_SWITCHLESS &&
+    return BUNDLEGEN_LOAD(pool->insists) &&
            bundlegen_channel_has_worker(pool->channels.shared, caller->channel);
+}
+
+/* Under `bundlegen verify`. */
+static BUNDLEGEN_COLD sgx_status_t bundlegen_request_as_verified(bundlegen_caller *caller,
+                                                                 const bundlegen_request *request)
+{
+    bundlegen_pool *pool = &caller->session->ecalls;
+    if (!bundlegen_verify_wants_worker(pool, request->function))
+        return bundlegen_request_fall_back(caller, request);
+    sgx_status_t status = bundlegen_request_find_worker(caller)
+                              ? bundlegen_request_by_worker(caller, request)
+                              : bundlegen_request_fall_back(caller, request);
+    if (caller->last_path == BUNDLEGEN_TRACE_SWITCHLESS)
+        bundlegen_verify_log(pool, request->function, BUNDLEGEN_FACT_WORKER);
+    return status;
 }
 
 BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_request_send(bundlegen_caller *caller,
@@ -119,6 +111,7 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_request_send(bundlegen_caller *
 {
     bundlegen_channel_memory *shared = caller->session->ecalls.channels.shared;
     sgx_status_t status;
+    bundlegen_verify_note(&caller->session->ecalls, request->function, BUNDLEGEN_FACT_REACHED);
     /* A call made inside an ocall stays on its thread, in case it leads back to a waiting enclave.
      */
     if (request->is_direct || caller->thread->inside || caller->is_sending || !shared) {
@@ -128,8 +121,10 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_request_send(bundlegen_caller *
     }
     caller->is_sending = 1;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (bundlegen_mailbox_should_send(&caller->sender, shared, caller->channel) ||
-        bundlegen_request_find_worker(caller))
+    if (bundlegen_process.verify.is_on)
+        status = bundlegen_request_as_verified(caller, request);
+    else if (bundlegen_mailbox_should_send(&caller->sender, shared, caller->channel) ||
+             bundlegen_request_find_worker(caller))
         status = bundlegen_request_by_worker(caller, request);
     else
         status = bundlegen_request_fall_back(caller, request);

@@ -5,8 +5,8 @@
 
 typedef struct {
     bundlegen_kind kind;
-    uint32_t subject;
-    void *payload; /* the reply replaces its first words */
+    const bundlegen_function *function; /* NULL for a graph */
+    void *payload;                      /* the reply replaces its first words */
     size_t words;
     size_t answer_words;
     bundlegen_bool is_direct; /* it must run on the calling thread */

@@ -1,39 +1,23 @@
 #include "host/server.h"
 
-#include <stdlib.h>
-
-#include "host/caller.h"
+#include "host/home.h"
 #include "host/ocall.h"
+#include "host/owner.h"
 #include "host/pool/schedule.h"
 #include "host/pool/wait.h"
+#include "host/verify.h"
 #include "transport/serve.h"
 
-struct bundlegen_server {
-    const bundlegen_interface *interface;
-    bundlegen_caller *caller; /* this thread's, or NULL before the handshake */
-    bundlegen_nesting outer;
-    bundlegen_trace_path path;
-    bundlegen_context context;
-};
-
-BUNDLEGEN_INLINE void bundlegen_server_start(bundlegen_server *server,
-                                             const bundlegen_interface *interface,
-                                             bundlegen_caller *caller, bundlegen_trace_path path,
-                                             bundlegen_position position)
+/* The enclave has spun for nothing if it has left a request in the mailbox. */
+static void bundlegen_server_count_withdrawal(bundlegen_pool *pool, size_t channel)
 {
-    server->interface = interface;
-    server->caller = caller;
-    server->path = path;
-    bundlegen_context_init(&server->context, caller ? &caller->session->stop : NULL);
-    if (caller)
-        server->outer = bundlegen_caller_enter(caller, position);
-}
-
-BUNDLEGEN_INLINE void bundlegen_server_end(bundlegen_server *server)
-{
-    if (server->caller)
-        bundlegen_caller_leave(server->caller, server->outer);
-    bundlegen_arena_destroy(&server->context.arena);
+    bundlegen_slot *slot = &pool->channels.shared->mailboxes[channel].slot;
+    uint64_t header = bundlegen_slot_header(slot);
+    if (bundlegen_wire_is_reply(header))
+        return;
+    bundlegen_slot_reply(slot, header, SGX_SUCCESS); /* so that it counts once */
+    if (BUNDLEGEN_LOAD(pool->insists))
+        BUNDLEGEN_ADD(pool->lost_ns, BUNDLEGEN_SPIN_NS);
 }
 
 /* Counts a call. Gives the time if it is to be timed, or 0. */
@@ -49,6 +33,7 @@ BUNDLEGEN_INLINE uint64_t bundlegen_server_count(bundlegen_pool *pool, size_t ch
         return 0; /* a ring's ticket counts its calls */
     } else if (path == BUNDLEGEN_TRACE_FALLBACK) {
         BUNDLEGEN_INCREMENT(meter->fallback);
+        bundlegen_server_count_withdrawal(pool, channel);
         bundlegen_schedule_wake_if_needed(pool, channel);
         return bundlegen_meter_start(meter, BUNDLEGEN_SAMPLE_FALLBACK, pool->transition_ns);
     } else {
@@ -58,37 +43,106 @@ BUNDLEGEN_INLINE uint64_t bundlegen_server_count(bundlegen_pool *pool, size_t ch
     return 0;
 }
 
+typedef struct {
+    bundlegen_context *context;
+    const bundlegen_function *function;
+    bundlegen_payload *payload;
+    bundlegen_bool is_batch;
+} bundlegen_server_call;
+
+static sgx_status_t bundlegen_server_run(void *argument)
+{
+    const bundlegen_server_call *call = argument;
+    return bundlegen_ocall_run(call->context, call->function, call->payload, call->is_batch);
+}
+
+/* Runs the call on the thread that it belongs to, or in that thread's place. */
+BUNDLEGEN_INLINE sgx_status_t bundlegen_server_place(bundlegen_server *server, size_t channel,
+                                                     bundlegen_server_call *call)
+{
+    bundlegen_caller *caller = server->caller;
+    if (!server->is_worker) {
+        if (caller->position == BUNDLEGEN_IN_ECALL && bundlegen_home_slot(caller))
+            return bundlegen_home_forward(caller, (bundlegen_task){bundlegen_server_run, call});
+        return bundlegen_server_run(call);
+    }
+    bundlegen_thread *owner = NULL;
+    if (channel < BUNDLEGEN_MAILBOXES)
+        owner = BUNDLEGEN_LOAD(caller->session->ocalls.channels.owners[channel]);
+    bundlegen_owner_start_call(caller->thread, owner);
+    sgx_status_t status = bundlegen_server_run(call);
+    bundlegen_owner_end_call(caller->thread);
+    return status;
+}
+
+BUNDLEGEN_INLINE sgx_status_t bundlegen_server_find_call(bundlegen_server *server,
+                                                         bundlegen_slot *slot, uint64_t header,
+                                                         bundlegen_server_call *call)
+{
+    size_t id = bundlegen_wire_subject(header);
+    unsigned kind = bundlegen_wire_kind(header);
+    BUNDLEGEN_REQUIRE_OR(id < server->interface->ocalls.count, BUNDLEGEN_ERROR_MISMATCH);
+    *call = (bundlegen_server_call){
+        &server->context, server->interface->ocalls.rows[id], &slot->payload,
+        kind == BUNDLEGEN_REQUEST_BATCH || kind == BUNDLEGEN_HOME_BATCH};
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INLINE sgx_status_t bundlegen_server_trace(bundlegen_server *server, size_t channel,
+                                                     bundlegen_server_call *call,
+                                                     bundlegen_trace_path path)
+{
+    const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
+    bundlegen_verify_note(&server->caller->session->ocalls, call->function, BUNDLEGEN_FACT_REACHED);
+    if (tracer->begin)
+        tracer->begin(server->caller->eid, BUNDLEGEN_TRACE_OCALL, call->function->name);
+    sgx_status_t status = bundlegen_server_place(server, channel, call);
+    if (tracer->end)
+        tracer->end(path, call->is_batch ? call->payload->ocall_batch.done : 1, status);
+    return status;
+}
+
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *server,
                                                               size_t channel,
                                                               bundlegen_host_ptr slot,
                                                               uint64_t header)
 {
-    size_t id = bundlegen_wire_subject(header);
-    BUNDLEGEN_REQUIRE_OR(id < server->interface->ocalls.count, BUNDLEGEN_ERROR_MISMATCH);
-    const bundlegen_function *function = server->interface->ocalls.rows[id];
-    bundlegen_payload *payload = bundlegen_slot_payload(slot);
-    bundlegen_bool is_batch = bundlegen_wire_kind(header) == BUNDLEGEN_REQUEST_BATCH;
+    bundlegen_server_call call;
+    BUNDLEGEN_TRY(bundlegen_server_find_call(server, slot, header, &call));
     if (!server->caller)
-        return bundlegen_ocall_run(&server->context, function, payload, is_batch);
-
-    const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
+        return bundlegen_server_run(&call);
     bundlegen_pool *pool = &server->caller->session->ocalls;
+    if (bundlegen_process.verify.is_on && bundlegen_wire_channel_bit(channel) & BUNDLEGEN_ALL_RINGS)
+        bundlegen_verify_note_stream(pool, channel, call.function);
     bundlegen_trace_path path =
-        function->flags & BUNDLEGEN_DIRECT ? BUNDLEGEN_TRACE_DIRECT : server->path;
+        call.function->flags & BUNDLEGEN_DIRECT ? BUNDLEGEN_TRACE_DIRECT : server->path;
     uint64_t started = bundlegen_server_count(pool, channel, path);
-    if (tracer->begin)
-        tracer->begin(server->caller->eid, BUNDLEGEN_TRACE_OCALL, function->name);
-    sgx_status_t status = bundlegen_ocall_run(&server->context, function, payload, is_batch);
-    if (tracer->end)
-        tracer->end(path, is_batch ? payload->ocall_batch.done : 1, status);
+    sgx_status_t status = bundlegen_server_trace(server, channel, &call, path);
     if (started)
         bundlegen_schedule_end_sample(pool, &pool->channels.meters[channel], started, 0);
     return status;
 }
 
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_server_run_at_home(bundlegen_caller *caller,
+                                                             bundlegen_slot *slot, uint64_t header)
+{
+    bundlegen_server server;
+    bundlegen_server_call call;
+    BUNDLEGEN_INCREMENT(caller->session->ecalls.channels.meters[caller->channel].home_calls);
+    bundlegen_server_start(&server, caller->session->interface, caller, BUNDLEGEN_TRACE_SWITCHLESS,
+                           BUNDLEGEN_IN_POSTED_OCALL);
+    sgx_status_t status = bundlegen_server_find_call(&server, slot, header, &call);
+    if (status == SGX_SUCCESS)
+        status = bundlegen_server_trace(&server, BUNDLEGEN_NO_CHANNEL, &call, server.path);
+    bundlegen_server_end(&server);
+    return status;
+}
+
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_between_rounds(bundlegen_server *server)
 {
-    (void)server;
+    bundlegen_thread *self = server->caller->thread;
+    if (self->acts_for && BUNDLEGEN_LOAD(self->acts_for->lent.is_recalled))
+        bundlegen_owner_switch(self, NULL);
 }
 
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_server_serve(bundlegen_pool *pool, size_t worker,
@@ -98,9 +152,11 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_server_serve(bundlegen_pool *pool, siz
     if (!caller)
         return SGX_ERROR_OUT_OF_MEMORY;
     bundlegen_server server;
-    bundlegen_server_start(&server, caller->interface, caller, BUNDLEGEN_TRACE_SWITCHLESS,
-                           BUNDLEGEN_IN_HOST_WORKER);
+    bundlegen_server_start(&server, pool->session->interface, caller, BUNDLEGEN_TRACE_SWITCHLESS,
+                           BUNDLEGEN_IN_POSTED_OCALL);
+    server.is_worker = 1;
     *is_idle = bundlegen_serve_channels(&server, pool->channels.shared, worker);
+    bundlegen_owner_switch(caller->thread, NULL);
     bundlegen_server_end(&server);
     return SGX_SUCCESS;
 }
@@ -112,60 +168,10 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_server_flush(bundlegen_pool *pool, siz
     if (!caller)
         return SGX_ERROR_OUT_OF_MEMORY;
     bundlegen_server server;
-    bundlegen_server_start(&server, caller->interface, caller, BUNDLEGEN_TRACE_FALLBACK,
-                           BUNDLEGEN_IN_HOST_WORKER);
+    bundlegen_server_start(&server, pool->session->interface, caller, BUNDLEGEN_TRACE_FALLBACK,
+                           BUNDLEGEN_IN_POSTED_OCALL);
     *calls =
         bundlegen_serve_flush(&server, bundlegen_channels_ring(&pool->channels, channel), channel);
     bundlegen_server_end(&server);
-    return SGX_SUCCESS;
-}
-
-static sgx_status_t bundlegen_server_await(bundlegen_pool *pool, size_t channel,
-                                           const bundlegen_await_request *request)
-{
-    if (channel < BUNDLEGEN_MAILBOXES)
-        return bundlegen_wait_for_reply(pool, &pool->channels.shared->mailboxes[channel].slot);
-    return bundlegen_wait_for_stream(pool, channel, request->number, request->blocks != 0);
-}
-
-static sgx_status_t bundlegen_server_answer(bundlegen_server *server,
-                                            bundlegen_ocall_message *message)
-{
-    bundlegen_session *session = (bundlegen_session *)(uintptr_t)message->session;
-    bundlegen_payload *payload = &message->slot.payload;
-    switch (bundlegen_wire_kind(message->slot.header)) {
-    case BUNDLEGEN_REQUEST_CALL:
-    case BUNDLEGEN_REQUEST_BATCH:
-        return bundlegen_port_handle_request(server, message->channel, &message->slot,
-                                             message->slot.header);
-    case BUNDLEGEN_REQUEST_AWAIT:
-        return bundlegen_server_await(&session->ocalls, message->channel, &payload->await);
-    case BUNDLEGEN_REQUEST_WORKER:
-        bundlegen_schedule_request_worker(&session->ocalls, message->channel);
-        return SGX_SUCCESS;
-    case BUNDLEGEN_REQUEST_ALLOCATE:
-        payload->answer = (uintptr_t)malloc(payload->allocate.size);
-        return SGX_SUCCESS;
-    case BUNDLEGEN_REQUEST_FREE:
-        free(payload->free.memory);
-        return SGX_SUCCESS;
-    default: /* a ping */
-        return SGX_SUCCESS;
-    }
-}
-
-BUNDLEGEN_INTERNAL sgx_status_t
-bundlegen_server_handle_message(const bundlegen_interface *interface, void *argument)
-{
-    bundlegen_ocall_message *message = argument;
-    bundlegen_session *session = (bundlegen_session *)(uintptr_t)message->session;
-    /* A thread that the enclave has created gets its handle here. */
-    bundlegen_caller *caller = session ? bundlegen_caller_get(session) : NULL;
-    bundlegen_server server;
-    bundlegen_server_start(&server, interface, caller, BUNDLEGEN_TRACE_FALLBACK,
-                           BUNDLEGEN_IN_ECALL);
-    sgx_status_t status = bundlegen_server_answer(&server, message);
-    bundlegen_server_end(&server);
-    bundlegen_slot_reply(&message->slot, message->slot.header, status);
     return SGX_SUCCESS;
 }

@@ -1,10 +1,11 @@
 #include "host/session.h"
 
+#include <stdlib.h>
+
 #include "abi/cache_layout.h"
 #include "host/pool/schedule.h"
 #include "host/pool/workers.h"
-
-#define BUNDLEGEN_PAGE 4096
+#include "host/verify.h"
 
 BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_session_find(sgx_enclave_id_t eid)
 {
@@ -15,43 +16,57 @@ BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_session_find(sgx_enclave_id_t ei
 }
 
 static BUNDLEGEN_LOCKED void bundlegen_session_init_pool(bundlegen_session *session,
-                                                         bundlegen_pool *pool, void *shared)
+                                                         bundlegen_pool *pool,
+                                                         bundlegen_bool has_marks)
 {
     pool->session = session;
-    pool->channels.shared = shared;
     pool->tuned_at = bundlegen_system_now();
     pool->tune_at = pool->tuned_at + BUNDLEGEN_TUNING_PERIOD;
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++)
         pool->workers[i].pool = pool;
+    if (has_marks)
+        bundlegen_channels_map(&pool->channels);
 }
 
+static BUNDLEGEN_LOCKED void bundlegen_session_map_shared(bundlegen_session *session,
+                                                          const bundlegen_interface *interface)
+{
+    size_t count = interface->memoized.count;
+    session->shared_bytes =
+        sizeof(bundlegen_users) + bundlegen_cache_layout_offset(interface, count);
+    session->users = bundlegen_system_map(session->shared_bytes, BUNDLEGEN_MAP_SHARED);
+    if (!session->users || !count)
+        return;
+    session->caches = session->users + 1;
+    session->cache_count = count;
+    for (size_t i = 0; i < count; i++)
+        session->ended_threads[i].cache =
+            bundlegen_bytes_at(session->caches, bundlegen_cache_layout_offset(interface, i));
+}
+
+/* Whatever cannot be mapped is done without, and calls then take ordinary transitions. */
 BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_session_create(sgx_enclave_id_t eid,
                                                                const bundlegen_interface *interface)
 {
-    size_t cache_count = interface->memoized.count;
-    size_t channel_bytes =
-        bundlegen_size_round_up(sizeof(bundlegen_channel_memory), BUNDLEGEN_PAGE);
-    size_t ecalls_at = bundlegen_size_round_up(
-        sizeof(bundlegen_session) + cache_count * sizeof(bundlegen_cache_use), BUNDLEGEN_PAGE);
-    size_t ocalls_at = ecalls_at + (interface->ecalls.count ? channel_bytes : 0);
-    size_t caches_at = ocalls_at + (interface->ocalls.count ? channel_bytes : 0);
-    size_t bytes = caches_at + bundlegen_cache_layout_offset(interface, cache_count);
-    bundlegen_session *session = bundlegen_system_map(bytes);
-    if (!session)
+    size_t size =
+        sizeof(bundlegen_session) + interface->memoized.count * sizeof(bundlegen_cache_use);
+    void *memory = NULL;
+    if (bundlegen_libc_memalign(&memory, __alignof__(bundlegen_session), size) != 0)
         return NULL;
+    bundlegen_session *session = memset(memory, 0, size);
+    if (bundlegen_process.verify.is_on &&
+        !(session->verify_states = bundlegen_verify_start(interface))) {
+        free(session);
+        return NULL;
+    }
     session->eid = eid;
-    session->interface = interface;
-    session->caches = cache_count ? bundlegen_bytes_at(session, caches_at) : NULL;
-    session->cache_count = cache_count;
-    session->mapped_bytes = bytes;
+    session->hash = interface->hash;
+    session->first_ecall = interface->first_ecall;
     session->references = 1;
-    session->is_ending = bundlegen_process.is_exiting;
-    bundlegen_session_init_pool(session, &session->ecalls,
-                                interface->ecalls.count ? bundlegen_bytes_at(session, ecalls_at)
-                                                        : NULL);
-    bundlegen_session_init_pool(session, &session->ocalls,
-                                interface->ocalls.count ? bundlegen_bytes_at(session, ocalls_at)
-                                                        : NULL);
+    session->is_orphaned = 1;
+    bundlegen_session_map_shared(session, interface);
+    bundlegen_session_init_pool(session, &session->ecalls, interface->ecalls.count != 0);
+    bundlegen_session_init_pool(session, &session->ocalls, interface->ocalls.count != 0);
     session->next = bundlegen_process.sessions;
     bundlegen_process.sessions = session;
     return session;
@@ -59,8 +74,14 @@ BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_session_create(sgx_enclave_id_t 
 
 BUNDLEGEN_INTERNAL void bundlegen_session_release(bundlegen_session *session)
 {
-    if (--session->references == 0)
-        bundlegen_system_unmap(session, session->mapped_bytes);
+    if (--session->references)
+        return;
+    bundlegen_channels_unmap(&session->ecalls.channels);
+    bundlegen_channels_unmap(&session->ocalls.channels);
+    if (session->users)
+        bundlegen_system_unmap(session->users, session->shared_bytes);
+    free(session->verify_states);
+    free(session);
 }
 
 /* It goes by ids, since the list may have changed. */

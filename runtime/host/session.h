@@ -3,6 +3,7 @@
 
 #include "abi/descriptor.h"
 #include "host/pool/pool.h"
+#include "host/sharing.h"
 
 /* How long a worker may stay in the user's code before an exit, a fork or a destroy goes ahead. */
 #define BUNDLEGEN_GRACE_TIME (200 * BUNDLEGEN_MILLISECOND)
@@ -13,13 +14,24 @@ typedef struct {
     uint64_t hits, misses, stale;
 } bundlegen_cache_use;
 
+struct bundlegen_caller;
+
 struct bundlegen_session {
     /* Set when it is made. */
     sgx_enclave_id_t eid;
-    const bundlegen_interface *interface;
+    uint64_t hash; /* these two of the interface, which may be unloaded */
+    uint32_t first_ecall;
+    bundlegen_users *users; /* one mapping that forks share, with the caches; or NULL */
+    size_t shared_bytes;
     void *caches; /* or NULL */
     size_t cache_count;
-    size_t mapped_bytes; /* of the session, its channels and its caches together */
+    unsigned char *verify_states; /* see host/verify.h */
+
+    /* From the generated file that it goes through. They change only after that is unloaded. */
+    const bundlegen_interface *interface;
+    const void *sdk_ocalls;
+    sgx_status_t (*run_at_home)(struct bundlegen_caller *caller, bundlegen_slot *slot,
+                                uint64_t header);
 
     /* Atomic */
     sgx_status_t terminal_status; /* once set, every call takes an ordinary transition */
@@ -28,10 +40,13 @@ struct bundlegen_session {
 
     enum {
         BUNDLEGEN_UNCONNECTED,
+        BUNDLEGEN_INHERITED, /* connected, but by the parent of a fork */
         BUNDLEGEN_CONNECTING,
         BUNDLEGEN_CONNECTED
     } handshake BUNDLEGEN_GUARDED;
-    bundlegen_bool is_ending BUNDLEGEN_GUARDED; /* it starts no more workers */
+    bundlegen_bool is_ending BUNDLEGEN_GUARDED;   /* it starts no more workers */
+    bundlegen_bool is_orphaned BUNDLEGEN_GUARDED; /* its generated file may be gone */
+    bundlegen_bool binds_tcs BUNDLEGEN_GUARDED;   /* to threads, by the enclave's TCS policy */
     bundlegen_bool seems_destroyed BUNDLEGEN_GUARDED;
     size_t references BUNDLEGEN_GUARDED;
     bundlegen_session *next BUNDLEGEN_GUARDED;
@@ -39,7 +54,7 @@ struct bundlegen_session {
 
     bundlegen_word stop BUNDLEGEN_CACHE_ALIGNED; /* atomic; it changes when loops are to end */
     bundlegen_pool ecalls, ocalls;
-    bundlegen_cache_use ended_threads[] BUNDLEGEN_GUARDED; /* their counts, for each cache */
+    bundlegen_cache_use ended_threads[] BUNDLEGEN_GUARDED; /* each cache, with their counts */
 };
 
 /* NULL if the enclave has had no call, or is destroyed. */

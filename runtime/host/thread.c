@@ -5,8 +5,6 @@
 
 BUNDLEGEN_PUBLIC bundlegen_thread bundlegen_threads[1 << BUNDLEGEN_THREAD_BUCKET_BITS];
 
-int bundlegen_libc_memalign(void **, size_t, size_t) __asm__("posix_memalign");
-
 BUNDLEGEN_INTERNAL bundlegen_thread *bundlegen_thread_get(void)
 {
     bundlegen_thread *thread = bundlegen_thread_find();
@@ -31,5 +29,8 @@ BUNDLEGEN_INTERNAL bundlegen_thread *bundlegen_thread_get(void)
 BUNDLEGEN_INTERNAL void bundlegen_thread_free(bundlegen_thread *thread)
 {
     thread->inside = NULL;
+    thread->worker = NULL;
+    thread->acts_for = NULL;
+    thread->lent = (bundlegen_lent_state){0};
     BUNDLEGEN_STORE(thread->owner, 0);
 }

@@ -8,12 +8,37 @@
 
 #define BUNDLEGEN_THREAD_BUCKET_BITS 7
 
+/* The mailbox for ocalls that a thread owns, and the part of its stack that it has called from. */
+typedef struct {
+    struct bundlegen_pool *pool; /* NULL if it owns none */
+    size_t channel;
+    uint64_t stack_first, stack_last;
+} bundlegen_owned_mailbox;
+
+/* What a thread shares with the host workers that act for it. All of it is atomic. */
+typedef struct {
+    uint64_t signal_mask;
+    int error_number;
+    int holders; /* workers that have taken its mask */
+    bundlegen_bool is_recalled, has_new_mask;
+    int call;                        /* the state of its present call */
+    struct bundlegen_worker *worker; /* that runs it */
+} BUNDLEGEN_CACHE_ALIGNED bundlegen_lent_state;
+
 typedef struct bundlegen_thread {
     uintptr_t owner;                  /* atomic: its thread pointer, or 0 while it is free */
     struct bundlegen_thread *next;    /* atomic: in its bucket. None is ever freed. */
     struct bundlegen_caller *callers; /* the last used first */
     struct bundlegen_caller *inside; /* of the innermost enclave that it is in, or in an ocall of */
     unsigned graphs;                 /* made so far */
+    bundlegen_owned_mailbox owned;
+
+    /* Of a worker. */
+    struct bundlegen_worker *worker;
+    struct bundlegen_thread *acts_for; /* the owner whose signal mask it has */
+    uint64_t borrowed_mask;
+
+    bundlegen_lent_state lent;
 } BUNDLEGEN_CACHE_ALIGNED bundlegen_thread;
 
 extern bundlegen_thread
@@ -37,5 +62,10 @@ BUNDLEGEN_INLINE bundlegen_thread *bundlegen_thread_find(void)
 
 /* The same, made if need be. NULL without memory. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED bundlegen_thread *bundlegen_thread_get(void);
+#define BUNDLEGEN_FOR_EACH_THREAD(thread)                                                          \
+    for (size_t bucket = 0; bucket < 1 << BUNDLEGEN_THREAD_BUCKET_BITS; bucket++)                  \
+        for (bundlegen_thread * (thread) = &bundlegen_threads[bucket]; (thread);                   \
+             (thread) = (thread)->next)
+
 /* The thread has ended, and has no callers any more. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_thread_free(bundlegen_thread *thread);

@@ -1,5 +1,7 @@
 #include "host/transition.h"
 
+#include "host/home.h"
+#include "host/owner.h"
 #include "host/pool/workers.h"
 
 static BUNDLEGEN_UNLOCKED BUNDLEGEN_COLD void
@@ -18,9 +20,25 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_transition_try(bundlegen_caller *caller,
                                                        void *frame)
 {
     bundlegen_nesting outer = bundlegen_caller_enter(caller, BUNDLEGEN_IN_ECALL);
-    sgx_status_t status = ecall(caller->eid, (int)index, caller->interface->sdk_ocalls, frame);
+    bundlegen_owner_enter_enclave(caller->thread);
+    sgx_status_t status = ecall(caller->eid, (int)index, caller->session->sdk_ocalls, frame);
+    bundlegen_owner_leave_enclave(caller->thread);
     bundlegen_caller_leave(caller, outer);
     return status;
+}
+
+typedef struct {
+    bundlegen_sdk_ecall *ecall;
+    uint32_t index;
+    void *frame;
+} bundlegen_nested_ecall;
+
+/* On the worker, which is in the ocall. */
+static sgx_status_t bundlegen_transition_enter_nested(void *argument)
+{
+    const bundlegen_nested_ecall *call = argument;
+    return bundlegen_transition_enter(bundlegen_thread_find()->inside, call->ecall, call->index,
+                                      call->frame);
 }
 
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_transition_enter(bundlegen_caller *caller,
@@ -28,8 +46,13 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_transition_enter(bundlegen_caller *cal
                                                            uint32_t index, void *frame)
 {
     /* The SDK would not see this as nested in an ocall, and so would not hold it to allow(). */
-    if (caller->position == BUNDLEGEN_IN_HOST_WORKER)
+    if (caller->position == BUNDLEGEN_IN_POSTED_OCALL)
         return SGX_ERROR_ECALL_NOT_ALLOWED;
+    if (caller->position == BUNDLEGEN_IN_FORWARDED_OCALL) {
+        bundlegen_nested_ecall call = {ecall, index, frame};
+        return bundlegen_home_nest(caller,
+                                   (bundlegen_task){bundlegen_transition_enter_nested, &call});
+    }
     bundlegen_pool *pool = &caller->session->ecalls;
     sgx_status_t status;
     uint64_t joined;
@@ -58,7 +81,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_transition_request(bundlegen_caller *c
                                                              bundlegen_slot *slot)
 {
     sgx_status_t status =
-        bundlegen_transition_enter(caller, sgx_ecall, caller->interface->first_ecall, slot);
+        bundlegen_transition_enter(caller, sgx_ecall, caller->session->first_ecall, slot);
     return bundlegen_transition_outcome(status, slot);
 }
 
@@ -89,8 +112,14 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_transition_serve(bundlegen_pool *pool,
         return SGX_ERROR_OUT_OF_MEMORY;
     bundlegen_slot slot = {.header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_SERVE, 0),
                            .payload.serve = {.channels = pool->channels.shared, .worker = worker}};
+    *is_idle = 1;
+    if (!bundlegen_sharing_admit_worker(pool->session->users))
+        return SGX_SUCCESS;
+    caller->serving = &slot.payload.serve;
     sgx_status_t status =
-        bundlegen_transition_try(caller, sgx_ecall, caller->interface->first_ecall, &slot);
+        bundlegen_transition_try(caller, sgx_ecall, pool->session->first_ecall, &slot);
+    caller->serving = NULL;
+    bundlegen_sharing_note_exit(pool->session->users);
     *is_idle = slot.payload.answer == 1;
     return bundlegen_transition_outcome(status, &slot);
 }

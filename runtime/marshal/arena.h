@@ -1,7 +1,7 @@
 /*
  * Private memory for the copies of frames and buffers, allocated and released like a stack.
  *
- * The first 2 KB lie in the arena itself, and so on its owner's stack. Larger needs come from the
+ * The first 768 bytes lie in the arena itself, and so on its owner's stack. Larger needs come from the
  * heap, and a few of those blocks are kept for the next call. No guard lies between two copies.
  */
 #pragma once
@@ -12,7 +12,7 @@
 #ifndef BUNDLEGEN_ARENA_SCALE
 #define BUNDLEGEN_ARENA_SCALE 1024
 #endif
-#define BUNDLEGEN_ARENA_OWN_BYTES ((size_t)2 * BUNDLEGEN_ARENA_SCALE)
+#define BUNDLEGEN_ARENA_OWN_BYTES ((size_t)3 * BUNDLEGEN_ARENA_SCALE / 4)
 
 typedef struct bundlegen_arena_block {
     struct bundlegen_arena_block *older;

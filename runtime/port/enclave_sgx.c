@@ -6,6 +6,8 @@
  */
 #include "port/enclave_sgx.h"
 
+#include <errno.h>
+
 #include "base/bytes.h"
 #include "base/size.h"
 #include "sgx_lfence.h"
@@ -115,14 +117,17 @@ static BUNDLEGEN_AT_EDGE uint64_t bundlegen_port_read_edge(uint64_t address)
            8 * (address % 8);
 }
 
-/* An atomic XOR writes the whole word, yet keeps what the host stores beside the bytes meanwhile.
- */
+/* It writes the whole word, yet keeps what the host stores beside the bytes meanwhile. */
 static BUNDLEGEN_AT_EDGE void bundlegen_port_write_edge(uint64_t address, uint64_t bytes,
                                                         size_t size)
 {
     volatile bundlegen_word *word = (volatile bundlegen_word *)(uintptr_t)(address - address % 8);
-    uint64_t change = (bundlegen_port_read_edge(address) ^ bytes) & bundlegen_bytes_low_mask(size);
-    __atomic_fetch_xor(word, change << 8 * (address % 8), __ATOMIC_RELAXED);
+    uint64_t shift = 8 * (address % 8);
+    uint64_t mask = bundlegen_bytes_low_mask(size) << shift;
+    uint64_t old = *word;
+    while (!__atomic_compare_exchange_n(word, &old, (old & ~mask) | (bytes << shift & mask), 0,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        ;
 }
 
 /* These two move fewer than eight bytes between a value and the enclave's memory. */
@@ -253,4 +258,31 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_port_ocall(bundlegen_sdk_ocall 
 BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_port_random(void *to, size_t size)
 {
     return sgx_read_rand(to, size);
+}
+
+BUNDLEGEN_INTERNAL_INLINE uint64_t bundlegen_port_host_stack(void)
+{
+    uint64_t address = (uintptr_t)sgx_ocalloc(0);
+    sgx_ocfree();
+    return address;
+}
+
+/* Each TCS has its own errno. */
+BUNDLEGEN_INTERNAL_INLINE uintptr_t bundlegen_port_thread(void)
+{
+    return (uintptr_t)&errno;
+}
+
+/* The signer writes the TCS policy into the eighth word of this, where 0 means bound. */
+extern const volatile uint64_t bundlegen_sdk_global_data[] __asm__("g_global_data")
+    __attribute__((weak));
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_port_probe_tcs_policy(bundlegen_bool leaves_trace)
+{
+    const int trace = 0x7c5;
+    bundlegen_bool has_kept_state = errno == trace;
+    if (leaves_trace || has_kept_state)
+        errno = leaves_trace ? trace : 0;
+    /* With the SDK's pthread library, each ecall starts afresh under either policy. */
+    return has_kept_state || (bundlegen_sdk_global_data && bundlegen_sdk_global_data[7] == 0);
 }

@@ -15,3 +15,10 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_port_ocall(bundlegen_sdk_ocall 
                                                             bundlegen_host_ptr argument);
 BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_MUST_USE sgx_status_t bundlegen_port_random(void *to,
                                                                                 size_t size);
+
+/* Where the calling thread's host stack ends. It only tells threads apart, and is never followed. */
+BUNDLEGEN_INTERNAL_INLINE uint64_t bundlegen_port_host_stack(void);
+/* Differs between any two threads that are in the enclave. The runtime has no thread-locals. */
+BUNDLEGEN_INTERNAL_INLINE uintptr_t bundlegen_port_thread(void);
+/* Whether threads keep their TCSs. It may take a call that `leaves_trace`, and then one more. */
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_port_probe_tcs_policy(bundlegen_bool leaves_trace);

@@ -5,28 +5,6 @@
 #include "base/bytes.h"
 #include "base/size.h"
 
-enum {
-    BUNDLEGEN_SYS_READ = 0,
-    BUNDLEGEN_SYS_WRITE = 1,
-    BUNDLEGEN_SYS_OPEN = 2,
-    BUNDLEGEN_SYS_CLOSE = 3,
-    BUNDLEGEN_SYS_SIGPROCMASK = 14,
-    BUNDLEGEN_SYS_YIELD = 24,
-    BUNDLEGEN_SYS_MADVISE = 28,
-    BUNDLEGEN_SYS_NANOSLEEP = 35,
-    BUNDLEGEN_SYS_GETPID = 39,
-    BUNDLEGEN_SYS_PRCTL = 157,
-    BUNDLEGEN_SYS_GETTID = 186,
-    BUNDLEGEN_SYS_FUTEX = 202,
-    BUNDLEGEN_SYS_SETAFFINITY = 203,
-    BUNDLEGEN_SYS_GETAFFINITY = 204,
-    BUNDLEGEN_SYS_TGKILL = 234
-};
-
-typedef struct {
-    long seconds, nanoseconds;
-} bundlegen_timespec;
-
 typedef struct {
     uint64_t words[16];
 } bundlegen_cpu_set;
@@ -35,12 +13,15 @@ typedef struct {
 int bundlegen_libc_clock_gettime(int, bundlegen_timespec *) __asm__("clock_gettime");
 void *bundlegen_libc_mmap(void *, size_t, int, int, int, long) __asm__("mmap");
 int bundlegen_libc_munmap(void *, size_t) __asm__("munmap");
+int bundlegen_libc_attr_init(void *) __asm__("pthread_attr_init");
+int bundlegen_libc_attr_set_stack(void *, size_t) __asm__("pthread_attr_setstacksize");
+int bundlegen_libc_attr_destroy(void *) __asm__("pthread_attr_destroy");
 int bundlegen_libc_create(unsigned long *, const void *, void *(*)(void *),
                           void *) __asm__("pthread_create");
 int bundlegen_libc_join(unsigned long, void **) __asm__("pthread_join");
 
-/* Gives the result, or the negated error number. */
-static long bundlegen_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)
+BUNDLEGEN_INTERNAL long bundlegen_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c,
+                                              uintptr_t d)
 {
     register uintptr_t fourth __asm__("r10") = d;
     __asm__ volatile("syscall"
@@ -50,9 +31,20 @@ static long bundlegen_system_call(long number, uintptr_t a, uintptr_t b, uintptr
     return number;
 }
 
-static uintptr_t bundlegen_system_process_id(void)
+BUNDLEGEN_INTERNAL long bundlegen_system_process_id(void)
 {
-    return (uintptr_t)bundlegen_system_call(BUNDLEGEN_SYS_GETPID, 0, 0, 0, 0);
+    return bundlegen_system_call(BUNDLEGEN_SYS_GETPID, 0, 0, 0, 0);
+}
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_is_alive(long process)
+{
+    return bundlegen_system_call(BUNDLEGEN_SYS_KILL, (uintptr_t)process, 0, 0, 0) != -ESRCH;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_signal_thread(long thread_id, int number)
+{
+    return bundlegen_system_call(BUNDLEGEN_SYS_TGKILL, (uintptr_t)bundlegen_system_process_id(),
+                                 (uintptr_t)thread_id, (uintptr_t)number, 0) == 0;
 }
 
 BUNDLEGEN_INTERNAL uint64_t bundlegen_system_now(void)
@@ -61,11 +53,6 @@ BUNDLEGEN_INTERNAL uint64_t bundlegen_system_now(void)
     bundlegen_timespec now = {0, 0};
     bundlegen_libc_clock_gettime(monotonic, &now);
     return (uint64_t)now.seconds * BUNDLEGEN_SECOND + (uint64_t)now.nanoseconds;
-}
-
-static bundlegen_timespec bundlegen_system_timespec(uint64_t time)
-{
-    return (bundlegen_timespec){(long)(time / BUNDLEGEN_SECOND), (long)(time % BUNDLEGEN_SECOND)};
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_system_sleep(uint64_t time)
@@ -93,12 +80,13 @@ BUNDLEGEN_INTERNAL void bundlegen_system_futex_wake(const int *word)
     bundlegen_system_call(BUNDLEGEN_SYS_FUTEX, (uintptr_t)word, wake_private, 1, 0);
 }
 
-BUNDLEGEN_INTERNAL void *bundlegen_system_map(size_t size)
+BUNDLEGEN_INTERNAL void *bundlegen_system_map(size_t size, bundlegen_map_kind kind)
 {
-    const int read_write = 3, private_anonymous_unreserved = 0x4022;
+    const int read_write = 3, anonymous_unreserved = 0x4020;
     const uintptr_t no_huge_pages = 15;
     int saved_errno = errno;
-    void *pages = bundlegen_libc_mmap(NULL, size, read_write, private_anonymous_unreserved, -1, 0);
+    void *pages =
+        bundlegen_libc_mmap(NULL, size, read_write, anonymous_unreserved | (int)kind, -1, 0);
     errno = saved_errno;
     if ((intptr_t)pages == -1)
         return NULL;
@@ -116,24 +104,26 @@ BUNDLEGEN_INTERNAL long bundlegen_system_thread_id(void)
     return bundlegen_system_call(BUNDLEGEN_SYS_GETTID, 0, 0, 0, 0);
 }
 
+/* What the main thread's stack may grow to, within reason. */
+static size_t bundlegen_system_stack_limit(void)
+{
+    const uintptr_t stack = 3;
+    const size_t least = (size_t)1 << 20, most = (size_t)1 << 30;
+    size_t soft_and_hard[2] = {most, most};
+    bundlegen_system_call(BUNDLEGEN_SYS_GETRLIMIT, stack, (uintptr_t)soft_and_hard, 0, 0);
+    return soft_and_hard[0] < least ? least : bundlegen_size_min(soft_and_hard[0], most);
+}
+
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_start_thread(bundlegen_system_thread *thread,
                                                                 void *(*run)(void *),
                                                                 void *argument)
 {
-    /*
-     * In simulation a handler would run on the enclave's stack. Faults and SIGPIPE belong to the
-     * thread, and 32 and 33 to the C library.
-     */
-    static const int left_open[] = {4, 5, 7, 8, 11, 13, 31, 32, 33};
-    const uintptr_t block = 0, set = 2;
-    uint64_t blocked = UINT64_MAX, before = 0;
-    for (size_t i = 0; i < sizeof left_open / sizeof *left_open; i++)
-        blocked &= ~((uint64_t)1 << (left_open[i] - 1));
+    uint64_t attributes[8];
     int saved_errno = errno;
-    bundlegen_system_call(BUNDLEGEN_SYS_SIGPROCMASK, block, (uintptr_t)&blocked, (uintptr_t)&before,
-                          sizeof blocked);
-    int failure = bundlegen_libc_create(&thread->handle, NULL, run, argument);
-    bundlegen_system_call(BUNDLEGEN_SYS_SIGPROCMASK, set, (uintptr_t)&before, 0, sizeof before);
+    bundlegen_libc_attr_init(attributes);
+    int failure = bundlegen_libc_attr_set_stack(attributes, bundlegen_system_stack_limit()) ||
+                  bundlegen_libc_create(&thread->handle, attributes, run, argument);
+    bundlegen_libc_attr_destroy(attributes);
     errno = saved_errno;
     return !failure;
 }
@@ -142,8 +132,8 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_start_thread(bundlegen_system
 static bundlegen_cpu_set bundlegen_system_affinity(void)
 {
     bundlegen_cpu_set both = {{0}}, own = {{0}};
-    bundlegen_system_call(BUNDLEGEN_SYS_GETAFFINITY, bundlegen_system_process_id(), sizeof both,
-                          (uintptr_t)&both, 0);
+    bundlegen_system_call(BUNDLEGEN_SYS_GETAFFINITY, (uintptr_t)bundlegen_system_process_id(),
+                          sizeof both, (uintptr_t)&both, 0);
     bundlegen_system_call(BUNDLEGEN_SYS_GETAFFINITY, 0, sizeof own, (uintptr_t)&own, 0);
     for (size_t i = 0; i < sizeof both / 8; i++)
         both.words[i] |= own.words[i];
@@ -162,9 +152,8 @@ BUNDLEGEN_INTERNAL void bundlegen_system_join(bundlegen_system_thread thread)
 {
     bundlegen_libc_join(thread.handle, NULL);
     /* The SDK gives a bound TCS back only when its thread has left /proc, a little later. */
-    uintptr_t process = bundlegen_system_process_id();
     for (int tries = 0; tries < 1000; tries++) {
-        if (bundlegen_system_call(BUNDLEGEN_SYS_TGKILL, process, (uintptr_t)thread.id, 0, 0) != 0)
+        if (!bundlegen_system_signal_thread(thread.id, 0))
             return;
         bundlegen_system_sleep(20 * BUNDLEGEN_MICROSECOND);
     }
@@ -199,13 +188,31 @@ BUNDLEGEN_INTERNAL void bundlegen_system_append(char *text, size_t size, const c
     text[used + count] = 0;
 }
 
+static void bundlegen_system_write_line(long file, const char *const *parts, size_t count)
+{
+    char line[1024] = "";
+    for (size_t i = 0; i < count; i++)
+        bundlegen_system_append(line, sizeof line - 1, parts[i]);
+    bundlegen_system_append(line, sizeof line, "\n");
+    bundlegen_system_call(BUNDLEGEN_SYS_WRITE, (uintptr_t)file, (uintptr_t)line, strlen(line), 0);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_system_log(const char *path, const char *const *parts,
+                                             size_t count)
+{
+    const uintptr_t append_close_on_exec = 0x80401;
+    long file =
+        bundlegen_system_call(BUNDLEGEN_SYS_OPEN, (uintptr_t)path, append_close_on_exec, 0, 0);
+    if (file < 0)
+        return;
+    bundlegen_system_write_line(file, parts, count);
+    bundlegen_system_call(BUNDLEGEN_SYS_CLOSE, (uintptr_t)file, 0, 0, 0);
+}
+
 BUNDLEGEN_INTERNAL void bundlegen_system_warn(const char *before, const char *subject,
                                               const char *after)
 {
-    const uintptr_t standard_error = 2;
-    char line[400] = "bundlegen: ";
-    const char *parts[] = {before, subject, after, "\n"};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        bundlegen_system_append(line, sizeof line, parts[i]);
-    bundlegen_system_call(BUNDLEGEN_SYS_WRITE, standard_error, (uintptr_t)line, strlen(line), 0);
+    const long standard_error = 2;
+    const char *parts[] = {"bundlegen: ", before, subject, after};
+    bundlegen_system_write_line(standard_error, parts, sizeof parts / sizeof *parts);
 }

@@ -8,10 +8,46 @@
 
 #include "base/compiler.h"
 
+/* All system calls that the runtime makes itself. */
+enum {
+    BUNDLEGEN_SYS_READ = 0,
+    BUNDLEGEN_SYS_WRITE = 1,
+    BUNDLEGEN_SYS_OPEN = 2,
+    BUNDLEGEN_SYS_CLOSE = 3,
+    BUNDLEGEN_SYS_SIGPROCMASK = 14,
+    BUNDLEGEN_SYS_YIELD = 24,
+    BUNDLEGEN_SYS_MADVISE = 28,
+    BUNDLEGEN_SYS_NANOSLEEP = 35,
+    BUNDLEGEN_SYS_GETPID = 39,
+    BUNDLEGEN_SYS_KILL = 62,
+    BUNDLEGEN_SYS_GETRLIMIT = 97,
+    BUNDLEGEN_SYS_SIGTIMEDWAIT = 128,
+    BUNDLEGEN_SYS_PRCTL = 157,
+    BUNDLEGEN_SYS_GETTID = 186,
+    BUNDLEGEN_SYS_FUTEX = 202,
+    BUNDLEGEN_SYS_SETAFFINITY = 203,
+    BUNDLEGEN_SYS_GETAFFINITY = 204,
+    BUNDLEGEN_SYS_TGKILL = 234,
+    BUNDLEGEN_SYS_TGSIGQUEUEINFO = 297
+};
+
+/* Gives the result, or the negated error number. */
+BUNDLEGEN_INTERNAL long bundlegen_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c,
+                                              uintptr_t d);
+
 /* Times are nanoseconds. */
 #define BUNDLEGEN_MICROSECOND ((uint64_t)1000)
 #define BUNDLEGEN_MILLISECOND ((uint64_t)1000000)
 #define BUNDLEGEN_SECOND ((uint64_t)1000000000)
+
+typedef struct {
+    long seconds, nanoseconds;
+} bundlegen_timespec;
+
+BUNDLEGEN_INLINE bundlegen_timespec bundlegen_system_timespec(uint64_t time)
+{
+    return (bundlegen_timespec){(long)(time / BUNDLEGEN_SECOND), (long)(time % BUNDLEGEN_SECOND)};
+}
 
 BUNDLEGEN_INTERNAL uint64_t bundlegen_system_now(void);
 BUNDLEGEN_INTERNAL void bundlegen_system_sleep(uint64_t time);
@@ -21,8 +57,11 @@ BUNDLEGEN_INTERNAL void bundlegen_system_yield(void);
 BUNDLEGEN_INTERNAL void bundlegen_system_futex_wait(const int *word, int value, uint64_t time);
 BUNDLEGEN_INTERNAL void bundlegen_system_futex_wake(const int *word);
 
+/* Whether a forked child shares the pages, or gets a copy. */
+typedef enum { BUNDLEGEN_MAP_SHARED = 1, BUNDLEGEN_MAP_PRIVATE = 2 } bundlegen_map_kind;
+
 /* Zeroed pages that cost nothing until they are touched, or NULL. */
-BUNDLEGEN_INTERNAL void *bundlegen_system_map(size_t size);
+BUNDLEGEN_INTERNAL void *bundlegen_system_map(size_t size, bundlegen_map_kind kind);
 BUNDLEGEN_INTERNAL void bundlegen_system_unmap(void *pages, size_t size);
 
 typedef struct {
@@ -39,7 +78,11 @@ BUNDLEGEN_INLINE uintptr_t bundlegen_system_thread_pointer(void)
 }
 
 BUNDLEGEN_INTERNAL long bundlegen_system_thread_id(void);
-/* The thread takes no signal that is meant for the process. Gives whether it has started. */
+BUNDLEGEN_INTERNAL long bundlegen_system_process_id(void);
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_is_alive(long process);
+/* Gives whether this process has such a thread. Signal 0 only asks that. */
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_signal_thread(long thread_id, int number);
+/* Its stack is as large as the main thread's may be. Gives whether it has started. */
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_start_thread(bundlegen_system_thread *thread,
                                                                 void *(*run)(void *),
                                                                 void *argument);
@@ -55,12 +98,19 @@ BUNDLEGEN_INTERNAL size_t bundlegen_system_count_cpus(void);
 BUNDLEGEN_INTERNAL void bundlegen_system_read_file(const char *path, char *text, size_t size);
 /* Appends as much to the string as fits its `size`. */
 BUNDLEGEN_INTERNAL void bundlegen_system_append(char *text, size_t size, const char *more);
+/* Adds one line to a file. It keeps no descriptor, since the program may close them all. */
+BUNDLEGEN_INTERNAL void bundlegen_system_log(const char *path, const char *const *parts,
+                                             size_t count);
 /* Writes one line to standard error. */
 BUNDLEGEN_INTERNAL void bundlegen_system_warn(const char *before, const char *subject,
                                               const char *after);
 
 /* The C library's own functions, under names that cannot clash. */
 int bundlegen_libc_detach(unsigned long) __asm__("pthread_detach");
+int bundlegen_libc_cancel(unsigned long) __asm__("pthread_cancel");
+void bundlegen_libc_test_cancel(void) __asm__("pthread_testcancel");
+__attribute__((noreturn)) void bundlegen_libc_exit_thread(void *) __asm__("pthread_exit");
+int bundlegen_libc_memalign(void **, size_t, size_t) __asm__("posix_memalign");
 int bundlegen_libc_key_create(unsigned *, void (*)(void *)) __asm__("pthread_key_create");
 int bundlegen_libc_key_delete(unsigned) __asm__("pthread_key_delete");
 int bundlegen_libc_key_set(unsigned, const void *) __asm__("pthread_setspecific");

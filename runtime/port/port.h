@@ -102,7 +102,7 @@ BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_between_rounds(bundlegen_server *s
 struct bundlegen_function;
 
 /* Refuses a thread that must not wait for the stream now. */
-BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(const bundlegen_stream *stream);
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(bundlegen_stream *stream);
 BUNDLEGEN_INTERNAL void bundlegen_port_stream_request_worker(bundlegen_stream *stream);
 /* Runs what no worker has claimed, and may block until call `number` is done. Failure is final. */
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_flush(bundlegen_stream *stream,
@@ -112,6 +112,8 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_call_now(
     bundlegen_stream *stream, const struct bundlegen_function *function, void *frame);
 /* Gives the ring of a drained stream back. */
 BUNDLEGEN_INTERNAL void bundlegen_port_stream_release(bundlegen_stream *stream);
+/* As bundlegen_channel_staging, but it has the host make that memory if there is none yet. */
+BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared, size_t channel);
 /* Checked host memory for buffers that exceed a channel's staging, or BUNDLEGEN_HOST_NULL. */
 BUNDLEGEN_INTERNAL bundlegen_host_ptr bundlegen_port_allocate_staging(size_t size);
 BUNDLEGEN_INTERNAL void bundlegen_port_free_staging(bundlegen_host_ptr staging);

@@ -36,9 +36,14 @@ BUNDLEGEN_INLINE bundlegen_host_ptr bundlegen_channel_ring_slot(bundlegen_host_p
     return BUNDLEGEN_HOST_MEMBER(ring, bundlegen_ring, slots[number % BUNDLEGEN_RING_SLOTS]);
 }
 
-/* It has BUNDLEGEN_STAGING_BYTES. */
+/* Its BUNDLEGEN_STAGING_BYTES of checked host memory, or BUNDLEGEN_HOST_NULL if it has none yet. */
 BUNDLEGEN_INLINE bundlegen_host_ptr bundlegen_channel_staging(bundlegen_host_ptr shared,
                                                               size_t channel)
 {
-    return BUNDLEGEN_HOST_MEMBER(shared, bundlegen_channel_memory, staging[channel]);
+    bundlegen_host_ptr staging =
+        bundlegen_port_host_ptr(BUNDLEGEN_CHANNEL_SETTING(shared, infos[channel].staging));
+    BUNDLEGEN_REQUIRE_OR(bundlegen_port_is_host_words(staging, BUNDLEGEN_STAGING_BYTES),
+                         BUNDLEGEN_HOST_NULL);
+    bundlegen_port_fence();
+    return staging;
 }

@@ -20,7 +20,7 @@ BUNDLEGEN_INLINE size_t bundlegen_serve_mailbox(bundlegen_server *server,
     if (!bundlegen_wire_is_request(header, last / 2 + 1) || bundlegen_port_has_crashed())
         return 0;
     /* The caller's bundlegen_mailbox_withdraw may win this. */
-    if (!bundlegen_port_swap(ticket, last, last + 2))
+    if (!bundlegen_port_swap(ticket, last, bundlegen_wire_ticket(header)))
         return 0;
     bundlegen_slot_reply(slot, header,
                          bundlegen_port_handle_request(server, channel, slot, header));

@@ -44,3 +44,13 @@ BUNDLEGEN_INLINE uint64_t bundlegen_slot_spin(bundlegen_host_ptr slot, uint64_t 
         bundlegen_port_pause();
     return header;
 }
+
+/* Spins while the header is the one that this thread has written. Gives the last one seen. */
+BUNDLEGEN_INLINE uint64_t bundlegen_slot_spin_while(bundlegen_host_ptr slot, uint64_t written,
+                                                    uint64_t pauses)
+{
+    uint64_t header;
+    while ((header = bundlegen_slot_header(slot)) == written && pauses--)
+        bundlegen_port_pause();
+    return header;
+}

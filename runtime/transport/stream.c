@@ -81,6 +81,20 @@ static bundlegen_bool bundlegen_stream_deliver(bundlegen_stream *stream, uint64_
     return 1;
 }
 
+BUNDLEGEN_INTERNAL void bundlegen_stream_deliver_or_lose(bundlegen_stream *stream, bundlegen_bool has_replies)
+{
+    while (stream->delivered < stream->submitted) {
+        uint64_t number = stream->delivered + 1;
+        uint64_t header = bundlegen_slot_header(bundlegen_channel_ring_slot(stream->ring, number));
+        if (has_replies && bundlegen_wire_is_reply(header) && bundlegen_wire_number(header) == (uint32_t)number) {
+            bundlegen_stream_deliver_next(stream, bundlegen_wire_status(header));
+        } else {
+            stream->submissions[number % BUNDLEGEN_RING_SLOTS].own_staging = BUNDLEGEN_HOST_NULL;
+            bundlegen_stream_deliver_next(stream, SGX_ERROR_ENCLAVE_LOST);
+        }
+    }
+}
+
 /* Waits until the calls up to number `last` are delivered. */
 static void bundlegen_stream_finish(bundlegen_stream *stream, uint64_t last)
 {
@@ -141,10 +155,14 @@ static sgx_status_t bundlegen_stream_stage(bundlegen_stream *stream,
         if (was_empty)
             return status;
     }
-    bundlegen_host_ptr staging = bundlegen_port_offset(
-        bundlegen_channel_staging(stream->shared, stream->channel), stream->staged_bytes);
+    size_t offset = stream->staged_bytes;
     stream->staged_bytes += bundlegen_caller_staged_size(charge);
-    if (bytes > BUNDLEGEN_STAGING_BYTES)
+    bundlegen_host_ptr staging = BUNDLEGEN_HOST_NULL;
+    if (bytes <= BUNDLEGEN_STAGING_BYTES)
+        staging = bundlegen_port_get_staging(stream->shared, stream->channel);
+    if (bundlegen_port_address(staging))
+        staging = bundlegen_port_offset(staging, offset);
+    else
         staging = submission->own_staging = bundlegen_port_allocate_staging(bytes);
     if (!bundlegen_port_address(staging))
         return SGX_ERROR_OUT_OF_MEMORY;

@@ -36,6 +36,12 @@ struct bundlegen_stream {
 BUNDLEGEN_INTERNAL void bundlegen_stream_init(bundlegen_stream *stream, bundlegen_host_ptr shared,
                                               size_t channel, uint64_t last_number);
 
+/*
+ * For calls that another process has submitted: delivers those that were answered before a fork, if
+ * this process `has_replies` from then. The others fail with SGX_ERROR_ENCLAVE_LOST.
+ */
+BUNDLEGEN_INTERNAL void bundlegen_stream_deliver_or_lose(bundlegen_stream *stream, bundlegen_bool has_replies);
+
 /* Behind NAME_async. A call that is refused has not run, and its future has the same status. */
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_stream_submit(bundlegen_stream *stream,
                                                         bundlegen_future *future, void *result,

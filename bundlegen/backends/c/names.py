@@ -32,6 +32,7 @@ run_many = _role("run_many")
 body = _role("body")
 call_in_bundle = _role("call")
 placeholder = _role("placeholder")
+inner_bridge = _role("bridge")  # of an unmarked ocall, behind the one that the SDK calls
 
 # Of a struct with copied members.
 deep_struct = _role("struct")

@@ -1,6 +1,63 @@
 #include "host/pool/channels.h"
 
+#include "host/process.h"
 #include "transport/channel.h"
+#include "transport/slot.h"
+
+BUNDLEGEN_INTERNAL void bundlegen_channels_map(bundlegen_channels *channels)
+{
+    channels->shared = bundlegen_system_map(sizeof *channels->shared, BUNDLEGEN_MAP_PRIVATE);
+    channels->barred = bundlegen_process.verify.is_on ? BUNDLEGEN_ALL_RINGS : 0;
+    if (channels->shared)
+        channels->shared->process = (uint64_t)BUNDLEGEN_LOAD(bundlegen_process.id);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_channels_unmap(bundlegen_channels *channels)
+{
+    if (!channels->shared)
+        return;
+    for (size_t channel = 0; channel < BUNDLEGEN_CHANNELS; channel++) {
+        void *staging = bundlegen_channel_staging(channels->shared, channel);
+        if (staging)
+            bundlegen_system_unmap(staging, BUNDLEGEN_STAGING_BYTES);
+    }
+    bundlegen_system_unmap(channels->shared, sizeof *channels->shared);
+}
+
+BUNDLEGEN_INTERNAL void *bundlegen_channels_get_staging(bundlegen_channel_memory *shared,
+                                                        size_t channel)
+{
+    void *staging = bundlegen_channel_staging(shared, channel);
+    if (BUNDLEGEN_LIKELY(staging))
+        return staging;
+    staging = bundlegen_system_map(BUNDLEGEN_STAGING_BYTES, BUNDLEGEN_MAP_PRIVATE);
+    bundlegen_channels_set(&shared->infos[channel].staging, (uintptr_t)staging);
+    return staging;
+}
+
+static void bundlegen_channels_fail_call(bundlegen_slot *slot)
+{
+    if (bundlegen_wire_is_reply(slot->header))
+        return;
+    slot->payload.answer = 0;
+    bundlegen_slot_reply(slot, slot->header, SGX_ERROR_ENCLAVE_LOST);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_channels_fail_pending(bundlegen_channels *channels)
+{
+    for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++) {
+        bundlegen_mailbox *mailbox = &channels->shared->mailboxes[channel];
+        bundlegen_channels_fail_call(&mailbox->slot);
+        bundlegen_channels_set(&mailbox->ticket, bundlegen_wire_ticket(mailbox->slot.header));
+    }
+    for (size_t channel = BUNDLEGEN_MAILBOXES; channel < BUNDLEGEN_CHANNELS; channel++) {
+        bundlegen_ring *ring = bundlegen_channels_ring(channels, channel);
+        uint64_t last = bundlegen_channels_last_submitted(ring);
+        for (size_t i = 0; last && i < BUNDLEGEN_RING_SLOTS; i++)
+            bundlegen_channels_fail_call(&ring->slots[i]);
+        bundlegen_channels_set(&ring->ticket, 2 * last);
+    }
+}
 
 BUNDLEGEN_INTERNAL size_t bundlegen_channels_take(bundlegen_channels *channels, uint64_t among,
                                                   const void *thread)
@@ -44,6 +101,7 @@ BUNDLEGEN_INTERNAL void bundlegen_channels_sample(bundlegen_channels *channels, 
         uint64_t fresh = served + BUNDLEGEN_LOAD(meter->fallback) - use->calls;
         sample->served += served;
         use->calls += fresh;
+        sample->fresh_calls += fresh;
         if (fresh)
             use->active_at = sample->now;
         if (!use->active_at)
@@ -59,6 +117,7 @@ BUNDLEGEN_INTERNAL void bundlegen_channels_sample(bundlegen_channels *channels, 
         if (is_active)
             channels->active |= bundlegen_wire_channel_bit(channel);
     }
+    channels->active &= ~BUNDLEGEN_LOAD(channels->barred);
     sample->callers = (unsigned)__builtin_popcountll(channels->active & BUNDLEGEN_ALL_MAILBOXES);
     sample->streams = (unsigned)__builtin_popcountll(channels->active & BUNDLEGEN_ALL_RINGS);
     if (mailbox_calls) {

@@ -19,9 +19,11 @@ typedef struct {
 } bundlegen_channel_use;
 
 typedef struct {
-    bundlegen_channel_memory *shared;  /* NULL if no function of this direction is marked */
-    uint64_t taken;                    /* atomic, and changed with the lock: those with an owner */
-    uint64_t active BUNDLEGEN_GUARDED; /* those used lately */
+    bundlegen_channel_memory *shared; /* NULL without a marked function, or without memory */
+    uint64_t taken;                   /* atomic, and changed with the lock: those with an owner */
+    uint64_t barred;                  /* atomic: those that must have no worker */
+    struct bundlegen_thread *owners[BUNDLEGEN_MAILBOXES]; /* atomic; see host/owner.h */
+    uint64_t active BUNDLEGEN_GUARDED;                    /* those used lately */
     /* The last of each is for calls with no channel. */
     bundlegen_channel_use uses[BUNDLEGEN_CHANNELS + 1] BUNDLEGEN_GUARDED;
     bundlegen_meter meters[BUNDLEGEN_CHANNELS + 1];
@@ -40,6 +42,16 @@ BUNDLEGEN_INLINE void bundlegen_channels_set(bundlegen_word *setting, uint64_t v
     if (BUNDLEGEN_LOAD(*setting) != value)
         BUNDLEGEN_RELEASE(*setting, value);
 }
+
+BUNDLEGEN_INTERNAL void bundlegen_channels_map(bundlegen_channels *channels);
+BUNDLEGEN_INTERNAL void bundlegen_channels_unmap(bundlegen_channels *channels);
+/* Gives a channel's staging memory, which it maps at the first use; or NULL. For its holder only.
+ */
+BUNDLEGEN_INTERNAL void *bundlegen_channels_get_staging(bundlegen_channel_memory *shared,
+                                                        size_t channel);
+
+/* In the child of a fork: fails the calls that are under way, which only the parent will run. */
+BUNDLEGEN_INTERNAL void bundlegen_channels_fail_pending(bundlegen_channels *channels);
 
 /* Gives `thread` a free channel among those bits, or BUNDLEGEN_NO_CHANNEL. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED size_t bundlegen_channels_take(bundlegen_channels *channels,

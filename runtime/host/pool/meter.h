@@ -9,9 +9,10 @@
 #define BUNDLEGEN_SAMPLE_SWITCHLESS 61
 #define BUNDLEGEN_SAMPLE_FALLBACK 5
 
-/* Whoever runs or sends the channel's present call writes it. Others read the first five words. */
+/* Whoever runs or sends the channel's present call writes it. Others read the first six words. */
 typedef struct {
     uint64_t switchless, fallback, direct;
+    uint64_t home_calls; /* of a mailbox for ecalls: the marked ocalls that came back through it */
     uint64_t work_ns, gap_ns;
     uint64_t sample_ended; /* 0 unless the gap to the next call is being timed */
     int since_sample;

@@ -19,11 +19,12 @@ typedef enum {
     BUNDLEGEN_WORKER_DETACHED = 128 /* kept by the user's code when it should have ended */
 } bundlegen_worker_state;
 
-typedef struct {
+typedef struct bundlegen_worker {
     bundlegen_pool *pool;
     bundlegen_worker_state state BUNDLEGEN_GUARDED;
     bundlegen_system_thread thread BUNDLEGEN_GUARDED;
-    int wake_count; /* the futex on which it sleeps */
+    int wake_count;                /* the futex on which it sleeps */
+    const bundlegen_slot *awaited; /* atomic: where it waits, outside the enclave, for an ocall */
 } bundlegen_worker;
 
 /* What differs between the two directions. */
@@ -43,8 +44,11 @@ struct bundlegen_pool {
     /* Atomic, and changed with the lock. */
     uint64_t tune_at;
     bundlegen_bool wants_workers;
+    bundlegen_bool insists;    /* a call waits for a worker that is waking */
     bundlegen_bool is_crowded; /* it has more callers and workers than CPUs */
     uint64_t joined;           /* worker threads so far */
+
+    uint64_t lost_ns; /* atomic: what callers have spent waiting for a claim */
 
     bundlegen_tuner tuner BUNDLEGEN_GUARDED;
     uint64_t tuned_at BUNDLEGEN_GUARDED;

@@ -26,7 +26,8 @@ static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_count_busy_cpus(const bundle
     unsigned busy = 0;
     for (const bundlegen_session *other = bundlegen_process.sessions; other; other = other->next) {
         const bundlegen_pool *ecalls = &other->ecalls, *ocalls = &other->ocalls;
-        if (ocalls != pool && now - ocalls->tuned_at < BUNDLEGEN_LATELY)
+        /* A worker for ecalls goes first, since their ocalls then need none. */
+        if (other != pool->session && now - ocalls->tuned_at < BUNDLEGEN_LATELY)
             busy += ocalls->tuner.workers;
         if (ecalls == pool || now - ecalls->tuned_at >= BUNDLEGEN_LATELY)
             continue;
@@ -42,9 +43,25 @@ static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_count_busy_cpus(const bundle
     return busy;
 }
 
+static BUNDLEGEN_LOCKED bundlegen_bool
+bundlegen_schedule_may_take_tcs(const bundlegen_session *session)
+{
+    /* A caller keeps its bound TCS while it waits, so a call that blocks would hold two. */
+    if (session->binds_tcs && !bundlegen_process.has_worker_limit &&
+        !bundlegen_process.verify.is_on)
+        return 0;
+    return session->users && bundlegen_sharing_is_alone(session->users) &&
+           !bundlegen_sharing_is_split(session->eid);
+}
+
 static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_most_workers(const bundlegen_pool *pool)
 {
-    if (pool->session->is_ending || bundlegen_process_mode() == BUNDLEGEN_MODE_DIRECT)
+    const bundlegen_session *session = pool->session;
+    if (session->is_ending || session->handshake != BUNDLEGEN_CONNECTED)
+        return 0;
+    if (bundlegen_process_mode() == BUNDLEGEN_MODE_DIRECT && !bundlegen_process.verify.is_on)
+        return 0;
+    if (pool == &session->ecalls && !bundlegen_schedule_may_take_tcs(session))
         return 0;
     return bundlegen_process.has_worker_limit ? bundlegen_process.worker_limit
                                               : BUNDLEGEN_MAX_WORKERS;
@@ -55,7 +72,7 @@ static void bundlegen_schedule_set_spins(bundlegen_pool *pool, const bundlegen_t
                                          unsigned cpus)
 {
     uint64_t claim_ns = bundlegen_size_min(3 * sample->transition_ns, BUNDLEGEN_SPIN_NS / 2);
-    if (sample->insists && pool == &pool->session->ocalls)
+    if (BUNDLEGEN_LOAD(pool->insists) && pool == &pool->session->ocalls)
         claim_ns = BUNDLEGEN_SPIN_NS; /* the enclave cannot yield instead */
     bundlegen_channel_memory *shared = pool->channels.shared;
     bundlegen_channels_set(&shared->claim_pauses,
@@ -69,13 +86,17 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
     if (!pool->channels.shared)
         return;
     uint64_t now = bundlegen_system_now();
-    unsigned cpus = bundlegen_cpus_count(now);
+    unsigned most = bundlegen_schedule_most_workers(pool);
+    unsigned cpus = most ? bundlegen_cpus_count(now) : 1; /* which reads files */
     bundlegen_tuner_sample sample = {
         .now = now,
-        .insists = bundlegen_process_mode() == BUNDLEGEN_MODE_SWITCHLESS,
-        .most = bundlegen_schedule_most_workers(pool),
+        .insists = bundlegen_schedule_should_insist(),
+        .forces = bundlegen_process.verify.is_on,
+        .most = most,
         .transition_ns = pool->transition_ns,
         .woken = pool->woken,
+        .fresh_lost_ns = __atomic_exchange_n(&pool->lost_ns, 0, __ATOMIC_RELAXED),
+        .elapsed_ns = now - pool->tuned_at,
     };
     if (sample.transition_ns < BUNDLEGEN_LEAST_TRANSITION)
         sample.transition_ns = BUNDLEGEN_LEAST_TRANSITION;
@@ -84,6 +105,7 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
     sample.cpus = cpus > busy ? cpus - busy : 0;
 
     bundlegen_pool_set_tuner(pool, bundlegen_tuner_step(pool->tuner, &sample));
+    BUNDLEGEN_STORE(pool->insists, pool->tuner.insists);
     BUNDLEGEN_STORE(pool->is_crowded, sample.callers + pool->tuner.workers > sample.cpus);
     bundlegen_workers_assign(pool);
     bundlegen_schedule_set_spins(pool, &sample, cpus);

@@ -6,6 +6,11 @@
 
 #define BUNDLEGEN_TUNING_PERIOD BUNDLEGEN_MILLISECOND
 
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_schedule_should_insist(void)
+{
+    return bundlegen_process_mode() == BUNDLEGEN_MODE_SWITCHLESS || bundlegen_process.verify.is_on;
+}
+
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_schedule_tune(bundlegen_pool *pool);
 /* It does not wait for the lock. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED void bundlegen_schedule_tune_if_due(bundlegen_pool *pool,
@@ -25,8 +30,7 @@ bundlegen_schedule_request_worker(bundlegen_pool *pool, size_t channel);
 BUNDLEGEN_INLINE BUNDLEGEN_UNLOCKED void bundlegen_schedule_wake_if_needed(bundlegen_pool *pool,
                                                                            size_t channel)
 {
-    bundlegen_bool is_wanted = BUNDLEGEN_LOAD(pool->wants_workers) ||
-                               bundlegen_process_mode() == BUNDLEGEN_MODE_SWITCHLESS;
+    bundlegen_bool is_wanted = BUNDLEGEN_LOAD(pool->wants_workers) || BUNDLEGEN_LOAD(pool->insists);
     if (is_wanted && channel < BUNDLEGEN_MAILBOXES &&
         !bundlegen_channel_has_worker(pool->channels.shared, channel))
         bundlegen_schedule_request_worker(pool, channel);

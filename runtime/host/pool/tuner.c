@@ -3,6 +3,7 @@
 #include "base/size.h"
 
 #define BUNDLEGEN_MAX_DEBT_NS 500000
+#define BUNDLEGEN_MAX_INSISTING_DEBT (40 * BUNDLEGEN_MILLISECOND)
 #define BUNDLEGEN_REST_TIME (20 * BUNDLEGEN_MILLISECOND)
 #define BUNDLEGEN_CEILING_TIME (100 * BUNDLEGEN_MILLISECOND)
 #define BUNDLEGEN_SHRINK_VOTES 3
@@ -59,14 +60,33 @@ static bundlegen_tuner bundlegen_tuner_account(bundlegen_tuner tuner,
     return tuner;
 }
 
+/* Insisting may lose one transition's time for each call, and a twentieth of all time. */
+static bundlegen_tuner bundlegen_tuner_account_insisting(bundlegen_tuner tuner,
+                                                         const bundlegen_tuner_sample *sample)
+{
+    uint64_t allowed = sample->fresh_calls * sample->transition_ns + sample->elapsed_ns / 20;
+    tuner.insisting_debt_ns += sample->fresh_lost_ns;
+    if (tuner.insists)
+        tuner.insisting_debt_ns += (sample->woken - tuner.woken) * BUNDLEGEN_SPIN_NS;
+    tuner.insisting_debt_ns -= bundlegen_size_min(tuner.insisting_debt_ns, allowed);
+    uint64_t limit = BUNDLEGEN_MAX_INSISTING_DEBT / (tuner.has_given_in ? 2 : 1);
+    tuner.has_given_in = tuner.insisting_debt_ns > limit;
+    return tuner;
+}
+
 BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_step(bundlegen_tuner tuner,
                                                         const bundlegen_tuner_sample *sample)
 {
     unsigned most = sample->most;
     if (sample->now < tuner.ceiling_until)
         most = bundlegen_tuner_min(most, tuner.ceiling);
-    if (sample->insists) {
-        most = bundlegen_tuner_min(most, sample->cpus > 1 ? sample->cpus / 2 : 1);
+    tuner = bundlegen_tuner_account_insisting(tuner, sample);
+    tuner.insists = most && (sample->forces || (sample->insists && !tuner.has_given_in));
+    if (tuner.insists) {
+        if (!sample->forces)
+            most = bundlegen_tuner_min(most, sample->cpus > 1 ? sample->cpus / 2 : 1);
+        tuner.served = sample->served;
+        tuner.woken = sample->woken;
         tuner.workers = bundlegen_tuner_min(sample->callers + sample->streams, most);
         return tuner;
     }

@@ -8,7 +8,8 @@
 
 typedef struct {
     uint64_t now;
-    bundlegen_bool insists; /* on workers wherever one can run */
+    bundlegen_bool insists; /* on workers wherever one can run, unless that costs too much */
+    bundlegen_bool forces;  /* a worker for each caller, whatever it costs */
     unsigned cpus;          /* less those that other enclaves and the other direction use */
     unsigned most;          /* workers, by the settings */
     unsigned callers;       /* threads that have called lately */
@@ -17,13 +18,19 @@ typedef struct {
     uint64_t work_ns; /* of one call, without its crossing */
     uint64_t gap_ns;  /* between two calls of one thread */
     uint64_t transition_ns;
-    uint64_t served; /* all calls that workers have run so far */
-    uint64_t woken;  /* all times that one was woken */
+    uint64_t served;        /* all calls that workers have run so far */
+    uint64_t woken;         /* all times that one was woken */
+    uint64_t fresh_calls;   /* on any path, since the last sample */
+    uint64_t fresh_lost_ns; /* what insisting has cost in that time */
+    uint64_t elapsed_ns;
 } bundlegen_tuner_sample;
 
 /* It starts as all zeros. */
 typedef struct {
-    unsigned workers;      /* the decision */
+    unsigned workers; /* the decision */
+    bundlegen_bool insists;
+    bundlegen_bool has_given_in; /* insisting has cost too much of late */
+    uint64_t insisting_debt_ns;
     unsigned shrink_votes; /* samples in a row that asked for fewer */
     uint64_t debt_ns;      /* what waking workers has lately cost, less what they saved */
     uint64_t served, woken;

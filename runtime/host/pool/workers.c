@@ -1,6 +1,9 @@
 #include "host/pool/workers.h"
 
 #include "host/session.h"
+#include "host/thread.h"
+#include "port/host_signals.h"
+#include "transport/mailbox.h"
 
 #define BUNDLEGEN_WORKER_IDLE_LIFE BUNDLEGEN_SECOND /* asleep, before its thread ends */
 
@@ -27,12 +30,24 @@ static void bundlegen_workers_signal(bundlegen_worker *worker)
     bundlegen_system_futex_wake(&worker->wake_count);
 }
 
+/* Whether it is the calling thread, or waits for the ocall that the calling thread is in. */
+static BUNDLEGEN_LOCKED bundlegen_bool bundlegen_workers_is_ours(const bundlegen_worker *worker)
+{
+    const bundlegen_channels *channels = &worker->pool->channels;
+    const bundlegen_slot *awaited = BUNDLEGEN_LOAD(worker->awaited);
+    if (!awaited)
+        return worker->thread.handle == bundlegen_libc_self();
+    size_t channel =
+        ((uintptr_t)awaited - (uintptr_t)channels->shared->mailboxes) / sizeof(bundlegen_mailbox);
+    return channels->uses[channel].thread == bundlegen_thread_find();
+}
+
 BUNDLEGEN_INTERNAL unsigned bundlegen_workers_count(const bundlegen_pool *pool, unsigned states)
 {
     unsigned count = 0;
     for (size_t i = 0; i < BUNDLEGEN_MAX_WORKERS; i++) {
         const bundlegen_worker *worker = &pool->workers[i];
-        if (worker->state & states && worker->thread.handle != bundlegen_libc_self())
+        if (worker->state & states && !bundlegen_workers_is_ours(worker))
             count++;
     }
     return count;
@@ -121,17 +136,9 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_workers_serve_once(bundlegen_wor
     return status;
 }
 
-static void *bundlegen_workers_main(void *argument)
+BUNDLEGEN_INTERNAL void bundlegen_workers_finish(bundlegen_worker *worker, sgx_status_t status)
 {
-    bundlegen_worker *worker = argument;
     bundlegen_pool *pool = worker->pool;
-    bundlegen_system_become_worker();
-    bundlegen_lock_take();
-    worker->thread.id = bundlegen_system_thread_id();
-    sgx_status_t status = SGX_SUCCESS;
-    while (status == SGX_SUCCESS && bundlegen_workers_await_work(worker))
-        status = bundlegen_workers_serve_once(worker);
-
     bundlegen_bool is_detached = worker->state == BUNDLEGEN_WORKER_DETACHED;
     worker->state = is_detached ? BUNDLEGEN_WORKER_ABSENT : BUNDLEGEN_WORKER_ENDED;
     if (status == SGX_ERROR_OUT_OF_TCS || status == SGX_ERROR_OUT_OF_MEMORY)
@@ -140,9 +147,30 @@ static void *bundlegen_workers_main(void *argument)
         bundlegen_session_mark_dead(pool->session, status);
     bundlegen_workers_publish(pool);
     bundlegen_session_release(pool->session);
+}
+
+static void *bundlegen_workers_main(void *argument)
+{
+    bundlegen_worker *worker = argument;
+    bundlegen_system_become_worker();
+    bundlegen_signals_set_mask(BUNDLEGEN_SIGNALS_FROM_OUTSIDE);
+    bundlegen_lock_take();
+    worker->thread.id = bundlegen_system_thread_id();
+    bundlegen_thread *thread = bundlegen_thread_get();
+    sgx_status_t status = SGX_ERROR_OUT_OF_MEMORY;
+    if (thread) {
+        thread->worker = worker;
+        status = SGX_SUCCESS;
+        while (status == SGX_SUCCESS && bundlegen_workers_await_work(worker))
+            status = bundlegen_workers_serve_once(worker);
+        thread->worker = NULL;
+    }
+    bundlegen_workers_finish(worker, status);
     bundlegen_lock_drop();
     return NULL;
 }
+
+BUNDLEGEN_RESIDENT(bundlegen_workers_main);
 
 static BUNDLEGEN_RELOCKS void bundlegen_workers_join_ended(bundlegen_pool *pool)
 {
@@ -161,6 +189,16 @@ static BUNDLEGEN_RELOCKS void bundlegen_workers_join_ended(bundlegen_pool *pool)
     }
 }
 
+/* It takes no signal that is meant for the process. */
+static BUNDLEGEN_LOCKED bundlegen_bool bundlegen_workers_start_thread(bundlegen_worker *worker)
+{
+    uint64_t mask = bundlegen_signals_block(BUNDLEGEN_SIGNALS_FROM_OUTSIDE);
+    bundlegen_bool has_started =
+        bundlegen_system_start_thread(&worker->thread, bundlegen_workers_main_resident, worker);
+    bundlegen_signals_set_mask(mask);
+    return has_started;
+}
+
 static BUNDLEGEN_LOCKED void bundlegen_workers_wake_one(bundlegen_worker *worker)
 {
     bundlegen_pool *pool = worker->pool;
@@ -168,7 +206,7 @@ static BUNDLEGEN_LOCKED void bundlegen_workers_wake_one(bundlegen_worker *worker
         bundlegen_workers_signal(worker);
     } else if (worker->state != BUNDLEGEN_WORKER_ABSENT) {
         return;
-    } else if (bundlegen_system_start_thread(&worker->thread, bundlegen_workers_main, worker)) {
+    } else if (bundlegen_workers_start_thread(worker)) {
         pool->session->references++;
     } else {
         bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE));
@@ -232,12 +270,31 @@ BUNDLEGEN_INTERNAL void bundlegen_workers_stop(bundlegen_pool *pool, uint64_t de
     bundlegen_workers_join_ended(pool);
 }
 
+/* The other threads whose calls workers are running. */
+static BUNDLEGEN_LOCKED unsigned bundlegen_workers_count_callers(const bundlegen_pool *pool)
+{
+    unsigned count = 0;
+    for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++) {
+        bundlegen_mailbox *mailbox = &pool->channels.shared->mailboxes[channel];
+        uint64_t header = bundlegen_slot_header(&mailbox->slot);
+        count += !bundlegen_wire_is_reply(header) &&
+                 bundlegen_mailbox_is_claimed(mailbox, header) &&
+                 pool->channels.uses[channel].thread != bundlegen_thread_find();
+    }
+    return count;
+}
+
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_workers_free_tcs(bundlegen_pool *pool, uint64_t joined)
 {
     const unsigned unjoined =
         BUNDLEGEN_WORKERS_ALIVE | BUNDLEGEN_WORKER_ENDED | BUNDLEGEN_WORKER_JOINING;
+    uint64_t deadline = bundlegen_system_now() + BUNDLEGEN_GRACE_TIME;
     bundlegen_lock_take();
     while (pool->joined == joined && bundlegen_workers_count(pool, unjoined)) {
+        /* Such a worker only has the TCS that its caller would have had. */
+        if (bundlegen_system_now() > deadline &&
+            bundlegen_workers_count(pool, unjoined) <= bundlegen_workers_count_callers(pool))
+            break;
         unsigned alive = bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE);
         if (alive)
             bundlegen_workers_cap(pool, alive - 1);

@@ -5,7 +5,8 @@
 
 #define BUNDLEGEN_WORKERS_AWAKE (BUNDLEGEN_WORKER_READY | BUNDLEGEN_WORKER_SERVING)
 
-/* How many are in one of those states. The calling thread does not count. */
+/* How many are in one of those states. The calling thread does not count, nor one that waits for
+ * it. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED unsigned bundlegen_workers_count(const bundlegen_pool *pool,
                                                                      unsigned states);
 /* Whether some other thread may be running a call of this pool. */
@@ -23,6 +24,10 @@ BUNDLEGEN_INTERNAL BUNDLEGEN_RELOCKS void bundlegen_workers_wake(bundlegen_pool 
 BUNDLEGEN_INTERNAL void bundlegen_workers_recall(bundlegen_pool *pool);
 /* After a fork, in the parent. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_workers_resume(bundlegen_pool *pool);
+
+/* Its thread is ending, because of `status` or within the user's code. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_workers_finish(bundlegen_worker *worker,
+                                                                  sgx_status_t status);
 
 /* Tells all to end, and does not wait. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_workers_retire(bundlegen_pool *pool);

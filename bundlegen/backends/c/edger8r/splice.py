@@ -92,6 +92,10 @@ def _host_macros(plan: Plan) -> Iterator[tuple[str, str]]:
     for ocall in plan.ocalls.own_rows:
         yield ocall.name, "() (void)0"
         yield names.ocall_bridge(plan.interface, ocall.name), _renamed(ocall)
+    for wrapped in plan.wrapped_ocalls:
+        if wrapped.is_delegated:
+            bridge = names.ocall_bridge(plan.interface, wrapped.name)
+            yield bridge, f"(...) {names.inner_bridge(wrapped.name)}(__VA_ARGS__)"
     for ecall in plan.ecalls.own_rows:
         yield stub_name(ecall, plan.interface, plan.settings.use_prefix), _renamed(ecall)
     if plan.has_marks:
