@@ -21,6 +21,7 @@ FLOOR_TARGETS = {
     "cache/hit/lru": 0.05,
     "cache/hit/fifo": 0.05,
     "ocall/marked": 1.4,
+    "ecall with an ocall/both marked": 2.5,
     "64 in flight, each/ecall": 0.3,
     "64 in flight, each/ocall": 0.3,
 }

@@ -35,3 +35,8 @@ int make_ocalls(enum way way, size_t count)
         calls[way](&sum, sum, 1);
     return sum != (int)count;
 }
+
+int make_one_ocall(enum way way)
+{
+    return make_ocalls(way, 1);
+}

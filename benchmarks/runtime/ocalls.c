@@ -29,6 +29,21 @@ static void ocalls(size_t count, size_t way)
     insist(!is_wrong, "the sums");
 }
 
+static void ecalls_with_an_ocall(size_t count, size_t way)
+{
+    for (int is_wrong = 1; count--;) {
+        OK(make_one_ocall(eid, &is_wrong, (enum way)way));
+        insist(!is_wrong, "the sum");
+    }
+}
+
+/* Each of these lends the caller's signal mask to a host worker, and takes it back. */
+static void ordinary_ecalls_with_an_ocall(size_t count, size_t way)
+{
+    for (int is_wrong = 1; count--;)
+        OK(make_ocalls(eid, &is_wrong, (enum way)way, 1));
+}
+
 static bundlegen_stream *stream;
 
 static void streamed_ecalls(size_t count, size_t calls)
@@ -50,6 +65,10 @@ void bench_ocalls(void)
 {
     measure("ocall/ordinary", ocalls, ORDINARY, OCALLS);
     measure("ocall/marked", ocalls, MARKED, OCALLS);
+    measure("ecall with an ocall/both ordinary", ordinary_ecalls_with_an_ocall, ORDINARY, 1);
+    measure("ecall with an ocall/ocall marked", ordinary_ecalls_with_an_ocall, MARKED, 1);
+    measure("ecall with an ocall/ecall marked", ecalls_with_an_ocall, ORDINARY, 1);
+    measure("ecall with an ocall/both marked", ecalls_with_an_ocall, MARKED, 1);
     measure("64 in flight, each/ocall", ocalls, STREAMED, OCALLS);
     OK(bundlegen_stream_open(eid, &stream));
     measure("64 in flight, each/ecall", streamed_ecalls, IN_FLIGHT, IN_FLIGHT);

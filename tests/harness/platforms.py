@@ -48,6 +48,10 @@ class Simulator:
             *(self.sanitize or ["-Wl,--no-undefined"]),
             *[f"-Wl,--version-script={SIM}/enclave.lds", "-lm", "-o", unsigned],
         )
+        self.sign(config, output)
+
+    def sign(self, config, output):
+        unsigned = output.with_suffix(".unsigned")
         run_tool("objcopy", "--add-section", f".enclave_config={config}", unsigned, output)
 
 
@@ -80,6 +84,10 @@ class Sdk:
             "-Wl,--defsym,__ImageBase=0,--gc-sections,-z,relro,-z,now,-z,noexecstack",
             f"-Wl,--version-script={ROOT}/integration/sdk-enclave.lds",
         )
+        self.sign(config, output)
+
+    def sign(self, config, output):
+        unsigned = output.with_suffix(".unsigned")
         keys = cached("signing key", _make_key)
         run_tool(
             *[SDK / "bin/x64/sgx_sign", "sign", "-key", keys / "key.pem"],

@@ -1,5 +1,6 @@
 """From sources to a program that runs. The package's docstring describes the keywords."""
 
+import contextlib
 import os
 import shlex
 import signal
@@ -43,6 +44,19 @@ class Program:
     directory: Path
     enclaves: dict[str, Path]
     backend: str
+    platform: Simulator | Sdk
+
+    @contextlib.contextmanager
+    def configured(self, **settings):
+        """Signs the one enclave with other keywords of `Enclave` for a while."""
+        ((name, signed),) = self.enclaves.items()
+        config = self.directory / "other.config.xml"
+        config.write_text(Enclave("", "", **settings).config())
+        self.platform.sign(config, signed)
+        try:
+            yield
+        finally:
+            self.platform.sign(self.directory / f"{name}.config.xml", signed)
 
     def run(self, *args, env=None, timeout=60, check=True, under=()):
         command = [str(word) for word in (*under, self.path, *args)]
@@ -138,7 +152,7 @@ def build(
     program = directory / "program"
     linker = _driver(cc, host_sources)
     run_tool(linker, *host_objects, *ldflags, *platform.host_ldflags, "-o", program)
-    return Program(program, directory, signed, backend)
+    return Program(program, directory, signed, backend, platform)
 
 
 def _as_files(sources, stem, suffix=".c"):

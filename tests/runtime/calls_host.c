@@ -94,19 +94,20 @@ CASE(length_copies_only_what_was_filled)
 CASE(paths_and_counters)
 {
     uintptr_t marked = 0, direct, plain;
-    int others = 0;
+
     CHECK_OK(thread_of_plain(eid, &plain));
     for (int i = 0; i < 200; i++) {
         CHECK_OK(thread_of_marked(eid, &marked));
         CHECK_OK(thread_of_direct(eid, &direct));
         CHECK_EQ(direct, plain);
-        others += marked != plain;
+        CHECK_EQ(marked, plain);
     }
     bundlegen_counters counters = bundlegen_ecall_counters(eid);
-    CHECK_EQ(counters.switchless, others);
+
     CHECK_EQ(counters.switchless + counters.fallback, 200);
     CHECK_EQ(counters.direct, 200);
-    CHECK(has_mode("direct") ? !others && !counters.woken : others && counters.woken);
+    CHECK(has_mode("direct") ? !counters.switchless && !counters.woken
+                             : counters.switchless && counters.woken);
 }
 
 #define TICKETS 2000

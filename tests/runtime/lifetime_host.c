@@ -154,13 +154,13 @@ CASE(g7_fork)
 
 CASE(g7_no_thread_can_start)
 {
-    /* No stack of this size can be mapped. */
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, (size_t)1 << 50);
-    CHECK_OK(pthread_setattr_default_np(&attributes));
+    bundlegen_set_max_workers(0);
+    make_calls(1);
+    /* No stack can be mapped after this. */
+    CHECK_OK(setrlimit(RLIMIT_AS, &(struct rlimit){0, RLIM_INFINITY}));
+    bundlegen_set_max_workers(1);
     make_calls(1000);
-    CHECK_EQ(bundlegen_ecall_counters(eid).fallback, 1000);
+    CHECK_EQ(bundlegen_ecall_counters(eid).fallback, 1001);
 }
 
 CASE(g7_one_tcs_serves_marked_and_unmarked_calls)

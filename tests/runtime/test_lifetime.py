@@ -9,6 +9,7 @@ HERE = Path(__file__).parent
 SIMULATOR_ONLY = {"g7_crash_on_a_worker", "g7_crash_elsewhere_and_loss"}
 # The sanitizers' own thread and fork handling stands in the way of these.
 UNSANITIZED = {"g7_no_thread_can_start": (ASAN, TSAN), "g7_fork": (TSAN,)}
+ONE_WORKER = {"BUNDLEGEN_MAX_WORKERS": "1"}  # without which bound TCSs get none
 ENDS_EARLY = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
@@ -31,7 +32,7 @@ def test_case(program, variant, case):
 def test_g7_a_single_tcs_is_enough(tmp_path_factory, backend, policy):
     program = build_cases(tmp_path_factory, HERE, "lifetime", backend=backend, tcs=1, policy=policy)
     for mode in ("switchless", "auto"):
-        run_case(program, "g7_one_tcs_serves_marked_and_unmarked_calls", mode)
+        run_case(program, "g7_one_tcs_serves_marked_and_unmarked_calls", mode, env=ONE_WORKER)
 
 
 @needs_sdk
@@ -69,4 +70,4 @@ def test_g7_a_worker_gives_its_tcs_to_a_thread_of_the_enclave(tmp_path, bridges)
         policy="bound",
         enclave_ldflags=library,
     )
-    program.run(env={"BUNDLEGEN_MODE": "switchless"}, timeout=20)
+    program.run(env={"BUNDLEGEN_MODE": "switchless", **ONE_WORKER}, timeout=20)
