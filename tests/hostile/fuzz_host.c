@@ -8,10 +8,12 @@
 #include "base/atomic.h"
 #include "playground.h"
 
+#define KINDS (BUNDLEGEN_HOME_ABANDON + 2)
+
 static const uint8_t *input;
 static size_t input_left;
 static uint64_t scribbles[8];
-static int is_racing;
+static int is_racing, may_fork, has_forked;
 
 static uint8_t next_byte(void)
 {
@@ -71,7 +73,7 @@ static void ask(unsigned kind, uint32_t subject)
 static void fill_slot(bundlegen_slot *slot, uint64_t number)
 {
     slot->header =
-        bundlegen_wire_header(number, (bundlegen_kind)(next_byte() % 16), next_function());
+        bundlegen_wire_header(number, (bundlegen_kind)(next_byte() % KINDS), next_function());
     fill(slot->payload.words, BUNDLEGEN_PAYLOAD_WORDS);
 }
 
@@ -85,7 +87,9 @@ static void fuzz_mailbox(void)
     uint32_t id = next_function();
     if (id < ID(pick)) /* through its ordinary bridge */
         raw_ecall(view->interface->ecalls.rows[id]->sdk_id, (void *)next_word());
-    ask(next_byte() % 18, id);
+    /* A detach is for good, and would hide the caches and streams from all later inputs. */
+    unsigned kind = next_byte() % KINDS;
+    ask(kind == BUNDLEGEN_REQUEST_DETACH ? BUNDLEGEN_REQUEST_PING : kind, id);
 }
 
 static void fuzz_stream(void)
@@ -151,35 +155,85 @@ static void fuzz_cache(void)
     }
 }
 
+static void fill_channel_info(size_t channel)
+{
+    bundlegen_word *staging = &play->ocalls.infos[channel].staging;
+    /* Any other address in the playground would put calls on top of its channels. */
+    const uint64_t choices[] = {0, secret, (uintptr_t)play->staging + 4, (uintptr_t)(play + 1) - 8};
+    uint8_t choice = next_byte();
+    *staging = choice < 200 ? (uintptr_t)play->staging : choices[choice % 4];
+}
+
+/* Claims a fork. Only then may a ring hold a call that the stream has not put there. */
+static void fork_wildly(void)
+{
+    bundlegen_ring *ring = &play->ocalls.rings[0];
+    play->ocalls.parent = play->ocalls.process++ + next_byte() % 2;
+    ring->ticket = next_word();
+    uint64_t number = ring->ticket / 2 + next_byte() % 2;
+    fill_slot(&ring->slots[number % BUNDLEGEN_RING_SLOTS], number);
+    has_forked = 1;
+}
+
 static sgx_status_t answer_wildly(bundlegen_ocall_message *message)
 {
     size_t channel = message->channel % BUNDLEGEN_CHANNELS;
-    bundlegen_word *staging = play->ocalls.staging[channel];
+    unsigned kind = bundlegen_wire_kind(message->slot.header);
+    bundlegen_word *staging = play->staging;
     check_no_marker(message->slot.payload.words, 8);
     check_no_marker(staging, 1024);
+    check_no_marker(HOME, sizeof *HOME);
+    /* A stream that cannot follow a fork cannot be closed, and later inputs need its ring. */
     if (!input_left)
-        return SGX_ERROR_OCALL_NOT_ALLOWED;
+        return has_forked ? answer_plainly(message) : SGX_ERROR_OCALL_NOT_ALLOWED;
+    if (kind == BUNDLEGEN_REQUEST_STAGING || next_byte() >= 240)
+        fill_channel_info(channel);
+    if (may_fork && next_byte() >= 128)
+        fork_wildly();
     for (int i = next_byte() % 4; i; i--)
         fill(&staging[next_byte() % 32], 1);
     bundlegen_slot *slot = &message->slot;
-    if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT &&
-        channel < BUNDLEGEN_MAILBOXES)
+    if (kind == BUNDLEGEN_REQUEST_AWAIT_HOME)
+        slot = HOME;
+    else if (kind == BUNDLEGEN_REQUEST_AWAIT && channel < BUNDLEGEN_MAILBOXES)
         slot = &play->ocalls.mailboxes[channel].slot;
-    else if (bundlegen_wire_kind(slot->header) == BUNDLEGEN_REQUEST_AWAIT)
+    else if (kind == BUNDLEGEN_REQUEST_AWAIT)
         slot = &play->ocalls.rings[channel % BUNDLEGEN_RINGS]
                     .slots[(slot->payload.await.number - next_byte() % 4) % BUNDLEGEN_RING_SLOTS];
     message->slot.header = 0;
-    slot->header = next_byte() < 200 ? 0 : next_word();
+    if (next_byte() >= 200)
+        slot->header = next_word();
+    else if (slot == HOME)
+        return_from_home(HOME, SGX_SUCCESS);
+    else
+        slot->header = bundlegen_wire_header(bundlegen_wire_number(slot->header), BUNDLEGEN_REPLY, 0);
     fill(slot->payload.words, next_byte() % 3);
     return SGX_SUCCESS;
 }
 
 static void fuzz_ocall(void)
 {
+    offer_host_workers();
     play->ocalls.served_channels = next_byte() % 2 ? UINT64_MAX : 0;
     play->ocalls.claim_pauses = play->ocalls.spin_pauses = 1;
     size_t n = next_byte();
     drive_enclave(next_byte() % DRIVES, n < 250 ? n : BUNDLEGEN_STAGING_BYTES + n);
+}
+
+static void fuzz_home(void)
+{
+    size_t n = next_byte();
+    drive_worker(next_byte() % DRIVES, n < 250 ? n : BUNDLEGEN_STAGING_BYTES + n);
+    CHECK(bundlegen_wire_is_reply(HOME->header) && !play->slot.payload.serve.home);
+    check_no_marker(HOME, sizeof *HOME);
+}
+
+static void fuzz_fork(void)
+{
+    may_fork = 1;
+    play->ocalls.rings[0].ticket = next_word();
+    uint8_t choice = next_byte();
+    drive_enclave(choice % 2 ? DRIVE_STREAM : DRIVE_INTERRUPTED_STREAM, choice / 2);
 }
 
 /* Ends endless loops, and for some inputs changes shared memory during the call. */
@@ -192,7 +246,7 @@ __attribute__((no_sanitize("address", "undefined", "coverage"))) static void *me
             BUNDLEGEN_STORE(play->words[i * 7 % 96], word);
             BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload.words[i % 7], word);
-            BUNDLEGEN_STORE(play->ocalls.staging[i / 64 % BUNDLEGEN_CHANNELS][i % 11], word);
+            BUNDLEGEN_STORE(play->staging[i % 11], word);
         }
     }
     return unused;
@@ -202,12 +256,11 @@ static void (*fuzz)(void);
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-#define TARGET(name) strcmp(getenv("FUZZ_TARGET"), #name) == 0 ? fuzz_##name
+#define TARGET(name) fuzz = strcmp(getenv("FUZZ_TARGET"), #name) == 0 ? fuzz_##name : fuzz
     pthread_t thread;
     CHECK(getenv("FUZZ_TARGET"));
-    fuzz = TARGET(mailbox)
-        : TARGET(stream)
-        : TARGET(batch) : TARGET(bundle) : TARGET(graph) : TARGET(cache) : TARGET(ocall) : NULL;
+    TARGET(mailbox), TARGET(stream), TARGET(batch), TARGET(bundle), TARGET(graph), TARGET(cache);
+    TARGET(ocall), TARGET(home), TARGET(fork);
     CHECK(fuzz);
     open_playground(create_enclave(ENCLAVE_PATH));
     shake_hands();
@@ -220,6 +273,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     input = data, input_left = size;
     memset(play->words, 0, sizeof play->words);
+    memset(play->ocalls.infos, 0, sizeof play->ocalls.infos);
+    has_forked = 0;
     uint8_t style = next_byte();
     fill(play->words, style % 32);
     if (style >= 224)

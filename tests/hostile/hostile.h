@@ -15,6 +15,7 @@ enum {
     DRIVE_WIDE,
     DRIVE_BATCH,
     DRIVE_STREAM,
+    DRIVE_INTERRUPTED_STREAM,
     DRIVE_REALS,
     DRIVE_UNMARKED,
     DRIVE_FOREIGN,
@@ -39,5 +40,6 @@ struct enclave_view {
     uint64_t secret;
     const bundlegen_interface *interface;
     int *first_cache_lock;
+    long crash_checks; /* a thread that waits for a lock keeps making them */
     struct faults faults;
 };

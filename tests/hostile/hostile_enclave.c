@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "abi/wire.h"
+#include "base/atomic.h"
 #include "check.h"
 #include "enclave/cache/index.h"
 #include "enclave/interface.h"
@@ -33,6 +34,7 @@ int enclave_is_vast(void)
 
 int enclave_has_crashed(void)
 {
+    BUNDLEGEN_ADD(view.crash_checks, 1);
     /* A loop that keeps hearing of the crash would never end. */
     CHECK(!view.faults.has_crashed || ++view.faults.has_crashed < 1000);
     return view.faults.has_crashed;
@@ -172,6 +174,23 @@ static sgx_status_t drive_stream(uint8_t *bytes, size_t n, char *word)
     return status ? status : failure;
 }
 
+/* The host gets a marked ocall while a stream's call is under way. Gives that call's status. */
+static sgx_status_t interrupt_stream(size_t polls)
+{
+    bundlegen_stream *stream;
+    bundlegen_future future;
+    int sum = 0;
+    sgx_status_t status = bundlegen_stream_open(&stream);
+    status = status ? status : host_add_async(stream, &future, &sum, 1, 2);
+    status = status ? status : host_add(NULL, 3, 4);
+    if (!status && polls)
+        bundlegen_poll(&future);
+    status = status ? status : bundlegen_wait(&future);
+    CHECK(!status || !sum);
+    bundlegen_stream_close(stream);
+    return status;
+}
+
 /* Sends a long double whose six bytes of padding are markers, by each path. */
 static sgx_status_t send_reals(void)
 {
@@ -200,11 +219,13 @@ static sgx_status_t misuse_streams(void)
 static sgx_status_t open_all_streams(void)
 {
     bundlegen_stream *streams[BUNDLEGEN_RINGS + 1];
-    for (size_t i = 0; i < BUNDLEGEN_RINGS; i++)
-        CHECK_OK(bundlegen_stream_open(&streams[i]));
-    sgx_status_t status = bundlegen_stream_open(&streams[BUNDLEGEN_RINGS]);
-    for (size_t i = 0; i <= BUNDLEGEN_RINGS; i++)
-        CHECK_OK(bundlegen_stream_close(streams[i]));
+    sgx_status_t status = SGX_SUCCESS;
+    size_t count = 0;
+    while (!status && count <= BUNDLEGEN_RINGS)
+        status = bundlegen_stream_open(&streams[count++]);
+    CHECK(status != BUNDLEGEN_ERROR_TOO_MANY_STREAMS || count == BUNDLEGEN_RINGS + 1);
+    while (count)
+        CHECK_OK(bundlegen_stream_close(streams[--count]));
     return status;
 }
 
@@ -236,6 +257,8 @@ static sgx_status_t make_ocalls(int which, struct arguments *given)
                               BUNDLEGEN_SAME(&one));
     case DRIVE_STREAM:
         return drive_stream(given->bytes, given->n, given->word);
+    case DRIVE_INTERRUPTED_STREAM:
+        return interrupt_stream(given->n % 2);
     case DRIVE_REALS:
         return send_reals();
     case DRIVE_UNMARKED:
@@ -261,4 +284,10 @@ int drive(int which, size_t n)
     free(given.bytes);
     free(items);
     return (int)status;
+}
+
+/* The fuzzers call this with any arguments. */
+int drive_marked(unsigned which, size_t n)
+{
+    return drive((int)(which % DRIVES), n % (2 * BUNDLEGEN_STAGING_BYTES));
 }

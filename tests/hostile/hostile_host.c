@@ -2,6 +2,8 @@
 #include "cases.h"
 #include "playground.h"
 
+#include "base/atomic.h"
+
 #define REFUSED(status) CHECK_EQ(status, SGX_ERROR_INVALID_PARAMETER)
 #define FAILED(status) CHECK_EQ(status, BUNDLEGEN_ERROR_CHECK_FAILED)
 #define STOPPED(status) CHECK_EQ(status, BUNDLEGEN_ERROR_STOPPED)
@@ -29,10 +31,9 @@ CASE(g3_a_worker_takes_no_request_that_needs_an_ecall)
     open_playground(eid);
     bundlegen_slot *slot = &play->ecalls.mailboxes[0].slot;
     play->ecalls.worker_channels[0] = 1;
-    for (unsigned kind = BUNDLEGEN_REQUEST_HANDSHAKE, number = 1; kind <= BUNDLEGEN_REQUEST_FLUSH;
-         kind++) {
+    for (unsigned kind = BUNDLEGEN_REQUEST_HANDSHAKE, number = 1; kind < 256; kind++) {
         slot->header = bundlegen_wire_header(number++, (bundlegen_kind)kind, 0);
-        slot->payload.serve = (bundlegen_serve_request){&play->ecalls, 0};
+        slot->payload.serve = (bundlegen_serve_request){.channels = &play->ecalls};
         CHECK_OK(ASK(SERVE, .serve = {&play->ecalls, 0}));
         REFUSED(bundlegen_wire_status(slot->header));
     }
@@ -61,6 +62,10 @@ CASE(g4_the_handshake)
     /* Nor does a second good one. */
     shake_hands();
     CHECK_OK(SHAKE_WITH(stop, play->words));
+    CHECK_EQ(play->slot.payload.answer, 0);
+    offer.nonce = 2;
+    CHECK_OK(ASK(HANDSHAKE, .handshake = offer));
+    CHECK_EQ(play->slot.payload.answer, 1);
     play->stop = BUNDLEGEN_STOP_ALL;
     STOPPED(BATCH(ints, 2, {0, 0}, {0, 0}, {at(0), 0}));
 }
@@ -150,7 +155,7 @@ static sgx_status_t run_step(unsigned opcode, unsigned to, unsigned a, unsigned 
 CASE(g4_graphs)
 {
     open_playground(eid);
-    void *zeros = play->ecalls.staging;
+    void *zeros = play->heap;
     REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, BUNDLEGEN_GRAPH_MAX_STEPS + 1, zeros, 16}));
     REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, 1, zeros, BUNDLEGEN_GRAPH_MAX_MEMORY + 16}));
     REFUSED(ASK(GRAPH_ONCE, .graph = {zeros, 1, zeros, 24}));
@@ -241,7 +246,12 @@ static sgx_status_t tell_lie(bundlegen_ocall_message *message)
     bundlegen_payload *payload = &message->slot.payload;
     unsigned kind = bundlegen_wire_kind(message->slot.header);
     check_no_marker(message, sizeof *message);
+    check_no_marker(HOME, sizeof *HOME);
     answer_plainly(message);
+    if (kind == BUNDLEGEN_REQUEST_STAGING)
+        return SGX_SUCCESS;
+    if (kind == BUNDLEGEN_REQUEST_AWAIT_HOME)
+        payload = &HOME->payload;
     if (lie == ALLOCATES_SECRET && kind == BUNDLEGEN_REQUEST_ALLOCATE)
         payload->answer = secret;
     if (lie == CLAIMS_TOO_MANY)
@@ -265,13 +275,301 @@ CASE(g4_answers_to_ocalls)
     NO_MEMORY(drive_enclave(DRIVE_STREAM, BUNDLEGEN_STAGING_BYTES + 1));
     lie = CLAIMS_TOO_MANY;
     REFUSED(drive_enclave(DRIVE_BATCH, 0));
+    REFUSED(drive_worker(DRIVE_BATCH, 0));
     lie = REDIRECTS;
     REFUSED(drive_enclave(DRIVE_DEEP, 0));
+    REFUSED(drive_worker(DRIVE_DEEP, 0));
     lie = STAYS_PENDING;
     CHECK_EQ(drive_enclave(DRIVE_STREAM, 0), SGX_ERROR_UNEXPECTED);
     lie = HONEST;
     for (int which = 0; which < DRIVE_FOREIGN; which++)
         CHECK_OK(drive_enclave(which, 13));
+}
+
+static long messages[256]; /* of each kind */
+
+static sgx_status_t count_message(bundlegen_ocall_message *message)
+{
+    messages[bundlegen_wire_kind(message->slot.header)]++;
+    return answer_plainly(message);
+}
+
+static uint64_t bad_staging;
+
+static void name_bad_staging(void)
+{
+    for (size_t channel = 0; channel < BUNDLEGEN_CHANNELS; channel++)
+        play->ocalls.infos[channel].staging = bad_staging;
+}
+
+static sgx_status_t answer_with_bad_staging(bundlegen_ocall_message *message)
+{
+    count_message(message);
+    name_bad_staging();
+    return SGX_SUCCESS;
+}
+
+CASE(g4_the_address_of_staging_memory)
+{
+    open_playground(eid);
+    shake_hands();
+    answer_ocall = answer_with_bad_staging;
+    const uint64_t addresses[] = {0, secret, (uintptr_t)play->staging + 4, UINT64_MAX - 7};
+    const int drives[] = {DRIVE_FILL, DRIVE_WIDE, DRIVE_BATCH, DRIVE_STREAM};
+    for (size_t i = 0; i < 16; i++) {
+        bad_staging = addresses[i / 4];
+        name_bad_staging();
+        messages[BUNDLEGEN_REQUEST_ALLOCATE] = messages[BUNDLEGEN_REQUEST_FREE] = 0;
+        CHECK_OK(drive_enclave(drives[i % 4], 13));
+        CHECK(messages[BUNDLEGEN_REQUEST_ALLOCATE] > 0);
+        CHECK_EQ(messages[BUNDLEGEN_REQUEST_FREE], messages[BUNDLEGEN_REQUEST_ALLOCATE]);
+    }
+
+    /* A call keeps to the address that it has checked. */
+    bad_staging = (uintptr_t)play->staging;
+    name_bad_staging();
+    bad_staging = secret;
+    messages[BUNDLEGEN_REQUEST_ALLOCATE] = 0;
+    CHECK_OK(drive_enclave(DRIVE_TEXT, 0));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_ALLOCATE], 0);
+}
+
+CASE(g2_a_marked_ocall_goes_home_once)
+{
+    open_playground(eid);
+    shake_hands();
+    offer_host_workers();
+    answer_ocall = count_message;
+    for (int which = 0; which <= DRIVE_BATCH; which++) {
+        CHECK_OK(drive_worker(which, 13));
+        CHECK_EQ(messages[BUNDLEGEN_REQUEST_AWAIT_HOME], which + 1);
+    }
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL] + messages[BUNDLEGEN_REQUEST_BATCH], 0);
+    for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++)
+        CHECK_EQ(play->ocalls.mailboxes[channel].slot.header, 0);
+}
+
+static unsigned next_kind;
+
+/* Writes every other kind into the mailbox, with an address of the enclave as its task. */
+static sgx_status_t answer_out_of_turn(bundlegen_ocall_message *message)
+{
+    CHECK_EQ(bundlegen_wire_kind(message->slot.header), BUNDLEGEN_REQUEST_AWAIT_HOME);
+    CHECK_EQ(play->slot.payload.serve.home, HOME);
+    next_kind += next_kind == BUNDLEGEN_HOME_RETURN;
+    HOME->header = bundlegen_wire_header(1, (bundlegen_kind)(next_kind % 256), ID(drive_marked));
+    HOME->payload = (bundlegen_payload){.words = {secret, secret}};
+    if (next_kind++ == 256)
+        return_from_home(HOME, SGX_ERROR_BUSY);
+    message->slot.header = BUNDLEGEN_REPLY;
+    return SGX_SUCCESS;
+}
+
+CASE(g3_only_a_return_ends_an_ocall_at_home)
+{
+    open_playground(eid);
+    answer_ocall = answer_out_of_turn;
+    CHECK_EQ(drive_worker(DRIVE_ADD, 0), SGX_ERROR_BUSY);
+    CHECK_EQ(next_kind, 257);
+}
+
+static sgx_status_t refuse_message(bundlegen_ocall_message *message)
+{
+    CHECK_EQ(++messages[bundlegen_wire_kind(message->slot.header)], 1);
+    message->slot.header = bundlegen_wire_header(0, BUNDLEGEN_REPLY, SGX_ERROR_ENCLAVE_LOST);
+    return SGX_SUCCESS;
+}
+
+CASE(g7_a_worker_that_cannot_wait_reports_it_and_sends_nothing_again)
+{
+    open_playground(eid);
+    answer_ocall = refuse_message;
+    CHECK_EQ(drive_worker(DRIVE_ADD, 0), SGX_ERROR_ENCLAVE_LOST);
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 0);
+}
+
+static sgx_status_t move_home(bundlegen_ocall_message *message)
+{
+    play->slot.payload.serve = (bundlegen_serve_request){SECRET, 99, SECRET};
+    return count_message(message);
+}
+
+CASE(g4_the_enclave_never_reads_where_home_is)
+{
+    open_playground(eid);
+    answer_ocall = move_home;
+    post_drive(0, DRIVE_TEXT, 0);
+    CHECK_OK(ASK(SERVE, .serve = {&play->ecalls, 0, SECRET}));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_AWAIT_HOME], 1);
+    CHECK_EQ(HOME->header, bundlegen_wire_header(1, BUNDLEGEN_REPLY, SGX_SUCCESS));
+}
+
+static sgx_status_t expect_no_home(bundlegen_ocall_message *message)
+{
+    CHECK_EQ(play->slot.payload.serve.home, NULL);
+    return count_message(message);
+}
+
+/* The host would forward an ocall to a thread that is not waiting, and the worker would hang. */
+CASE(g7_a_home_lasts_no_longer_than_its_call)
+{
+    open_playground(eid);
+    shake_hands();
+    answer_ocall = answer_plainly;
+    /* An audit may follow the worker's last round, and the audit's handler may make ocalls. */
+    for (int i = 0; i < 3; i++) {
+        CHECK_OK(drive_worker(DRIVE_ADD, 0));
+        CHECK_EQ(play->slot.payload.serve.home, NULL);
+    }
+
+    /* A stream's call, just after one from a mailbox. */
+    answer_ocall = expect_no_home;
+    bundlegen_slot *streamed = &play->ecalls.rings[0].slots[1];
+    streamed->header = bundlegen_wire_header(1, BUNDLEGEN_REQUEST_CALL, ID(drive_marked));
+    HOME->header = bundlegen_wire_header(4, BUNDLEGEN_REQUEST_CALL, ID(add));
+    play->ecalls.worker_channels[0] = 1 | bundlegen_wire_channel_bit(BUNDLEGEN_MAILBOXES);
+    CHECK_OK(ASK(SERVE, .serve = {&play->ecalls, 0}));
+    CHECK(bundlegen_wire_is_reply(HOME->header) && bundlegen_wire_is_reply(streamed->header));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 1);
+}
+
+/* For a second thread, which cannot share `play->slot`. */
+static void *request_apart(void *kind)
+{
+    bundlegen_slot *slot = (bundlegen_slot *)&play->words[8 * BUNDLEGEN_ADD(play->words[0], 1)];
+    slot->header = bundlegen_wire_header(0, (bundlegen_kind)(uintptr_t)kind, 0);
+    slot->payload.serve.channels = &play->ecalls;
+    CHECK_OK(raw_ecall(view->interface->first_ecall, slot));
+    CHECK_OK(bundlegen_wire_status(slot->header));
+    return NULL;
+}
+
+static size_t workers_held;
+
+/* Keeps each worker in its ocall until there is one too many. */
+static sgx_status_t hold_worker(bundlegen_ocall_message *message)
+{
+    unsigned kind = bundlegen_wire_kind(message->slot.header);
+    size_t channel = __atomic_fetch_add(&workers_held, 1, __ATOMIC_SEQ_CST);
+    CHECK_EQ(kind, channel < BUNDLEGEN_MAX_WORKERS ? BUNDLEGEN_REQUEST_AWAIT_HOME
+                                                   : BUNDLEGEN_REQUEST_CALL);
+    AWAIT(BUNDLEGEN_ACQUIRE(workers_held) > BUNDLEGEN_MAX_WORKERS);
+    return_from_home(&play->ecalls.mailboxes[channel].slot, SGX_SUCCESS);
+    message->slot.header = BUNDLEGEN_REPLY;
+    return SGX_SUCCESS;
+}
+
+CASE(g4_more_workers_than_homes)
+{
+    pthread_t threads[BUNDLEGEN_MAX_WORKERS + 1];
+    open_playground(eid);
+    answer_ocall = hold_worker;
+    for (size_t i = 0; i <= BUNDLEGEN_MAX_WORKERS; i++) {
+        post_drive(i, DRIVE_ADD, 0);
+        threads[i] = start_thread(request_apart, BUNDLEGEN_REQUEST_SERVE);
+        AWAIT(BUNDLEGEN_ACQUIRE(workers_held) > i);
+    }
+    for (size_t i = 0; i <= BUNDLEGEN_MAX_WORKERS; i++) {
+        pthread_join(threads[i], NULL);
+        CHECK_EQ(play->ecalls.mailboxes[i].slot.header,
+                 bundlegen_wire_header(1, BUNDLEGEN_REPLY, SGX_SUCCESS));
+    }
+
+    /* They have given their homes back. */
+    answer_ocall = count_message;
+    CHECK_OK(drive_worker(DRIVE_ADD, 0));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_AWAIT_HOME], 1);
+}
+
+static struct {
+    uint64_t ticket;
+    int has_reply;
+} child;
+
+/* At the marked ocall, claims to be a child process whose ring stands elsewhere. */
+static sgx_status_t claim_a_fork(bundlegen_ocall_message *message)
+{
+    bundlegen_ring *ring = &play->ocalls.rings[0];
+    unsigned kind = bundlegen_wire_kind(message->slot.header);
+    answer_plainly(message);
+    if (kind == BUNDLEGEN_REQUEST_CALL) {
+        uint64_t number = ring->ticket / 2 + 1;
+        if (child.has_reply)
+            ring->slots[number % BUNDLEGEN_RING_SLOTS].header =
+                bundlegen_wire_header(number, BUNDLEGEN_REPLY, SGX_SUCCESS);
+        play->ocalls.parent = play->ocalls.process++;
+        ring->ticket = child.ticket;
+    }
+    return SGX_SUCCESS;
+}
+
+CASE(g4_a_fork_that_moves_a_streams_count)
+{
+    const uint64_t tickets[] = {0, 390, 400, 401, 402, 1000, HUGE, UINT64_MAX};
+    open_playground(eid);
+    shake_hands();
+    answer_ocall = claim_a_fork;
+    for (size_t i = 0; i < 32; i++) {
+        child.ticket = tickets[i / 4], child.has_reply = i / 2 % 2;
+        play->ocalls.rings[0].ticket = 400;
+        CHECK_EQ(drive_enclave(DRIVE_INTERRUPTED_STREAM, i % 2),
+                 child.has_reply ? SGX_SUCCESS : SGX_ERROR_ENCLAVE_LOST);
+    }
+}
+
+static sgx_status_t detach_meanwhile(bundlegen_ocall_message *message)
+{
+    if (bundlegen_wire_kind(message->slot.header) == BUNDLEGEN_REQUEST_CALL)
+        pthread_join(start_thread(request_apart, BUNDLEGEN_REQUEST_DETACH), NULL);
+    return answer_plainly(message);
+}
+
+CASE(g4_a_detached_enclave_leaves_the_hosts_memory_alone)
+{
+    open_playground(eid);
+    shake_hands();
+    offer_host_workers();
+    answer_ocall = detach_meanwhile;
+    CHECK_EQ(drive_enclave(DRIVE_INTERRUPTED_STREAM, 0), SGX_ERROR_ENCLAVE_LOST);
+
+    shake_hands(); /* which does not attach it again */
+    char *start = (char *)play->caches;
+    CHECK_OK(mprotect(start, (size_t)((char *)play->staging - start) / 4096 * 4096, PROT_NONE));
+    play->stop = BUNDLEGEN_STOP_ALL;
+    CHECK_OK(CALL_AND_CACHE(get, 0));
+    CHECK_OK(CALL(put, 0));
+    CHECK_OK(ASK(AUDIT, .answer = 0));
+    CHECK_OK(CALL(part, at(100), 4, 3, 1));
+    CHECK_EQ(drive_enclave(DRIVE_STREAM, 0), SGX_ERROR_INVALID_STATE);
+    answer_ocall = refuse_message;
+    CHECK_EQ(drive_enclave(DRIVE_ADD, 0), SGX_ERROR_ENCLAVE_LOST);
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 1);
+}
+
+CASE(a_detach_during_an_audit_raises_no_alarm)
+{
+    open_playground(eid);
+    shake_hands();
+    CHECK_OK(CALL_AND_CACHE(get, 0));
+    *view->first_cache_lock = 1;
+    view->crash_checks = 0;
+    pthread_t auditor = start_thread(request_apart, BUNDLEGEN_REQUEST_AUDIT);
+    AWAIT(BUNDLEGEN_LOAD(view->crash_checks));
+    CHECK_OK(ASK(DETACH, .answer = 0));
+    BUNDLEGEN_RELEASE(*view->first_cache_lock, 0);
+    pthread_join(auditor, NULL);
+    CHECK_EQ(cache_for(find_ecall("get"))->failed_audits, 0);
+}
+
+CASE(g6_a_ping_tells_only_the_tcs_policy)
+{
+    open_playground(eid);
+    for (uint64_t i = 0; i < 8; i++) {
+        soil_enclave();
+        CHECK_OK(ASK(PING, .ping = {.leaves_trace = i / 2 % 2 * secret}));
+        CHECK(play->slot.payload.answer <= 1);
+        check_no_marker(&play->slot, sizeof play->slot);
+    }
 }
 
 CASE(mistakes_of_the_enclaves_own_code)
@@ -324,7 +622,7 @@ CASE(g7_nobody_waits_for_the_lock_of_a_thread_that_crashed)
 CASE(the_heap_runs_out_in_ecalls)
 {
     open_playground(eid);
-    void *zeros = play->ecalls.staging;
+    void *zeros = play->heap;
     STARVE(CALL(mirror, at(100)));
     STARVE(CALL_AND_CACHE(named, 0, at(500), 0, at(8), 4));
     STARVE(BATCH(add, 4, {at(100), 4}, {at(0), 4}, {at(0), 4}));
@@ -375,6 +673,8 @@ CASE(g6_padding_and_unfilled_outputs)
     for (int which = 0; which < DRIVE_FOREIGN; which++) {
         soil_enclave();
         CHECK_OK(drive_enclave(which, 13));
-        check_no_marker(&play->ocalls, sizeof play->ocalls);
+        soil_enclave();
+        CHECK_OK(drive_worker(which, 13));
+        check_no_marker(play, sizeof *play);
     }
 }

@@ -28,7 +28,12 @@ static struct playground {
     bundlegen_word stop;
     _Alignas(4096) bundlegen_word caches[1024];
     bundlegen_channel_memory ecalls, ocalls;
+    bundlegen_word staging[BUNDLEGEN_STAGING_BYTES / 8]; /* of every channel */
+    bundlegen_word heap[3 * BUNDLEGEN_STAGING_BYTES / 8];
 } *play;
+
+/* The slot through which drive_worker calls, and to which that call's ocalls come home. */
+#define HOME (&play->ecalls.mailboxes[0].slot)
 
 static sgx_enclave_id_t target;
 static struct enclave_view *view;
@@ -176,6 +181,38 @@ static sgx_status_t drive_enclave(int which, size_t n)
     return status ? status : (sgx_status_t)(uint32_t)frame[0];
 }
 
+static inline void post_drive(size_t channel, int which, size_t n)
+{
+    bundlegen_mailbox *mailbox = &play->ecalls.mailboxes[channel];
+    mailbox->slot.payload = (bundlegen_payload){.words = {(uint64_t)which << 32, n}};
+    mailbox->slot.header =
+        bundlegen_wire_header(mailbox->ticket / 2 + 1, BUNDLEGEN_REQUEST_CALL, ID(drive_marked));
+    play->ecalls.worker_channels[0] = bundlegen_wire_channel_bit(channel);
+}
+
+/* As drive_enclave, but as a worker. It hardly spins, so each ocall at home brings a message. */
+static inline sgx_status_t drive_worker(int which, size_t n)
+{
+    post_drive(0, which, n);
+    CHECK_OK(ASK(SERVE, .serve = {&play->ecalls, 0}));
+    sgx_status_t status = bundlegen_wire_status(HOME->header);
+    return status ? status : (sgx_status_t)(uint32_t)HOME->payload.answer;
+}
+
+static inline void return_from_home(bundlegen_slot *slot, sgx_status_t status)
+{
+    slot->header =
+        bundlegen_wire_header(bundlegen_wire_number(slot->header), BUNDLEGEN_HOME_RETURN, status);
+}
+
+/* Has the enclave believe that a worker watches each channel, and acts for any thread. */
+static inline void offer_host_workers(void)
+{
+    play->ocalls.served_channels = UINT64_MAX;
+    for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++)
+        play->ocalls.infos[channel].owner_stack_size = UINT64_MAX;
+}
+
 /* Answers as if every call had succeeded. */
 static inline sgx_status_t answer_plainly(bundlegen_ocall_message *message)
 {
@@ -186,7 +223,14 @@ static inline sgx_status_t answer_plainly(bundlegen_ocall_message *message)
     if (kind == BUNDLEGEN_REQUEST_BATCH)
         payload->ocall_batch.done = payload->ocall_batch.calls;
     if (kind == BUNDLEGEN_REQUEST_ALLOCATE)
-        payload->answer = (uintptr_t)play->ecalls.staging;
+        payload->answer = (uintptr_t)play->heap;
+    if (kind == BUNDLEGEN_REQUEST_STAGING)
+        play->ocalls.infos[message->channel].staging = (uintptr_t)play->staging;
+    if (kind == BUNDLEGEN_REQUEST_AWAIT_HOME) {
+        if (bundlegen_wire_kind(HOME->header) == BUNDLEGEN_HOME_BATCH)
+            HOME->payload.ocall_batch.done = HOME->payload.ocall_batch.calls;
+        return_from_home(HOME, SGX_SUCCESS);
+    }
     message->slot.header = BUNDLEGEN_REPLY;
     return SGX_SUCCESS;
 }

@@ -19,5 +19,6 @@ def build_playground(folder: Path, host: str, enclave_cflags=(), **options) -> P
         # The host's runtime is linked and never runs, so it need not be optimised.
         host_cflags=[f"-I{ROOT}/runtime", "-DBUNDLEGEN_IN_ENCLAVE=0", "-O0"],
         enclave_cflags=[f"-I{ROOT}/runtime", "-DBUNDLEGEN_IN_ENCLAVE=1", *enclave_cflags],
+        tcs=40,  # more than the most workers
         **options,
     )

@@ -28,8 +28,16 @@ GOALS = {
         "bundlegen_caller_unpack_structs",
         "bundlegen_ocall_batch_send_chunk",
         "bundlegen_mailbox_withdraw",
+        "bundlegen_ocall_channel_await",
         "bundlegen_stream_deliver_next",
     ],
+    "home": [
+        "bundlegen_home_send",
+        "bundlegen_caller_unpack_structs",
+        "bundlegen_ocall_batch_send_chunk",
+        "bundlegen_port_allocate_staging",
+    ],
+    "fork": ["bundlegen_stream_deliver_or_lose", "bundlegen_caller_unpack"],
 }
 
 

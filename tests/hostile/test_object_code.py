@@ -28,8 +28,7 @@ def faults_of(program):
     reads = Counter(
         (what, address)
         for what, once, _, address, writes in accesses
-        # The words after the slot are the runtime's own, which it polls.
-        if (once, writes) == ("1", "0") and int(address) < 8 * 1024 + 64
+        if (once, writes) == ("1", "0")
     )
     return faults + [
         f"{what}: {address} read twice" for (what, address), n in reads.items() if n > 1
@@ -48,7 +47,8 @@ def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
 
     faults = "\n".join(faults_of(build_playground(tmp_path, "watch_host.c", edit=spoil)))
     assert "BYTE PTR" in faults
-    assert "read twice" in faults
+    assert re.search("scalars.*read twice", faults)
+    assert re.search("home.*read twice", faults)
 
 
 def test_g6_in_optimised_code(tmp_path, cc):

@@ -18,9 +18,10 @@ static sgx_status_t watched_ecall(sgx_enclave_id_t, int, const void *, void *);
 
 static struct {
     void *code, *address;
-    int writes;
+    int writes, turn;
 } accesses[20000];
 static size_t access_count;
+static int turn; /* counts ocalls, in each of which the host writes new data */
 
 static void protect(int is_closed)
 {
@@ -37,6 +38,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     CHECK((size_t)((char *)info->si_addr - (char *)play) < sizeof *play && access_count < 20000);
     accesses[access_count].code = (void *)registers[REG_RIP];
     accesses[access_count].address = info->si_addr;
+    accesses[access_count].turn = turn;
     accesses[access_count++].writes = registers[REG_ERR] >> 1 & 1;
 }
 
@@ -48,7 +50,19 @@ static sgx_status_t watched_ecall(sgx_enclave_id_t id, int index, const void *ta
     return status;
 }
 
-/* `once` says that no word of the data may be read twice. */
+#define IS_IN(address, part) ((size_t)((char *)(address) - (char *)&(part)) < sizeof(part))
+
+/* The other words are headers, tickets and hints, which the runtime polls. */
+static int is_data(const void *address)
+{
+    for (size_t channel = 0; channel < BUNDLEGEN_CHANNELS; channel++)
+        if (IS_IN(address, play->ocalls.infos[channel].staging))
+            return 1;
+    return IS_IN(address, play->words) || IS_IN(address, play->slot) ||
+           IS_IN(address, HOME->payload) || IS_IN(address, play->staging);
+}
+
+/* `once` says that no word of the data may be read twice in one turn. */
 static void show(const char *what, int once, sgx_status_t status)
 {
     Dl_info object, enclave;
@@ -56,16 +70,18 @@ static void show(const char *what, int once, sgx_status_t status)
     CHECK(access_count && dladdr((void *)secret, &enclave));
     for (size_t i = 0; i < access_count; i++) {
         CHECK(dladdr(accesses[i].code, &object) && object.dli_fbase == enclave.dli_fbase);
-        printf("%s %d %lx %lu %d\n", what, once,
+        printf("%s/%d %d %lx %lu %d\n", what, accesses[i].turn, once && is_data(accesses[i].address),
                (char *)accesses[i].code - (char *)object.dli_fbase,
                (char *)accesses[i].address - (char *)play, accesses[i].writes);
     }
     access_count = 0;
+    turn++;
 }
 
 static sgx_status_t answer_all(bundlegen_ocall_message *message)
 {
     protect(0);
+    turn++;
     sgx_status_t status = answer_plainly(message);
     protect(1);
     return status;
@@ -113,8 +129,12 @@ int main(void)
     show("dense-batch", 1, BATCH(add, 40, {at(100), 4}, {at(0), 4}, {at(50), 4}));
     show("strided-batch", 0, BATCH(add, 9, {at(100) + 4, 12}, {at(0) + 2, 6}, {at(50), 0}));
     watch_graph_and_worker();
-    play->ocalls.served_channels = UINT64_MAX;
+    show("ping", 1, ASK(PING, .ping = {1, 1}));
     for (int which = 0; which < DRIVE_FOREIGN; which++)
-        show("ocall", 0, drive_enclave(which, 13));
+        show("home", which <= DRIVE_BATCH, drive_worker(which, 13));
+    offer_host_workers();
+    for (int which = 0; which < DRIVE_FOREIGN; which++)
+        show("ocall", which <= DRIVE_BATCH, drive_enclave(which, 13));
+    show("detach", 1, ASK(DETACH, .answer = 0));
     return 0;
 }
