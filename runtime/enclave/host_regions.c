@@ -20,6 +20,14 @@ BUNDLEGEN_INTERNAL_INLINE const bundlegen_host_regions *bundlegen_host_regions_g
     return BUNDLEGEN_ACQUIRE(bundlegen_host_regions_current);
 }
 
+#if BUNDLEGEN_HAS_CACHES
+BUNDLEGEN_INTERNAL_INLINE const uint64_t *bundlegen_host_regions_cache_key(void)
+{
+    /* Acquires what bundlegen_host_regions_attach has released. */
+    return BUNDLEGEN_ACQUIRE(bundlegen_host_regions_current)->cache_key;
+}
+#endif
+
 /* The host may leave a region out. */
 static sgx_status_t bundlegen_host_regions_validate(bundlegen_host_ptr start, size_t size)
 {

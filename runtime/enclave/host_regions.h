@@ -17,6 +17,11 @@ typedef struct {
 /* All zero before the handshake. */
 BUNDLEGEN_INTERNAL_INLINE const bundlegen_host_regions *bundlegen_host_regions_get(void);
 
+#if BUNDLEGEN_HAS_CACHES
+/* It outlasts a detach, since another thread may be in the middle of an audit or an insertion. */
+BUNDLEGEN_INTERNAL_INLINE const uint64_t *bundlegen_host_regions_cache_key(void);
+#endif
+
 /*
  * Only the first good handshake counts. A later one is checked, and changes nothing. `*is_taken`
  * says whether the first came from another host, whose addresses mean nothing to this one.

@@ -201,6 +201,8 @@ static sgx_status_t bundlegen_server_serve(bundlegen_server *server, bundlegen_h
         bundlegen_home_register(BUNDLEGEN_CHANNEL_SETTING(request.channels, spin_pauses));
 #endif
     bundlegen_bool is_idle = bundlegen_serve_channels(server, request.channels, request.worker);
+    /* An audit may still make ocalls, and the last caller is waiting no more. */
+    bundlegen_server_set_home(server, BUNDLEGEN_MAILBOXES, BUNDLEGEN_HOST_NULL, 0);
 #if BUNDLEGEN_HAS_MARKED_OCALLS
     if (server->home)
         bundlegen_home_unregister(server->home);

@@ -69,7 +69,8 @@ BUNDLEGEN_INLINE void bundlegen_stream_deliver_next(bundlegen_stream *stream, sg
 /* Delivers finished calls up to number `last`, and gives whether that one is among them. */
 static bundlegen_bool bundlegen_stream_deliver(bundlegen_stream *stream, uint64_t last)
 {
-    while (stream->delivered < last) {
+    /* After a fork the host sets the count anew, so an older future's number may lie beyond it. */
+    while (stream->delivered < last && stream->delivered < stream->submitted) {
         uint64_t header =
             bundlegen_slot_header(bundlegen_channel_ring_slot(stream->ring, stream->delivered + 1));
         bundlegen_bool is_done = bundlegen_wire_is_reply(header);

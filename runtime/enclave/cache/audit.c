@@ -29,8 +29,8 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_cache_audit_entry(const bundlegen_ca
     record->count = entry->words;
     bundlegen_port_read_words(record->words, BUNDLEGEN_CACHE_ENTRY_MEMBER(index, number, record),
                               record->count);
-    uint64_t digest = bundlegen_siphash_words(bundlegen_host_regions_get()->cache_key,
-                                              record->words, record->count);
+    uint64_t digest =
+        bundlegen_siphash_words(bundlegen_host_regions_cache_key(), record->words, record->count);
     BUNDLEGEN_REQUIRE_OR(digest == entry->digest, 0);
     return 1;
 }
@@ -95,7 +95,7 @@ BUNDLEGEN_INTERNAL BUNDLEGEN_COLD unsigned bundlegen_cache_audit_next_slice(void
     bundlegen_word number = BUNDLEGEN_ADD(slices, 1);
     bundlegen_cache_audit_slice(memoized->rows[number % memoized->count], NULL);
     /* Another key than the digests', so that the intervals tell nothing of those. */
-    const uint64_t *secret = bundlegen_host_regions_get()->cache_key;
+    const uint64_t *secret = bundlegen_host_regions_cache_key();
     const uint64_t key[2] = {~secret[0], secret[1]};
     return (unsigned)(bundlegen_siphash_words(key, &number, 1) % BUNDLEGEN_AUDIT_INTERVAL);
 }

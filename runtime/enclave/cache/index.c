@@ -173,6 +173,6 @@ BUNDLEGEN_INTERNAL void bundlegen_cache_index_insert(bundlegen_cache_index *inde
     size_t cell = bundlegen_cache_layout_cell(index->function, hash, step);
     bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(index->cache, bundlegen_cache, cells[cell]),
                          (uint64_t)hash << 32 | number);
-    entry->digest = bundlegen_siphash_words(bundlegen_host_regions_get()->cache_key, record->words,
-                                            record->count);
+    entry->digest =
+        bundlegen_siphash_words(bundlegen_host_regions_cache_key(), record->words, record->count);
 }
