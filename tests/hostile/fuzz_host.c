@@ -206,7 +206,8 @@ static sgx_status_t answer_wildly(bundlegen_ocall_message *message)
     else if (slot == HOME)
         return_from_home(HOME, SGX_SUCCESS);
     else
-        slot->header = bundlegen_wire_header(bundlegen_wire_number(slot->header), BUNDLEGEN_REPLY, 0);
+        slot->header =
+            bundlegen_wire_header(bundlegen_wire_number(slot->header), BUNDLEGEN_REPLY, 0);
     fill(slot->payload.words, next_byte() % 3);
     return SGX_SUCCESS;
 }

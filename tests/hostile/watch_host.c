@@ -70,7 +70,8 @@ static void show(const char *what, int once, sgx_status_t status)
     CHECK(access_count && dladdr((void *)secret, &enclave));
     for (size_t i = 0; i < access_count; i++) {
         CHECK(dladdr(accesses[i].code, &object) && object.dli_fbase == enclave.dli_fbase);
-        printf("%s/%d %d %lx %lu %d\n", what, accesses[i].turn, once && is_data(accesses[i].address),
+        printf("%s/%d %d %lx %lu %d\n", what, accesses[i].turn,
+               once && is_data(accesses[i].address),
                (char *)accesses[i].code - (char *)object.dli_fbase,
                (char *)accesses[i].address - (char *)play, accesses[i].writes);
     }
