@@ -15,6 +15,7 @@ COMMANDS = {
     "init": "create a small working project",
     "migrate": "mark the functions of a legacy EDL file",
     "suggest": "find calls worth merging in C and C++ source",
+    "verify": "check that the marks keep a program's behaviour",
     "trace": "record the enclave calls of a program",
     "report": "analyse a recorded trace",
     "lsp": "run the language server",

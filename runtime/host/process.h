@@ -13,7 +13,7 @@ typedef struct bundlegen_session bundlegen_session;
 
 /* See host/verify.h. */
 typedef struct {
-    bundlegen_bool is_on, is_mixed;
+    bundlegen_bool is_on, is_mixed, is_delayed;
     const char *workers, *hits, *log;
 } bundlegen_verify_settings;
 

@@ -25,7 +25,7 @@ struct bundlegen_session {
     size_t shared_bytes;
     void *caches; /* or NULL */
     size_t cache_count;
-    unsigned char *verify_states; /* see host/verify.h */
+    uint64_t *verify_states; /* see host/verify.h */
 
     /* From the generated file that it goes through. They change only after that is unloaded. */
     const bundlegen_interface *interface;

@@ -6,7 +6,11 @@
 #include "transport/channel.h"
 
 /* A function's state has a bit for each bundlegen_fact that is logged, and these. */
-enum { BUNDLEGEN_VERIFY_ON_WORKER = 0x40, BUNDLEGEN_VERIFY_WITH_HITS = 0x80 };
+enum {
+    BUNDLEGEN_VERIFY_ON_WORKER = 0x40,
+    BUNDLEGEN_VERIFY_WITH_HITS = 0x80,
+    BUNDLEGEN_VERIFY_ONE_CALL = 0x100 /* the bits from here on count calls */
+};
 
 /* The program may change its environment later. */
 static const char *bundlegen_verify_copy_variable(const char *name)
@@ -24,6 +28,7 @@ BUNDLEGEN_INTERNAL void bundlegen_verify_configure(void)
     bundlegen_process.verify = (bundlegen_verify_settings){
         .is_on = 1,
         .is_mixed = getenv("BUNDLEGEN_VERIFY_MIXED") != NULL,
+        .is_delayed = getenv("BUNDLEGEN_VERIFY_DELAYED") != NULL,
         .workers = bundlegen_verify_copy_variable("BUNDLEGEN_VERIFY_WORKERS"),
         .hits = bundlegen_verify_copy_variable("BUNDLEGEN_VERIFY_HITS"),
         .log = log,
@@ -40,16 +45,15 @@ static bundlegen_bool bundlegen_verify_is_listed(const char *list, const char *n
     return 0;
 }
 
-static unsigned char bundlegen_verify_first_state(const char *name)
+static uint64_t bundlegen_verify_first_state(const char *name)
 {
     const bundlegen_verify_settings *settings = &bundlegen_process.verify;
     int state = bundlegen_verify_is_listed(settings->workers, name) * BUNDLEGEN_VERIFY_ON_WORKER |
                 bundlegen_verify_is_listed(settings->hits, name) * BUNDLEGEN_VERIFY_WITH_HITS;
-    return (unsigned char)state;
+    return (uint64_t)state;
 }
 
-static unsigned char bundlegen_verify_introduce(const char *kind,
-                                                const bundlegen_function *function)
+static uint64_t bundlegen_verify_introduce(const char *kind, const bundlegen_function *function)
 {
     const char *words[] = {kind, function->name,
                            function->flags & BUNDLEGEN_DIRECT ? " direct" : "",
@@ -59,12 +63,13 @@ static unsigned char bundlegen_verify_introduce(const char *kind,
     return bundlegen_verify_first_state(function->name);
 }
 
-BUNDLEGEN_INTERNAL unsigned char *bundlegen_verify_start(const bundlegen_interface *interface)
+BUNDLEGEN_INTERNAL uint64_t *bundlegen_verify_start(const bundlegen_interface *interface)
 {
-    unsigned char *states = malloc(1 + interface->ecalls.count + interface->ocalls.count);
+    uint64_t *states =
+        calloc(1 + interface->ecalls.count + interface->ocalls.count, sizeof *states);
     if (!states)
         return NULL;
-    unsigned char *next = states;
+    uint64_t *next = states;
     *next++ = bundlegen_verify_first_state(BUNDLEGEN_VERIFY_GRAPHS);
     for (size_t i = 0; i < interface->ecalls.count; i++)
         *next++ = bundlegen_verify_introduce("ecall ", interface->ecalls.rows[i]);
@@ -73,8 +78,8 @@ BUNDLEGEN_INTERNAL unsigned char *bundlegen_verify_start(const bundlegen_interfa
     return states;
 }
 
-static unsigned char *bundlegen_verify_state(const bundlegen_pool *pool,
-                                             const bundlegen_function *function)
+static uint64_t *bundlegen_verify_state(const bundlegen_pool *pool,
+                                        const bundlegen_function *function)
 {
     const bundlegen_session *session = pool->session;
     size_t before = pool == &session->ocalls ? session->interface->ecalls.count : 0;
@@ -86,30 +91,48 @@ BUNDLEGEN_INTERNAL void bundlegen_verify_log(const bundlegen_pool *pool,
                                              bundlegen_fact fact)
 {
     static const char *const names[] = {"reached ", "worker ", "hit ", "stale "};
-    unsigned char *state = bundlegen_verify_state(pool, function);
-    unsigned char bit = (unsigned char)(1 << fact);
+    uint64_t *state = bundlegen_verify_state(pool, function);
+    uint64_t bit = (uint64_t)1 << fact;
     if (BUNDLEGEN_LOAD(*state) & bit || __atomic_fetch_or(state, bit, __ATOMIC_RELAXED) & bit)
         return;
     const char *words[] = {names[fact], function ? function->name : BUNDLEGEN_VERIFY_GRAPHS};
     bundlegen_system_log(bundlegen_process.verify.log, words, sizeof words / sizeof *words);
 }
 
+/* Early calls wait longest, so that a few calls show on a coarse clock and many still end soon. */
+static void bundlegen_verify_delay(uint64_t earlier_calls)
+{
+    uint64_t end = bundlegen_system_now() + 5 * BUNDLEGEN_MICROSECOND;
+    if (earlier_calls < 1000 || earlier_calls % 1000 == 0)
+        bundlegen_system_sleep(20 * BUNDLEGEN_MILLISECOND / (earlier_calls + 1));
+    while (bundlegen_system_now() < end)
+        bundlegen_port_pause();
+}
+
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_verify_wants_worker(const bundlegen_pool *pool,
                                                                 const bundlegen_function *function)
 {
-    static uint64_t calls;
-    if (!(BUNDLEGEN_LOAD(*bundlegen_verify_state(pool, function)) & BUNDLEGEN_VERIFY_ON_WORKER))
+    uint64_t *state = bundlegen_verify_state(pool, function);
+    if (!(BUNDLEGEN_LOAD(*state) & BUNDLEGEN_VERIFY_ON_WORKER))
         return 0;
-    if (!bundlegen_process.verify.is_mixed)
-        return 1;
+    /* Each function counts its own, so that its calls go the same way whatever else is listed. */
+    uint64_t earlier_calls =
+        __atomic_fetch_add(state, BUNDLEGEN_VERIFY_ONE_CALL, __ATOMIC_RELAXED) /
+        BUNDLEGEN_VERIFY_ONE_CALL;
+    if (bundlegen_process.verify.is_delayed) {
+        bundlegen_verify_delay(earlier_calls);
+        return 0;
+    }
     /* Taking turns could keep step with a loop of the program. This has no period, yet repeats. */
-    return __builtin_parityll(BUNDLEGEN_ADD(calls, 1)) == 0;
+    return !bundlegen_process.verify.is_mixed || __builtin_parityll(earlier_calls) == 0;
 }
 
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_verify_allows_hits(const bundlegen_pool *pool,
                                                                const bundlegen_function *function)
 {
-    return BUNDLEGEN_LOAD(*bundlegen_verify_state(pool, function)) & BUNDLEGEN_VERIFY_WITH_HITS;
+    /* One stale entry is proof enough, and each further one would cost a wait. */
+    uint64_t state = BUNDLEGEN_LOAD(*bundlegen_verify_state(pool, function));
+    return state & BUNDLEGEN_VERIFY_WITH_HITS && !(state & 1 << BUNDLEGEN_FACT_STALE);
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_verify_note_stream(bundlegen_pool *pool, size_t channel,

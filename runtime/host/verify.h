@@ -5,6 +5,7 @@
  *   BUNDLEGEN_VERIFY_WORKERS  the functions that go to a worker. No other does.
  *   BUNDLEGEN_VERIFY_HITS     the functions whose caches are used. No other is.
  *   BUNDLEGEN_VERIFY_MIXED    if set, only about half of those calls go to a worker.
+ *   BUNDLEGEN_VERIFY_DELAYED  if set, those calls are delayed instead, to show what time changes.
  *
  * The lists are names between commas. BUNDLEGEN_VERIFY_GRAPHS is the name for all graphs.
  */
@@ -23,8 +24,8 @@ typedef enum {
 } bundlegen_fact;
 
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_verify_configure(void);
-/* Logs the marked functions. Gives a byte of state for each and one for graphs, or NULL. */
-BUNDLEGEN_INTERNAL unsigned char *bundlegen_verify_start(const bundlegen_interface *interface);
+/* Logs the marked functions. Gives a word of state for each and one for graphs, or NULL. */
+BUNDLEGEN_INTERNAL uint64_t *bundlegen_verify_start(const bundlegen_interface *interface);
 
 /* In these, `function` is one of `pool`'s direction, or NULL for a graph. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_COLD void bundlegen_verify_log(const bundlegen_pool *pool,

@@ -1,0 +1,108 @@
+"""Switches a built program's marks on and off. runtime/host/verify.h is the other half."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from bundlegen.verify.outcome import Outcome, observe
+from bundlegen.verify.running import Command
+
+GRAPHS = "bundlegen_graph"  # stands for all graphs
+
+# These would take the choice of workers and hits from us, or record every run.
+_OVERRIDDEN = ("BUNDLEGEN_VERIFY_", "BUNDLEGEN_MODE", "BUNDLEGEN_MAX_WORKERS", "BUNDLEGEN_TRACE")
+
+
+class Use(NamedTuple):
+    """One thing that a function's mark allows: to run on a worker, or to take hits."""
+
+    name: str
+    of: Literal["worker", "hit"]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How the marks act in one run. By default they are idle."""
+
+    uses: tuple[Use, ...] = ()
+    is_mixed: bool = False  # only about half of each function's calls go to a worker
+    is_delayed: bool = False  # calls are delayed instead of going to a worker
+    repeats_hits: bool = False  # each hit runs the function again, to find stale entries
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    kind: str  # ecall or ocall
+    is_direct: bool = False
+    is_bundle: bool = False
+    is_memoized: bool = False
+
+    @property
+    def uses(self) -> list[Use]:
+        uses = [] if self.is_direct else [Use(self.name, "worker")]
+        return [*uses, Use(self.name, "hit")] if self.is_memoized else uses
+
+
+@dataclass
+class Log:
+    """What the runtime has said, in all runs so far."""
+
+    functions: dict[str, Function] = field(default_factory=dict)
+    reached: set[str] = field(default_factory=set)
+    stale: set[str] = field(default_factory=set)
+    used: set[Use] = field(default_factory=set)
+
+    def read(self, text: str) -> None:
+        for words in map(str.split, text.splitlines()):
+            match words:
+                case ["ecall" | "ocall" as kind, name, *marks]:
+                    self._add(
+                        Function(
+                            name, kind, "direct" in marks, "bundle" in marks, "memoize" in marks
+                        )
+                    )
+                case ["reached", name]:
+                    self.reached.add(name)
+                    if name == GRAPHS:
+                        self._add(Function(GRAPHS, "ecall"))
+                case ["stale", name]:
+                    self.stale.add(name)
+                case ["worker", name]:
+                    self.used.add(Use(name, "worker"))
+                case ["hit", name]:
+                    self.used.add(Use(name, "hit"))
+
+    def _add(self, function: Function) -> None:
+        # The runtime goes by name, so functions of one name in several enclaves count as one.
+        known = self.functions.get(function.name, function)
+        self.functions[function.name] = replace(
+            known,
+            is_direct=known.is_direct and function.is_direct,
+            is_memoized=known.is_memoized or function.is_memoized,
+        )
+
+
+def observe_with(
+    setting: Setting, command: Command, check: Command | None, timeout: float, log: Log
+) -> Outcome:
+    with tempfile.NamedTemporaryFile(prefix="bundlegen-", suffix=".log") as file:
+        env = _environment(setting, command.env, file.name)
+        outcome = observe(replace(command, env=env), check, timeout)
+        log.read(Path(file.name).read_text(errors="replace"))
+    return outcome
+
+
+def _environment(setting: Setting, given: Mapping[str, str], log_path: str) -> dict[str, str]:
+    env = {name: value for name, value in given.items() if not name.startswith(_OVERRIDDEN)}
+    env["BUNDLEGEN_VERIFY_LOG"] = log_path
+    env["BUNDLEGEN_VERIFY_WORKERS"] = ",".join(u.name for u in setting.uses if u.of == "worker")
+    env["BUNDLEGEN_VERIFY_HITS"] = ",".join(u.name for u in setting.uses if u.of == "hit")
+    switches = {
+        "BUNDLEGEN_VERIFY_MIXED": setting.is_mixed,
+        "BUNDLEGEN_VERIFY_DELAYED": setting.is_delayed,
+        "BUNDLEGEN_VERIFY_CACHE": setting.repeats_hits,
+    }
+    return env | {name: "1" for name, is_on in switches.items() if is_on}
