@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -34,9 +35,9 @@ class Difference:
     actual: str
 
     def __str__(self) -> str:
-        subject = {"check": "the check", "order": "the order of lines"}.get(self.part, self.part)
         if self.part in ("hang", "crash", "status"):
-            subject = "the program"
+            return f"{self.actual}, instead of {self.expected}"
+        subject = {"check": "the check", "order": "the order of lines"}.get(self.part, self.part)
         return f"{subject}: {self.actual}, instead of {self.expected}"
 
 
@@ -81,7 +82,7 @@ class Baseline:
         for difference in filter(None, map(self.difference, self.outcomes[1:])):
             if difference.part != "order":
                 raise NoVerdict(
-                    f"the outcome is not repeatable: two unchanged runs differ in {difference}\n"
+                    f"the outcome is not repeatable: one unchanged run gave {difference}\n"
                     "Give --check a command whose exit status says whether a run was right."
                 )
             self.ignores_order = True
@@ -159,7 +160,8 @@ def _only(lines: Sequence[str], others: Sequence[str]) -> str | None:
 
 def _shown(expected: str | None, actual: str | None) -> tuple[str, str]:
     """Both lines in quotes. Long ones are cut to where they part."""
-    common = len(os.path.commonprefix([expected or "", actual or ""]))
+    pairs = zip(expected or "", actual or "", strict=False)
+    common = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     start = common - 20 if common > _SHOWN_CHARACTERS - 20 else 0
 
     def quoted(line: str | None) -> str:

@@ -123,7 +123,14 @@ class _Search:
         differences = self._repeat(culprit)
         if len(differences) < _SIGHTINGS:
             return differences[0] if differences else None
-        self._faults.append(Fault(culprit.uses, differences[0], culprit.is_mixed))
+
+        # A fault that comes and goes can make a harmless mark look like a part of it.
+        def ever_fails(uses: Sequence[Use]) -> bool:
+            outcomes = (self._run(replace(setting, uses=tuple(uses))) for _ in range(_MOST_REPEATS))
+            return any(map(self._baseline.difference, outcomes))
+
+        uses = tuple(narrow(culprit.uses, ever_fails))
+        self._faults.append(Fault(uses, differences[0], setting.is_mixed))
         return None
 
     def _learn_timing(self, setting: Setting) -> None:

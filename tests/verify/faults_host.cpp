@@ -62,8 +62,6 @@ static void run_case(const std::string &name)
         timed(300);
         call_host(eid, 0);
         printf("%d %d %d %d\n", call(negate, 1), call(square, 3), call(square, 3), call(stays));
-    } else if (name == "many") {
-        timed(1000000);
     } else if (name == "threads") {
         threads();
     } else if (name == "local") {
