@@ -98,9 +98,12 @@ static BUNDLEGEN_COLD sgx_status_t bundlegen_request_as_verified(bundlegen_calle
     bundlegen_pool *pool = &caller->session->ecalls;
     if (!bundlegen_verify_wants_worker(pool, request->function))
         return bundlegen_request_fall_back(caller, request);
-    sgx_status_t status = bundlegen_request_find_worker(caller)
-                              ? bundlegen_request_by_worker(caller, request)
-                              : bundlegen_request_fall_back(caller, request);
+    /* On one CPU, the worker may be asleep again already. The wait for its claim wakes it. */
+    bundlegen_bool expects_worker =
+        bundlegen_request_find_worker(caller) ||
+        (caller->channel != BUNDLEGEN_NO_CHANNEL && BUNDLEGEN_LOAD(pool->insists));
+    sgx_status_t status = expects_worker ? bundlegen_request_by_worker(caller, request)
+                                         : bundlegen_request_fall_back(caller, request);
     if (caller->last_path == BUNDLEGEN_TRACE_SWITCHLESS)
         bundlegen_verify_log(pool, request->function, BUNDLEGEN_FACT_WORKER);
     return status;

@@ -39,11 +39,31 @@ BUNDLEGEN_INTERNAL void bundlegen_wait_back_off(bundlegen_pool *pool, uint64_t s
         bundlegen_wait_spin_once(pool);
 }
 
+/* Under `bundlegen verify`, a call outwaits a busy machine, and wakes a worker that fell asleep. */
+static BUNDLEGEN_COLD void bundlegen_wait_for_forced_claim(bundlegen_pool *pool, size_t channel,
+                                                           uint64_t sent)
+{
+    /* It halves when it runs out, since every worker may be blocked for good. */
+    static uint64_t patience = BUNDLEGEN_SECOND;
+    bundlegen_mailbox *mailbox = &pool->channels.shared->mailboxes[channel];
+    uint64_t since = bundlegen_system_now(), limit = BUNDLEGEN_LOAD(patience);
+    while (!bundlegen_mailbox_is_claimed(mailbox, sent) && BUNDLEGEN_LOAD(pool->insists)) {
+        if (bundlegen_system_now() - since > limit) {
+            BUNDLEGEN_STORE(patience, limit / 2);
+            return;
+        }
+        bundlegen_schedule_wake_if_needed(pool, channel);
+        bundlegen_system_yield();
+    }
+}
+
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_wait_for_claim(bundlegen_pool *pool, size_t channel,
                                                            bundlegen_mailbox_sender *sender,
                                                            uint64_t sent)
 {
     bundlegen_mailbox *mailbox = &pool->channels.shared->mailboxes[channel];
+    if (bundlegen_process.verify.is_on)
+        bundlegen_wait_for_forced_claim(pool, channel, sent);
     bundlegen_bool insists = BUNDLEGEN_LOAD(pool->insists);
     uint64_t since = bundlegen_system_now(), waited = 0;
     while (!bundlegen_mailbox_is_claimed(mailbox, sent) &&
