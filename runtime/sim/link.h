@@ -2,6 +2,7 @@
 #ifndef BUNDLEGEN_SIM_LINK_H
 #define BUNDLEGEN_SIM_LINK_H
 
+#include <pthread.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -69,6 +70,7 @@ typedef struct {
     uint64_t heap_used;
     uint64_t heap_peak;
     uint64_t allocations_left;
+    pthread_mutex_t heap_lock; /* made by the host, for use between processes */
 } sim_link;
 
 /* A lost enclave stays lost, whatever its threads still do. */

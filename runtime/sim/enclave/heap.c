@@ -21,7 +21,6 @@ typedef struct chunk {
 
 enum { HEADER = offsetof(chunk, next), GRAIN = 16, SMALLEST = sizeof(chunk), BINS = 48 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static chunk *bins[BINS];
 
 static chunk *at(void *base, size_t offset)
@@ -126,7 +125,7 @@ TOUCHES_POISON static void *allocate(size_t asked, size_t alignment)
     void *bytes = NULL;
     if (asked < limit && alignment < limit && spend_allocation()) {
         size_t size = HEADER + (asked ? (asked + GRAIN - 1) / GRAIN * GRAIN : GRAIN);
-        pthread_mutex_lock(&lock);
+        pthread_mutex_lock(&bundlegen_sim_link->heap_lock);
         chunk *c = find_free(size, alignment);
         if (c) {
             c = carve(c, size, alignment);
@@ -135,7 +134,7 @@ TOUCHES_POISON static void *allocate(size_t asked, size_t alignment)
             bytes = at(c, HEADER);
             ASAN_UNPOISON_MEMORY_REGION(bytes, asked);
         }
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&bundlegen_sim_link->heap_lock);
     }
     if (!bytes)
         errno = ENOMEM;
@@ -149,11 +148,11 @@ TOUCHES_POISON static chunk *lock_chunk(void *bytes)
     size_t offset = (uintptr_t)bytes - HEADER - (uintptr_t)heap.start;
     if (offset < heap.size && offset % GRAIN == 0) {
         chunk *c = at(heap.start, offset);
-        pthread_mutex_lock(&lock);
+        pthread_mutex_lock(&bundlegen_sim_link->heap_lock);
         if (c->used && c->size >= SMALLEST && c->size < heap.size - offset &&
             at(c, c->size)->size_before == c->size)
             return c;
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&bundlegen_sim_link->heap_lock);
     }
     bundlegen_sim_crash("free or realloc of memory that is not allocated on the enclave's heap");
 }
@@ -180,7 +179,7 @@ TOUCHES_POISON void free(void *bytes)
         before = c;
     }
     add_free(before, size);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&bundlegen_sim_link->heap_lock);
 }
 
 TOUCHES_POISON size_t malloc_usable_size(void *bytes)
@@ -189,7 +188,7 @@ TOUCHES_POISON size_t malloc_usable_size(void *bytes)
         return 0;
     chunk *c = lock_chunk(bytes);
     size_t asked = (size_t)c->size - HEADER - c->slack;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&bundlegen_sim_link->heap_lock);
     return asked;
 }
 

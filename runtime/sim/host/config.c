@@ -1,4 +1,4 @@
-/* The four settings of Enclave.config.xml that the simulator follows. */
+/* The four settings of Enclave.config.xml that the simulator follows, and its own switches. */
 #include "host.h"
 
 #include <ctype.h>
@@ -52,4 +52,15 @@ bool sim_parse_config(const char *xml, size_t size, sim_config *config)
         read_number(text, "<StackMaxSize>", 2UL * SIM_PAGE, MOST_BYTES, &config->stack_size);
     free(text);
     return valid;
+}
+
+bool sim_is_switched_on(const char *variable)
+{
+    const char *text = getenv(variable);
+    if (!text || !*text || strcmp(text, "0") == 0)
+        return false;
+    if (strcmp(text, "1") == 0)
+        return true;
+    fprintf(stderr, "bundlegen simulator: ignoring %s, which must be 0 or 1\n", variable);
+    return false;
 }

@@ -36,7 +36,10 @@ typedef struct {
     int copy; /* the descriptor that a further instance of a file was loaded from, or -1 */
 } sim_image;
 
+typedef struct sim_tcs_state sim_tcs_state;
+
 typedef struct {
+    sim_tcs_state *shared; /* with other processes, or NULL */
     const void *owner; /* a thread, or NULL */
     sim_range stack;
     int saved_errno;
@@ -44,8 +47,10 @@ typedef struct {
 } sim_tcs;
 
 typedef struct sim_enclave {
-    sim_link link;
-    sim_config config;
+    sim_link link; /* on a page of its own, which a fork may share */
+    _Alignas(SIM_PAGE) sim_config config;
+    bool survives_fork, has_edmm;
+    sim_tcs_state *tcs_states;
     sim_image image;
     sgx_enclave_id_t id;
     sgx_attributes_t attributes;
@@ -57,11 +62,13 @@ typedef struct sim_enclave {
     size_t references; /* one while it is listed, and one for each ecall under way */
     size_t inside;
     bool destroyed;
+    bool is_shared; /* it has survived a fork */
     uint64_t ecalls, ocalls;
 } sim_enclave;
 
 /* registry.c. All but sim_register need the lock held. */
 extern pthread_mutex_t sim_lock;
+extern sim_enclave *sim_enclaves;
 void sim_register(sim_enclave *enclave);
 sim_enclave *sim_find(sgx_enclave_id_t eid);
 sim_enclave *sim_find_in_turn(sgx_enclave_id_t eid);
@@ -70,7 +77,21 @@ void sim_step_out(sim_enclave *enclave);
 sim_tcs *sim_take_tcs(sim_enclave *enclave, bool *fresh);
 void sim_release(sim_enclave *enclave);
 
+/* lifetime.c: prints `why`, and ends the process. */
+__attribute__((noreturn)) void sim_fault(const char *why);
+
+/* sharing.c */
+bool sim_share(sim_enclave *enclave);
+/* Gives this process a copy, so that its destructors leave the others' enclave alone. */
+void sim_unshare(sim_enclave *enclave);
+void sim_end_sharing(sim_enclave *enclave);
+/* `ocall` is the number of the ocall that the thread is in on this TCS, or 0. */
+sgx_status_t sim_enter_tcs(sim_tcs *tcs, uint64_t ocall);
+void sim_leave_tcs(sim_tcs *tcs, uint64_t ocall);
+uint64_t sim_number_ocall(sim_tcs *tcs);
+
 /* config.c */
+bool sim_is_switched_on(const char *variable);
 bool sim_parse_config(const char *xml, size_t size, sim_config *config);
 
 /* image.c */

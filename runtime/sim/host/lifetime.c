@@ -1,19 +1,26 @@
 /* Creating and destroying an enclave. */
 #include "host.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 /* Instrumented frames are larger, and a sanitizer prints its report on the faulting stack. */
 #if defined(SIM_ASAN) || defined(SIM_TSAN)
-enum { STACK_ALLOWANCE = 256 * 1024 };
+enum { STACK_ALLOWANCE = 256 * 1024, IS_SANITIZED = true };
 #else
-enum { STACK_ALLOWANCE = 0 };
+enum { STACK_ALLOWANCE = 0, IS_SANITIZED = false };
 #endif
 
 #ifdef SIM_ASAN
 extern int asan_moves_locals __asm__("__asan_option_detect_stack_use_after_return");
 #endif
+
+void sim_fault(const char *why)
+{
+    fprintf(stderr, "bundlegen simulator: %s\n", why);
+    abort();
+}
 
 static size_t whole_pages(size_t size)
 {
@@ -27,7 +34,8 @@ static bool map_arena(sim_enclave *enclave)
     size_t stack = whole_pages(config->stack_size) + STACK_ALLOWANCE;
     size_t heap = whole_pages(config->heap_size);
     size_t size = config->tcs_count * (SIM_PAGE + stack) + heap + SIM_PAGE;
-    char *next = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int kind = enclave->survives_fork ? MAP_SHARED : MAP_PRIVATE;
+    char *next = mmap(NULL, size, PROT_NONE, kind | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (next == MAP_FAILED)
         return false;
     enclave->link.arena = (sim_range){next, size};
@@ -43,6 +51,7 @@ static bool map_arena(sim_enclave *enclave)
 static void dismantle(sim_enclave *enclave)
 {
     sim_range arena = enclave->link.arena;
+    sim_unshare(enclave);
     if (enclave->image.handle)
         sim_unload_image(enclave->image);
     if (arena.start) {
@@ -61,7 +70,17 @@ static sgx_status_t assemble(const char *path, sim_range file, sim_enclave *encl
         return SGX_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < enclave->config.tcs_count; i++)
         sem_init(&enclave->tcs[i].event, 0, 0);
-    return map_arena(enclave) ? sim_load_image(path, file, enclave) : SGX_ERROR_OUT_OF_MEMORY;
+    pthread_mutexattr_t between_processes;
+    pthread_mutexattr_init(&between_processes);
+    pthread_mutexattr_setpshared(&between_processes, PTHREAD_PROCESS_SHARED);
+    pthread_mutex_init(&enclave->link.heap_lock, &between_processes);
+    pthread_mutexattr_destroy(&between_processes);
+    if (!map_arena(enclave))
+        return SGX_ERROR_OUT_OF_MEMORY;
+    sgx_status_t status = sim_load_image(path, file, enclave);
+    if (status == SGX_SUCCESS && enclave->survives_fork && !sim_share(enclave))
+        return SGX_ERROR_OUT_OF_MEMORY;
+    return status;
 }
 
 sgx_status_t sgx_create_enclave_ex(const char *path, int debug, sgx_launch_token_t *token,
@@ -79,6 +98,9 @@ sgx_status_t sgx_create_enclave_ex(const char *path, int debug, sgx_launch_token
     if (asan_moves_locals)
         asan_moves_locals = 0; /* it would move an enclave's locals to host memory */
 #endif
+    bool survives_fork = sim_is_switched_on("BUNDLEGEN_SIM_FORK");
+    if (survives_fork && IS_SANITIZED) /* each process would have its own shadow memory */
+        return SGX_ERROR_FEATURE_NOT_SUPPORTED;
     sim_enclave *enclave = aligned_alloc(_Alignof(sim_enclave), sizeof *enclave);
     if (!enclave)
         return SGX_ERROR_OUT_OF_MEMORY;
@@ -86,6 +108,8 @@ sgx_status_t sgx_create_enclave_ex(const char *path, int debug, sgx_launch_token
         .link.exits = &sim_thread_exits,
         .link.allocations_left = BUNDLEGEN_SIM_NO_LIMIT,
         .attributes.flags = SGX_FLAGS_INITTED | SGX_FLAGS_MODE64BIT | (debug ? SGX_FLAGS_DEBUG : 0),
+        .survives_fork = survives_fork,
+        .has_edmm = sim_is_switched_on("BUNDLEGEN_SIM_EDMM"),
         .references = 1,
     };
     sim_range file;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 pthread_mutex_t sim_lock = PTHREAD_MUTEX_INITIALIZER;
+sim_enclave *sim_enclaves;
 
 static pthread_cond_t emptied = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t drained = PTHREAD_COND_INITIALIZER;
 static bool draining;
-static sim_enclave *enclaves;
 static sgx_enclave_id_t last_id = 1;
 static pthread_key_t thread_end;
 static _Thread_local char this_thread; /* its address names the thread */
@@ -16,7 +16,7 @@ static _Thread_local char this_thread; /* its address names the thread */
 static void unbind_thread(void *thread)
 {
     pthread_mutex_lock(&sim_lock);
-    for (sim_enclave *enclave = enclaves; enclave; enclave = enclave->next)
+    for (sim_enclave *enclave = sim_enclaves; enclave; enclave = enclave->next)
         for (size_t i = 0; i < enclave->config.tcs_count; i++)
             if (enclave->tcs[i].owner == thread)
                 enclave->tcs[i].owner = NULL;
@@ -26,6 +26,8 @@ static void unbind_thread(void *thread)
 static void before_fork(void)
 {
     pthread_mutex_lock(&sim_lock);
+    for (sim_enclave *enclave = sim_enclaves; enclave; enclave = enclave->next)
+        enclave->is_shared = enclave->survives_fork;
 }
 
 static void in_parent(void)
@@ -36,8 +38,9 @@ static void in_parent(void)
 /* `inside` stays as it was: as on the SDK, destroy waits for threads that the child lacks. */
 static void in_child(void)
 {
-    for (sim_enclave *enclave = enclaves; enclave; enclave = enclave->next)
-        SIM_STORE(enclave->link.fate, SGX_ERROR_ENCLAVE_LOST);
+    for (sim_enclave *enclave = sim_enclaves; enclave; enclave = enclave->next)
+        if (!enclave->survives_fork)
+            SIM_STORE(enclave->link.fate, SGX_ERROR_ENCLAVE_LOST);
     draining = false;
     pthread_cond_init(&emptied, NULL);
     pthread_cond_init(&drained, NULL);
@@ -54,14 +57,14 @@ void sim_register(sim_enclave *enclave)
 {
     pthread_mutex_lock(&sim_lock);
     enclave->id = ++last_id;
-    enclave->next = enclaves;
-    enclaves = enclave;
+    enclave->next = sim_enclaves;
+    sim_enclaves = enclave;
     pthread_mutex_unlock(&sim_lock);
 }
 
 sim_enclave *sim_find(sgx_enclave_id_t eid)
 {
-    sim_enclave *enclave = enclaves;
+    sim_enclave *enclave = sim_enclaves;
     while (enclave && enclave->id != eid)
         enclave = enclave->next;
     return enclave;
@@ -77,11 +80,13 @@ sim_enclave *sim_find_in_turn(sgx_enclave_id_t eid)
 
 void sim_unregister_and_drain(sim_enclave *enclave)
 {
-    sim_enclave **place = &enclaves;
+    sim_enclave **place = &sim_enclaves;
     while (*place != enclave)
         place = &(*place)->next;
     *place = enclave->next;
     enclave->destroyed = true;
+    if (enclave->has_edmm && enclave->inside)
+        sim_fault("a thread is inside an enclave whose TCSs sgx_destroy_enclave has removed");
     draining = true;
     while (enclave->inside)
         pthread_cond_wait(&emptied, &sim_lock);
@@ -123,6 +128,7 @@ void sim_release(sim_enclave *enclave)
     for (size_t i = 0; enclave->tcs && i < enclave->config.tcs_count; i++)
         sem_destroy(&enclave->tcs[i].event);
     free(enclave->tcs);
+    sim_end_sharing(enclave);
     free(enclave);
 }
 

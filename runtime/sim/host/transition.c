@@ -27,6 +27,7 @@ typedef struct ecall {
     size_t ocalloc_bytes; /* taken below that */
     sim_position trusted; /* in an ocall, where the enclave's stack was left */
     long ocall_index;
+    uint64_t ocall_number, outer_ocall_number; /* see sim_enter_tcs */
     jmp_buf way_out;
 } ecall;
 
@@ -68,8 +69,12 @@ static sgx_status_t admit(ecall *call, const void *ocall_table, bool *fresh_tcs)
     sim_range stack = call->tcs->stack;
     call->trusted = (sim_position){stack, parent ? parent->trusted.top : stack.start + stack.size};
     sgx_status_t fate = fate_of(enclave);
-    return fate ? fate
-                : enclave->link.admit(call->index, parent ? parent->ocall_index : SIM_ROOT_CALL);
+    if (fate)
+        return fate;
+    call->outer_ocall_number = parent ? parent->ocall_number : 0;
+    sgx_status_t refusal =
+        enclave->link.admit(call->index, parent ? parent->ocall_index : SIM_ROOT_CALL);
+    return refusal ? refusal : sim_enter_tcs(call->tcs, call->outer_ocall_number);
 }
 
 /* With the lock held. */
@@ -129,8 +134,10 @@ static sgx_status_t make_ecall(sgx_enclave_id_t eid, int index, const void *ocal
     pthread_mutex_lock(&sim_lock);
     if (SIM_LOAD(enclave->link.fate) == SGX_ERROR_ENCLAVE_LOST)
         call.status = SGX_ERROR_ENCLAVE_LOST;
-    if (call.inside)
+    if (call.inside) {
+        sim_leave_tcs(call.tcs, call.outer_ocall_number);
         sim_step_out(enclave);
+    }
     give_tcs_back(&call);
     sim_release(enclave);
     pthread_mutex_unlock(&sim_lock);
@@ -169,6 +176,8 @@ static void run_on_host(void *argument)
     sim_enclave *enclave = call->enclave;
     call->tcs->saved_errno = errno;
     call->inside = false;
+    call->ocall_number = sim_number_ocall(call->tcs);
+    sim_leave_tcs(call->tcs, call->ocall_number);
     pthread_mutex_lock(&sim_lock);
     enclave->ocalls++;
     sim_step_out(enclave);
@@ -184,6 +193,12 @@ static void run_on_host(void *argument)
     sim_delay();
     pthread_mutex_lock(&sim_lock);
     sgx_status_t fate = fate_of(enclave);
+    /* After a fork within the ocall, only the first process to return finds it waiting. */
+    sgx_status_t refusal = sim_enter_tcs(call->tcs, call->ocall_number);
+    if (fate && !refusal)
+        sim_leave_tcs(call->tcs, call->outer_ocall_number);
+    if (!fate)
+        fate = refusal;
     if (!fate)
         enclave->inside++;
     pthread_mutex_unlock(&sim_lock);
