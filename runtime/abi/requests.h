@@ -30,27 +30,30 @@ typedef enum {
 
     /* To the enclave, only by an ordinary ecall. */
     BUNDLEGEN_REQUEST_HANDSHAKE, /* `handshake`; the answer is 1 if another host has come first */
-    BUNDLEGEN_REQUEST_DETACH, /* no payload */
-    BUNDLEGEN_REQUEST_PING,      /* `ping`; the answer is 1 if TCSs are bound. To the host: no payload */
-    BUNDLEGEN_REQUEST_SERVE,     /* `serve`; the answer is 1 if the worker ran out of work */
-    BUNDLEGEN_REQUEST_FLUSH,     /* `flush`; the answer is the number of calls run */
+    BUNDLEGEN_REQUEST_DETACH,    /* no payload */
+    BUNDLEGEN_REQUEST_PING, /* `ping`; the answer is 1 if TCSs are bound. To the host: no payload */
+    BUNDLEGEN_REQUEST_SERVE, /* `serve`; the answer is 1 if the worker ran out of work */
+    BUNDLEGEN_REQUEST_FLUSH, /* `flush`; the answer is the number of calls run */
 
     /* To the host, only by an ordinary ocall. The first three are about the message's channel. */
-    BUNDLEGEN_REQUEST_AWAIT,    /* `await` */
-    BUNDLEGEN_REQUEST_WORKER,   /* no payload */
-    BUNDLEGEN_REQUEST_STAGING, /* no payload; the host fills in the channel's `staging` */
-    BUNDLEGEN_REQUEST_ALLOCATE, /* `allocate`; the answer is an address, or 0 */
-    BUNDLEGEN_REQUEST_FREE,     /* `free` */
+    BUNDLEGEN_REQUEST_AWAIT,      /* `await` */
+    BUNDLEGEN_REQUEST_WORKER,     /* no payload */
+    BUNDLEGEN_REQUEST_STAGING,    /* no payload; the host fills in the channel's `staging` */
+    BUNDLEGEN_REQUEST_ALLOCATE,   /* `allocate`; the answer is an address, or 0 */
+    BUNDLEGEN_REQUEST_FREE,       /* `free` */
     BUNDLEGEN_REQUEST_AWAIT_HOME, /* no payload; sleeps until the home thread has answered */
 
-    /* In the mailbox of a running ecall: from the worker to the home thread, which made the ecall. */
+    /* In the mailbox of a running ecall: from the worker to the home thread, which made the ecall.
+     */
     BUNDLEGEN_HOME_CALL,    /* as BUNDLEGEN_REQUEST_CALL of an ocall */
     BUNDLEGEN_HOME_BATCH,   /* as BUNDLEGEN_REQUEST_BATCH of ocalls */
-    BUNDLEGEN_HOME_FORWARD, /* `task`, an ocall that has left the enclave. The enclave never sees it. */
+    BUNDLEGEN_HOME_FORWARD, /* `task`, an ocall that has left the enclave. The enclave never sees
+                               it. */
 
     /* The other way. */
     BUNDLEGEN_HOME_RETURN, /* the ocall is done; as BUNDLEGEN_REPLY */
-    BUNDLEGEN_HOME_NESTED, /* `task`, an ecall within a forwarded ocall; it gets a BUNDLEGEN_REPLY */
+    BUNDLEGEN_HOME_NESTED, /* `task`, an ecall within a forwarded ocall; it gets a BUNDLEGEN_REPLY
+                            */
     BUNDLEGEN_HOME_ABANDON /* the home thread has ended within the ocall */
 } bundlegen_kind;
 
@@ -85,12 +88,15 @@ typedef struct {
 /* The first request to an enclave. It hands in the host memory that the enclave keeps using. */
 typedef struct {
     uint64_t fingerprint; /* of the interface, as the host was compiled */
-    uint64_t nonce; /* differs between two hosts of one enclave, such as a parent and its child */
-    uint64_t session;     /* means nothing to the enclave, which repeats it in each ocall message */
+    uint64_t nonce;   /* differs between two hosts of one enclave, such as a parent and its child */
+    uint64_t session; /* means nothing to the enclave, which repeats it in each ocall message */
     bundlegen_host_ptr ocall_channels; /* a bundlegen_channel_memory, or none */
     bundlegen_host_ptr stop;           /* a word that changes when loops are to end */
     bundlegen_host_ptr caches;         /* or none */
 } bundlegen_handshake_request;
+
+/* An answer to a handshake: see bundlegen_host_regions_attach. */
+#define BUNDLEGEN_OTHER_PROCESS 1
 
 /* Lets the host time a transition, and learn the TCS policy. */
 typedef struct {
@@ -102,7 +108,8 @@ typedef struct {
 typedef struct {
     bundlegen_host_ptr channels; /* a bundlegen_channel_memory */
     uint64_t worker;
-    bundlegen_host_ptr home; /* the enclave keeps the slot of the mailbox that it serves here, or none */
+    bundlegen_host_ptr
+        home; /* the enclave keeps the slot of the mailbox that it serves here, or none */
 } bundlegen_serve_request;
 
 /* Runs the calls that a stream holds. */

@@ -34,13 +34,15 @@ typedef struct {
 
 typedef struct {
     bundlegen_word ticket BUNDLEGEN_CACHE_ALIGNED; /* the same in 64 bits, plus 1 while they run */
+    bundlegen_word stamp; /* the enclave's own: see enclave/ocall_stream.c */
     bundlegen_slot slots[BUNDLEGEN_RING_SLOTS] BUNDLEGEN_CACHE_ALIGNED;
 } bundlegen_ring;
 
 /* The host alone writes this, and seldom. */
 typedef struct {
     bundlegen_word staging; /* the address of BUNDLEGEN_STAGING_BYTES for copies of buffers, or 0 */
-    /* Of a mailbox for ocalls: a part of its owner's stack. A worker serves no other host thread. */
+    /* Of a mailbox for ocalls: a part of its owner's stack. A worker serves no other host thread.
+     */
     bundlegen_word owner_stack;
     bundlegen_word owner_stack_size;
 } bundlegen_channel_info;
@@ -53,18 +55,17 @@ typedef struct {
     bundlegen_word spin_pauses;     /* how long anyone spins before sleeping */
     bundlegen_word worker_channels[BUNDLEGEN_MAX_WORKERS]; /* the bits of each worker's channels */
     bundlegen_word process; /* differs between the processes that share the enclave after a fork */
-    bundlegen_word parent;  /* what `process` was at the fork */
     bundlegen_channel_info infos[BUNDLEGEN_CHANNELS];
     bundlegen_mailbox mailboxes[BUNDLEGEN_MAILBOXES];
     bundlegen_ring rings[BUNDLEGEN_RINGS];
-    
+
 } bundlegen_channel_memory;
 
 /* The argument of each ordinary ocall that the runtime makes. */
 typedef struct {
     bundlegen_slot slot;
-    bundlegen_word session; /* 0 before the handshake */
-    bundlegen_word channel; /* or BUNDLEGEN_NO_CHANNEL */
+    bundlegen_word session;    /* 0 before the handshake */
+    bundlegen_word channel;    /* or BUNDLEGEN_NO_CHANNEL */
     bundlegen_word host_stack; /* where the enclave sees the calling thread's */
 } bundlegen_ocall_message;
 

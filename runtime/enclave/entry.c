@@ -13,10 +13,10 @@
 static sgx_status_t bundlegen_entry_handshake(bundlegen_host_ptr payload)
 {
     bundlegen_handshake_request request;
-    uint64_t is_taken = 0;
+    uint64_t rival = 0;
     bundlegen_port_read_words(&request, payload, sizeof request / 8);
-    BUNDLEGEN_TRY(bundlegen_host_regions_attach(&request, &is_taken));
-    bundlegen_port_store(payload, is_taken);
+    BUNDLEGEN_TRY(bundlegen_host_regions_attach(&request, &rival));
+    bundlegen_port_store(payload, rival);
     return SGX_SUCCESS;
 }
 

@@ -28,6 +28,12 @@ BUNDLEGEN_INTERNAL_INLINE const uint64_t *bundlegen_host_regions_cache_key(void)
 }
 #endif
 
+BUNDLEGEN_INTERNAL_INLINE bundlegen_bool bundlegen_host_regions_have_arrived(void)
+{
+    /* Acquires what bundlegen_host_regions_attach has released. */
+    return BUNDLEGEN_ACQUIRE(bundlegen_host_regions_current) != &bundlegen_host_regions_none;
+}
+
 /* The host may leave a region out. */
 static sgx_status_t bundlegen_host_regions_validate(bundlegen_host_ptr start, size_t size)
 {
@@ -38,7 +44,7 @@ static sgx_status_t bundlegen_host_regions_validate(bundlegen_host_ptr start, si
 }
 
 BUNDLEGEN_INTERNAL sgx_status_t
-bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64_t *is_taken)
+bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64_t *rival)
 {
     static bundlegen_host_regions kept;
     static uint64_t first_nonce;
@@ -59,12 +65,18 @@ bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64
 #endif
     bundlegen_port_fence();
     uint64_t nonce = request->nonce | 1, earlier = 0;
-    if (__atomic_compare_exchange_n(&first_nonce, &earlier, nonce, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    if (__atomic_compare_exchange_n(&first_nonce, &earlier, nonce, 0, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED)) {
         kept = offered;
         /* Releases `kept` to bundlegen_host_regions_get. */
         BUNDLEGEN_RELEASE(bundlegen_host_regions_current, &kept);
     }
-    *is_taken = earlier && earlier != nonce;
+    /* Acquires `kept` from the first handshake, unless that is still under way. */
+    uint64_t first = BUNDLEGEN_ACQUIRE(bundlegen_host_regions_current)->session;
+    if (earlier && earlier != nonce)
+        *rival = BUNDLEGEN_OTHER_PROCESS;
+    else
+        *rival = first == offered.session ? 0 : first;
     return SGX_SUCCESS;
 }
 

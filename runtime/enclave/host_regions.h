@@ -6,7 +6,7 @@
 
 /* Each address is checked, or else none. */
 typedef struct {
-    
+
     uint64_t session;
     bundlegen_host_ptr ocall_channels;
     bundlegen_host_ptr stop;
@@ -23,11 +23,14 @@ BUNDLEGEN_INTERNAL_INLINE const uint64_t *bundlegen_host_regions_cache_key(void)
 #endif
 
 /*
- * Only the first good handshake counts. A later one is checked, and changes nothing. `*is_taken`
- * says whether the first came from another host, whose addresses mean nothing to this one.
+ * Only the first good handshake counts. A later one is checked, and changes nothing. `*rival` is
+ * 0 unless the first came from another session. It is then that session's address if it lies in the
+ * same process, and else BUNDLEGEN_OTHER_PROCESS.
  */
 BUNDLEGEN_INTERNAL BUNDLEGEN_MUST_USE sgx_status_t
-bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64_t *is_taken);
+bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64_t *rival);
+
+BUNDLEGEN_INTERNAL_INLINE bundlegen_bool bundlegen_host_regions_have_arrived(void);
 
 /* Does without host memory from now on, so that any host may call. */
 BUNDLEGEN_INTERNAL void bundlegen_host_regions_detach(void);

@@ -7,41 +7,65 @@
 #include "include/bundlegen_enclave.h"
 #include "transport/stream.h"
 
-/* After a fork, each process has its own ring at the same address, and its own count of calls. */
+/*
+ * After a fork, each process has its own ring at the same address, and its own count of calls. A
+ * stream stamps the ring that it follows. A fork copies the stamp with the replies, so a ring with
+ * the stream's latest stamp holds replies to its calls, however many forks lie in between.
+ */
 typedef struct {
     bundlegen_stream stream;
     uint64_t process; /* whose ring it follows */
-    bundlegen_bool has_moved;
+    uint64_t stamp;
 } bundlegen_ocall_stream;
+
+BUNDLEGEN_INLINE uint64_t bundlegen_ocall_stream_last_claimed(const bundlegen_stream *stream)
+{
+    return bundlegen_port_load(BUNDLEGEN_HOST_MEMBER(stream->ring, bundlegen_ring, ticket)) / 2;
+}
+
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_ocall_stream_is_pending(const bundlegen_stream *stream,
+                                                                  uint64_t number)
+{
+    uint64_t header = bundlegen_slot_header(bundlegen_channel_ring_slot(stream->ring, number));
+    return bundlegen_wire_is_request(header, number);
+}
 
 /* Has the stream go on from the last call in this process's ring, once all of them have run. */
 static sgx_status_t bundlegen_ocall_stream_follow_ring(bundlegen_ocall_stream *own)
 {
+    static uint64_t stamps;
     bundlegen_stream *stream = &own->stream;
+    uint64_t last;
     for (;;) {
-        uint64_t ticket = bundlegen_port_load(BUNDLEGEN_HOST_MEMBER(stream->ring, bundlegen_ring, ticket));
-        uint64_t next = (ticket + 2) / 2 - ticket % 2;
-        uint64_t header = bundlegen_slot_header(bundlegen_channel_ring_slot(stream->ring, next));
-        if (!bundlegen_wire_is_request(header, next)) {
-            
-            stream->submitted = stream->delivered = ticket / 2;
-            own->process = BUNDLEGEN_CHANNEL_SETTING(stream->shared, process);
-            return SGX_SUCCESS;
-        }
-        BUNDLEGEN_TRY(bundlegen_port_stream_flush(stream, next, 1));
+        last = bundlegen_ocall_stream_last_claimed(stream);
+        if (bundlegen_ocall_stream_is_pending(stream, last + 1))
+            BUNDLEGEN_TRY(bundlegen_port_stream_flush(stream, last + 1, 1));
+        else if (bundlegen_ocall_stream_is_pending(stream, last))
+            BUNDLEGEN_TRY(bundlegen_port_stream_flush(stream, last, 1));
+        else if (bundlegen_ocall_stream_last_claimed(stream) == last)
+            break;
     }
+    stream->submitted = stream->delivered = last;
+    stream->has_requested_worker = 0;
+    own->process = BUNDLEGEN_CHANNEL_SETTING(stream->shared, process);
+    own->stamp = __atomic_add_fetch(&stamps, 1, __ATOMIC_RELAXED);
+    bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(stream->ring, bundlegen_ring, stamp), own->stamp);
+    return SGX_SUCCESS;
 }
 
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(bundlegen_stream *stream)
 {
     bundlegen_ocall_stream *own = (bundlegen_ocall_stream *)stream;
-    bundlegen_host_ptr shared = bundlegen_host_regions_get()->ocall_channels;
-    BUNDLEGEN_REQUIRE_OR(bundlegen_port_address(shared) != 0, SGX_ERROR_ENCLAVE_LOST);
+    if (!bundlegen_port_address(bundlegen_host_regions_get()->ocall_channels)) {
+        bundlegen_stream_deliver_or_lose(stream, 0);
+        stream->shared = BUNDLEGEN_HOST_NULL;
+        return SGX_SUCCESS;
+    }
     if (BUNDLEGEN_LIKELY(BUNDLEGEN_CHANNEL_SETTING(stream->shared, process) == own->process))
         return SGX_SUCCESS;
-    bundlegen_bool is_child = BUNDLEGEN_CHANNEL_SETTING(stream->shared, parent) == own->process;
-    bundlegen_stream_deliver_or_lose(stream, is_child && !own->has_moved);
-    own->has_moved = 1;
+    uint64_t stamp =
+        bundlegen_port_load(BUNDLEGEN_HOST_MEMBER(stream->ring, bundlegen_ring, stamp));
+    bundlegen_stream_deliver_or_lose(stream, stamp == own->stamp);
     return bundlegen_ocall_stream_follow_ring(own);
 }
 
@@ -73,11 +97,11 @@ BUNDLEGEN_INTERNAL void bundlegen_port_stream_release(bundlegen_stream *stream)
 
 BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(bundlegen_stream **opened)
 {
-    bundlegen_host_ptr shared = bundlegen_host_regions_get()->ocall_channels;
     BUNDLEGEN_REQUIRE(opened != NULL);
     *opened = NULL;
     /* In a global constructor, the host has not handed its memory in yet. */
-    BUNDLEGEN_REQUIRE_OR(bundlegen_port_address(shared) != 0, SGX_ERROR_INVALID_STATE);
+    BUNDLEGEN_REQUIRE_OR(bundlegen_host_regions_have_arrived(), SGX_ERROR_INVALID_STATE);
+    bundlegen_host_ptr shared = bundlegen_host_regions_get()->ocall_channels;
     size_t channel = BUNDLEGEN_MAILBOXES;
     while (channel < BUNDLEGEN_CHANNELS && !bundlegen_ocall_channel_try_take(channel))
         channel++;
@@ -86,8 +110,8 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_open(bundlegen_stream **opened)
     sgx_status_t status = SGX_ERROR_OUT_OF_MEMORY;
     if (own) {
         bundlegen_stream_init(&own->stream, shared, channel, 0);
-        own->has_moved = 0;
-        status = bundlegen_ocall_stream_follow_ring(own);
+        status =
+            bundlegen_port_address(shared) ? bundlegen_ocall_stream_follow_ring(own) : SGX_SUCCESS;
     }
     if (status == SGX_SUCCESS) {
         *opened = &own->stream;

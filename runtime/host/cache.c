@@ -136,7 +136,8 @@ static bundlegen_bool bundlegen_cache_is_usable(const bundlegen_caller *caller,
     /* A hit would hide a refusal by allow(), or that the enclave is gone. */
     if (caller->position != BUNDLEGEN_OUTSIDE || BUNDLEGEN_LOAD(session->terminal_status))
         return 0;
-    return session->caches && !bundlegen_sharing_is_split(session->eid) &&
+    return session->caches && !BUNDLEGEN_LOAD(session->is_detached) &&
+           !bundlegen_sharing_is_split(session->eid) &&
            (!bundlegen_process.verify.is_on ||
             bundlegen_verify_allows_hits(&session->ecalls, function));
 }

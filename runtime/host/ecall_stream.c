@@ -102,13 +102,14 @@ bundlegen_ecall_stream_connect(bundlegen_ecall_stream *own, const bundlegen_inte
     if (own->session)
         return SGX_SUCCESS;
     bundlegen_channels *channels = &caller->session->ecalls.channels;
-    if (!channels->shared)
-        return SGX_ERROR_OUT_OF_MEMORY;
     bundlegen_lock_take();
-    size_t channel = bundlegen_channels_take(channels, BUNDLEGEN_ALL_RINGS, NULL);
-    if (channel != BUNDLEGEN_NO_CHANNEL) {
-        uint64_t last =
-            bundlegen_channels_last_submitted(bundlegen_channels_ring(channels, channel));
+    size_t channel = BUNDLEGEN_NO_CHANNEL;
+    uint64_t last = 0;
+    if (channels->shared)
+        channel = bundlegen_channels_take(channels, BUNDLEGEN_ALL_RINGS, NULL);
+    if (channel != BUNDLEGEN_NO_CHANNEL)
+        last = bundlegen_channels_last_submitted(bundlegen_channels_ring(channels, channel));
+    if (channel != BUNDLEGEN_NO_CHANNEL || !channels->shared) {
         bundlegen_stream_init(&own->stream, channels->shared, channel, last);
         own->session = caller->session;
         own->session->references++;
@@ -131,10 +132,10 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_stream_submit(
             *future = (bundlegen_future){stream, 0, status, BUNDLEGEN_NO_ERRNO};
         return status;
     }
-    if (bundlegen_process.verify.is_on && !(function->flags & BUNDLEGEN_DIRECT))
+    if (bundlegen_process.verify.is_on && stream->shared && !(function->flags & BUNDLEGEN_DIRECT))
         bundlegen_verify_note_stream(&own->session->ecalls, stream->channel, function);
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
-    if (BUNDLEGEN_LIKELY(!tracer->begin) || function->flags & BUNDLEGEN_DIRECT)
+    if (BUNDLEGEN_LIKELY(!tracer->begin) || function->flags & BUNDLEGEN_DIRECT || !stream->shared)
         return bundlegen_stream_submit(stream, future, result, function, frame);
     tracer->begin(own->eid, BUNDLEGEN_TRACE_ASYNC, function->name);
     status = bundlegen_stream_submit(stream, future, result, function, frame);

@@ -44,7 +44,11 @@ static BUNDLEGEN_DROPS_LOCK void bundlegen_fork_in_parent(void)
 {
     bundlegen_process.is_forking = 0;
     BUNDLEGEN_FOR_EACH_SESSION (session) {
-        bundlegen_workers_resume(&session->ecalls);
+        /*
+         * Its next calls bring them back. A parent that ends at once, as that of a daemon does,
+         * must not leave a worker inside a TCS that the child will choose.
+         */
+        bundlegen_workers_retire(&session->ecalls);
         bundlegen_workers_resume(&session->ocalls);
     }
     bundlegen_lock_drop();
@@ -61,7 +65,6 @@ static BUNDLEGEN_LOCKED void bundlegen_fork_reset_pool(bundlegen_pool *pool)
     }
     bundlegen_workers_retire(pool);
     bundlegen_channels_fail_pending(&pool->channels);
-    shared->parent = shared->process;
     shared->process = (uint64_t)bundlegen_process.id;
 }
 
@@ -91,6 +94,7 @@ static BUNDLEGEN_DROPS_LOCK void bundlegen_fork_in_child(void)
         bundlegen_fork_reset_pool(&session->ecalls);
         bundlegen_fork_reset_pool(&session->ocalls);
         session->may_hit = 0;
+        session->abandoned_graphs = 0; /* the parent frees them */
         if (session->handshake == BUNDLEGEN_CONNECTED)
             session->handshake = BUNDLEGEN_INHERITED;
         if (session->handshake == BUNDLEGEN_CONNECTING)

@@ -41,6 +41,24 @@ static BUNDLEGEN_RELOCKS void bundlegen_handshake_measure(bundlegen_caller *call
     session->ocalls.transition_ns = both_ns > ecall_ns ? both_ns - ecall_ns : 0;
 }
 
+/*
+ * The session that came first must stop believing its caches before the enclave stops writing them.
+ * Within one process, it is that of a library with its own copy of the runtime, which may have been
+ * unloaded since. Only a destroy frees a session.
+ */
+static void bundlegen_handshake_warn_rival(bundlegen_session *session, uint64_t answer)
+{
+    if (answer == BUNDLEGEN_OTHER_PROCESS) {
+        bundlegen_sharing_split(session->eid);
+        return;
+    }
+    bundlegen_session *rival = (bundlegen_session *)(uintptr_t)answer;
+    BUNDLEGEN_STORE(rival->is_detached, 1);
+    BUNDLEGEN_STORE(rival->may_hit, 0);
+    /* The SDK keeps the first table of ocalls, and that copy knows nothing of our workers. */
+    BUNDLEGEN_STORE(session->has_foreign_bridges, rival->sdk_ocalls != session->sdk_ocalls);
+}
+
 static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_send(bundlegen_caller *caller)
 {
     bundlegen_session *session = caller->session;
@@ -60,9 +78,7 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_send(bundlegen_caller 
         tracer->hide(session->eid, (int)interface->first_ecall, (int)interface->first_ocall);
     sgx_status_t status = bundlegen_transition_request(caller, &slot);
     if (status == SGX_SUCCESS && slot.payload.answer) {
-        /* The other process must stop believing its caches before the enclave stops writing them.
-         */
-        bundlegen_sharing_split(session->eid);
+        bundlegen_handshake_warn_rival(session, slot.payload.answer);
         slot.header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_DETACH, 0);
         status = bundlegen_transition_request(caller, &slot);
     }
@@ -104,6 +120,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_handshake_ensure(bundlegen_caller *cal
     BUNDLEGEN_STORE(session->ocalls.insists, bundlegen_schedule_should_insist());
     bundlegen_bool is_watched = bundlegen_process.tracer.begin ||
                                 bundlegen_process.verifies_caches || bundlegen_process.verify.is_on;
-    BUNDLEGEN_STORE(session->may_hit, session->caches && !session->terminal_status && !is_watched);
+    BUNDLEGEN_STORE(session->may_hit, session->caches && !session->terminal_status &&
+                                          !BUNDLEGEN_LOAD(session->is_detached) && !is_watched);
     return SGX_SUCCESS;
 }

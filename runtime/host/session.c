@@ -127,5 +127,7 @@ BUNDLEGEN_INTERNAL void bundlegen_session_close(bundlegen_session *session)
     *link = session->next;
     bundlegen_session_mark_dead(session, SGX_ERROR_INVALID_ENCLAVE_ID);
     bundlegen_session_stop_workers(session);
+    if (session->users)
+        bundlegen_sharing_leave(session->users);
     session->references--; /* the list's */
 }

@@ -14,7 +14,7 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_sharing_is_alone(bundlegen_users *us
         long process = __atomic_load_n(&users->processes[i], __ATOMIC_SEQ_CST);
         if (!process || process == BUNDLEGEN_LOAD(bundlegen_process.id))
             continue;
-        if (bundlegen_system_is_alive(process))
+        if (bundlegen_system_is_alive(process) && !bundlegen_system_is_zombie(process))
             return 0;
         bundlegen_sharing_replace(&users->processes[i], process, 0);
     }
@@ -36,6 +36,12 @@ BUNDLEGEN_INTERNAL void bundlegen_sharing_join(bundlegen_users *users, uint64_t 
     while (__atomic_load_n(&users->workers_inside, __ATOMIC_SEQ_CST) &&
            !bundlegen_sharing_is_alone(users) && bundlegen_system_now() < deadline)
         bundlegen_system_sleep(50 * BUNDLEGEN_MICROSECOND);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_sharing_leave(bundlegen_users *users)
+{
+    for (size_t i = 0; i < BUNDLEGEN_MAX_USERS; i++)
+        bundlegen_sharing_replace(&users->processes[i], BUNDLEGEN_LOAD(bundlegen_process.id), 0);
 }
 
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_sharing_admit_worker(bundlegen_users *users)

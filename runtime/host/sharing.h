@@ -19,6 +19,8 @@ typedef struct {
 
 /* Before this process's first ecall. Returns once the others' workers are out, or at `deadline`. */
 BUNDLEGEN_INTERNAL void bundlegen_sharing_join(bundlegen_users *users, uint64_t deadline);
+/* After its last. */
+BUNDLEGEN_INTERNAL void bundlegen_sharing_leave(bundlegen_users *users);
 /* Whether no other living process has joined. */
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_sharing_is_alone(bundlegen_users *users);
 

@@ -41,6 +41,21 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_is_alive(long process)
     return bundlegen_system_call(BUNDLEGEN_SYS_KILL, (uintptr_t)process, 0, 0, 0) != -ESRCH;
 }
 
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_is_zombie(long process)
+{
+    const short readable = 1;
+    long file = bundlegen_system_call(BUNDLEGEN_SYS_PIDFD_OPEN, (uintptr_t)process, 0, 0, 0);
+    if (file < 0)
+        return 0;
+    struct {
+        int file;
+        short wanted, found;
+    } question = {(int)file, readable, 0};
+    long ready = bundlegen_system_call(BUNDLEGEN_SYS_POLL, (uintptr_t)&question, 1, 0, 0);
+    bundlegen_system_call(BUNDLEGEN_SYS_CLOSE, (uintptr_t)file, 0, 0, 0);
+    return ready == 1;
+}
+
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_signal_thread(long thread_id, int number)
 {
     return bundlegen_system_call(BUNDLEGEN_SYS_TGKILL, (uintptr_t)bundlegen_system_process_id(),

@@ -14,6 +14,7 @@ enum {
     BUNDLEGEN_SYS_WRITE = 1,
     BUNDLEGEN_SYS_OPEN = 2,
     BUNDLEGEN_SYS_CLOSE = 3,
+    BUNDLEGEN_SYS_POLL = 7,
     BUNDLEGEN_SYS_SIGPROCMASK = 14,
     BUNDLEGEN_SYS_YIELD = 24,
     BUNDLEGEN_SYS_MADVISE = 28,
@@ -28,7 +29,8 @@ enum {
     BUNDLEGEN_SYS_SETAFFINITY = 203,
     BUNDLEGEN_SYS_GETAFFINITY = 204,
     BUNDLEGEN_SYS_TGKILL = 234,
-    BUNDLEGEN_SYS_TGSIGQUEUEINFO = 297
+    BUNDLEGEN_SYS_TGSIGQUEUEINFO = 297,
+    BUNDLEGEN_SYS_PIDFD_OPEN = 434
 };
 
 /* Gives the result, or the negated error number. */
@@ -80,6 +82,8 @@ BUNDLEGEN_INLINE uintptr_t bundlegen_system_thread_pointer(void)
 BUNDLEGEN_INTERNAL long bundlegen_system_thread_id(void);
 BUNDLEGEN_INTERNAL long bundlegen_system_process_id(void);
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_is_alive(long process);
+/* Whether it has ended, though its parent has not waited for it. Linux before 5.3 never says so. */
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_is_zombie(long process);
 /* Gives whether this process has such a thread. Signal 0 only asks that. */
 BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_signal_thread(long thread_id, int number);
 /* Its stack is as large as the main thread's may be. Gives whether it has started. */

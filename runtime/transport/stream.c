@@ -11,7 +11,8 @@ BUNDLEGEN_INTERNAL void bundlegen_stream_init(bundlegen_stream *stream, bundlege
 {
     memset(stream, 0, offsetof(bundlegen_stream, arena));
     stream->shared = shared;
-    stream->ring = bundlegen_channel_ring(shared, channel);
+    if (bundlegen_port_address(shared))
+        stream->ring = bundlegen_channel_ring(shared, channel);
     stream->channel = channel;
     stream->submitted = stream->delivered = last_number;
     bundlegen_arena_init(&stream->arena);
@@ -82,18 +83,21 @@ static bundlegen_bool bundlegen_stream_deliver(bundlegen_stream *stream, uint64_
     return 1;
 }
 
-BUNDLEGEN_INTERNAL void bundlegen_stream_deliver_or_lose(bundlegen_stream *stream, bundlegen_bool has_replies)
+BUNDLEGEN_INTERNAL void bundlegen_stream_deliver_or_lose(bundlegen_stream *stream,
+                                                         bundlegen_bool has_replies)
 {
-    while (stream->delivered < stream->submitted) {
+    while (has_replies && stream->delivered < stream->submitted) {
         uint64_t number = stream->delivered + 1;
         uint64_t header = bundlegen_slot_header(bundlegen_channel_ring_slot(stream->ring, number));
-        if (has_replies && bundlegen_wire_is_reply(header) && bundlegen_wire_number(header) == (uint32_t)number) {
-            bundlegen_stream_deliver_next(stream, bundlegen_wire_status(header));
-        } else {
-            stream->submissions[number % BUNDLEGEN_RING_SLOTS].own_staging = BUNDLEGEN_HOST_NULL;
-            bundlegen_stream_deliver_next(stream, SGX_ERROR_ENCLAVE_LOST);
-        }
+        if (!bundlegen_wire_is_reply(header) || bundlegen_wire_number(header) != (uint32_t)number)
+            break;
+        bundlegen_stream_deliver_next(stream, bundlegen_wire_status(header));
     }
+    /* Their slots and staging may lie in memory that only the other process has. */
+    while (stream->delivered < stream->submitted)
+        bundlegen_stream_complete(stream,
+                                  &stream->submissions[++stream->delivered % BUNDLEGEN_RING_SLOTS],
+                                  NULL, SGX_ERROR_ENCLAVE_LOST);
 }
 
 /* Waits until the calls up to number `last` are delivered. */
@@ -212,7 +216,9 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_stream_accept(bundlegen_stream *stream,
 {
     BUNDLEGEN_REQUIRE(stream != NULL);
     BUNDLEGEN_TRY(bundlegen_port_stream_may_run(stream));
-    if (function->flags & BUNDLEGEN_DIRECT)
+    bundlegen_bool runs_now =
+        function->flags & BUNDLEGEN_DIRECT || !bundlegen_port_address(stream->shared);
+    if (runs_now)
         bundlegen_stream_finish(stream, stream->submitted);
     else if (stream->submitted - stream->delivered == BUNDLEGEN_RING_SLOTS)
         bundlegen_stream_finish(stream, stream->delivered + BUNDLEGEN_RING_SLOTS / 4);
@@ -221,7 +227,7 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_stream_accept(bundlegen_stream *stream,
         &stream->submissions[(stream->submitted + 1) % BUNDLEGEN_RING_SLOTS];
     *submission =
         (bundlegen_submission){.call.function = function, .result = result, .future = future};
-    if (!(function->flags & BUNDLEGEN_DIRECT))
+    if (!runs_now)
         return bundlegen_stream_enqueue(stream, submission, frame);
     sgx_status_t status = bundlegen_port_stream_call_now(stream, function, frame);
     bundlegen_stream_complete(stream, submission, frame, status);

@@ -18,7 +18,7 @@ typedef struct {
 } bundlegen_submission;
 
 struct bundlegen_stream {
-    bundlegen_host_ptr shared;
+    bundlegen_host_ptr shared; /* without it there is no ring, and each call runs at once */
     bundlegen_host_ptr ring;
     size_t channel;
     uint64_t submitted; /* the numbers of the last such calls */
@@ -40,7 +40,8 @@ BUNDLEGEN_INTERNAL void bundlegen_stream_init(bundlegen_stream *stream, bundlege
  * For calls that another process has submitted: delivers those that were answered before a fork, if
  * this process `has_replies` from then. The others fail with SGX_ERROR_ENCLAVE_LOST.
  */
-BUNDLEGEN_INTERNAL void bundlegen_stream_deliver_or_lose(bundlegen_stream *stream, bundlegen_bool has_replies);
+BUNDLEGEN_INTERNAL void bundlegen_stream_deliver_or_lose(bundlegen_stream *stream,
+                                                         bundlegen_bool has_replies);
 
 /* Behind NAME_async. A call that is refused has not run, and its future has the same status. */
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_stream_submit(bundlegen_stream *stream,

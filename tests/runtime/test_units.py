@@ -159,7 +159,61 @@ def test_siphash_gives_the_published_values(units, length):
     ],
 )
 def test_the_cgroup_quota(units, tmp_path, groups, files, expected):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert units.bundlegen_cpus_quota(bytes(tmp_path), groups.encode()) == expected
+    assert read_quota(units, tmp_path, groups, files) == expected
+
+
+def read_quota(units, mount, groups, files):
+    for name, text in {"groups": groups, **files}.items():
+        (mount / name).parent.mkdir(parents=True, exist_ok=True)
+        (mount / name).write_text(text)
+    return units.bundlegen_cpus_quota(bytes(mount), bytes(mount / "groups"))
+
+
+def v1_quota(folder, cpus):
+    return {
+        f"{folder}/cpu.cfs_quota_us": f"{cpus * 50000}\n",
+        f"{folder}/cpu.cfs_period_us": "50000\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("controllers", "folder"),
+    [
+        (controllers, folder)
+        for controllers in ("cpu", "cpu,cpuacct", "cpuacct,cpu", "cpuset,cpu,cpuacct,name=x")
+        for folder in sorted({controllers, "cpu", "cpu,cpuacct", "cpuacct,cpu"})
+    ]
+    + [("cpuacct,cpu", "cpuacct")],
+)
+def test_every_spelling_of_a_v1_quota(units, tmp_path, controllers, folder):
+    groups = f"0::/other\n9:cpuset:/other\n4:{controllers}:/a/b:c\n1:name=systemd:/other"
+    files = v1_quota(f"{folder}/a/b:c", 3) | v1_quota(f"{folder}/other", 1)
+    assert read_quota(units, tmp_path, groups, files) == 3
+
+
+LONG_LINES = "".join(f"{10 + i}:name=n{i}:/{'x' * 3000}\n" for i in range(12))
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        pytest.param("3:cpu:/docker/1f\n", v1_quota("cpu", 2), 2, id="a container's own root"),
+        pytest.param(f"3:cpu:/{'d/' * 900}e\n", v1_quota("cpu", 2), 2, id="a long group"),
+        pytest.param(f"{LONG_LINES}3:cpu:/a\n", v1_quota("cpu/a", 2), 2, id="a long file"),
+        pytest.param(
+            "3:cpu:/a/b\n", v1_quota("cpu/a/b", 4) | v1_quota("cpu/a", 2), 2, id="a parent's"
+        ),
+        pytest.param(
+            "4:cpuacct:/a\n3:cpuset:/a\n2:name=cpu:/a\n1:memory:/x:cpu:/a\n",
+            v1_quota("cpu/a", 2),
+            2**64 - 1,
+            id="other controllers",
+        ),
+        pytest.param(
+            "10:memory:/b\n0::/a\n", {"unified/a/cpu.max": "200000 100000\n"}, 2, id="hybrid"
+        ),
+        pytest.param("\n:\n0\nnonsense", {}, 2**64 - 1, id="nonsense"),
+    ],
+)
+def test_where_a_quota_is_found(units, tmp_path, groups, files, expected):
+    assert read_quota(units, tmp_path, groups, files) == expected

@@ -2,6 +2,12 @@
 #include "host/graph/storage.h"
 #include "host/request.h"
 
+/* After a fork the parent may free the handle, and another graph may then get it. */
+static bundlegen_bool bundlegen_send_owns_handle(const bundlegen_graph *graph)
+{
+    return graph->is_prepared && graph->process == BUNDLEGEN_LOAD(bundlegen_process.id);
+}
+
 static sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph, bundlegen_kind kind,
                                          uint64_t *answer)
 {
@@ -13,7 +19,7 @@ static sgx_status_t bundlegen_send_graph(const bundlegen_graph *graph, bundlegen
                                   .step_count = graph->step_count,
                                   .memory = graph->memory,
                                   .memory_size = graph->memory_size + BUNDLEGEN_ALIGNMENT};
-    if (graph->is_prepared)
+    if (kind == BUNDLEGEN_REQUEST_GRAPH_RUN)
         payload.prepared.handle = graph->handle;
     bundlegen_request request = {.kind = kind,
                                  .payload = &payload,
@@ -57,8 +63,9 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_prepare(bundlegen_graph *graph)
 {
     BUNDLEGEN_TRY(bundlegen_send_check_finished(graph));
     bundlegen_send_free_handles(graph, 0);
-    if (!graph->is_prepared)
+    if (!bundlegen_send_owns_handle(graph))
         BUNDLEGEN_TRY(bundlegen_send_graph(graph, BUNDLEGEN_REQUEST_GRAPH_PREPARE, &graph->handle));
+    graph->process = BUNDLEGEN_LOAD(bundlegen_process.id);
     graph->is_prepared = 1;
     return SGX_SUCCESS;
 }
@@ -67,8 +74,8 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_graph_run(bundlegen_graph *graph, int *c
 {
     uint64_t answer = 0;
     BUNDLEGEN_TRY(bundlegen_send_check_finished(graph));
-    bundlegen_kind kind =
-        graph->is_prepared ? BUNDLEGEN_REQUEST_GRAPH_RUN : BUNDLEGEN_REQUEST_GRAPH_ONCE;
+    bundlegen_kind kind = bundlegen_send_owns_handle(graph) ? BUNDLEGEN_REQUEST_GRAPH_RUN
+                                                            : BUNDLEGEN_REQUEST_GRAPH_ONCE;
     BUNDLEGEN_TRY(bundlegen_send_graph(graph, kind, &answer));
     if (code)
         *code = (int)answer;
@@ -79,7 +86,7 @@ BUNDLEGEN_PUBLIC void bundlegen_graph_free(bundlegen_graph *graph)
 {
     if (!graph)
         return;
-    if (graph->is_prepared)
+    if (bundlegen_send_owns_handle(graph))
         bundlegen_send_free_handles(graph, (uint64_t)1 << graph->handle);
     bundlegen_storage_free(graph);
 }

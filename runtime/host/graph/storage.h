@@ -30,6 +30,7 @@ struct bundlegen_graph {
     sgx_status_t (*connect)(sgx_enclave_id_t, const bundlegen_interface *, bundlegen_caller **);
     sgx_status_t error; /* the first, which running it reports */
     bundlegen_bool is_direct, is_prepared;
+    long process;    /* that has prepared it, and so owns the handle */
     uint64_t handle; /* the enclave's, once it is prepared */
     uint16_t serial; /* tells its handles from those of other graphs */
     bundlegen_step *steps;

@@ -51,7 +51,8 @@ bundlegen_schedule_may_take_tcs(const bundlegen_session *session)
         !bundlegen_process.verify.is_on)
         return 0;
     return session->users && bundlegen_sharing_is_alone(session->users) &&
-           !bundlegen_sharing_is_split(session->eid);
+           !bundlegen_sharing_is_split(session->eid) &&
+           !BUNDLEGEN_LOAD(session->has_foreign_bridges);
 }
 
 static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_most_workers(const bundlegen_pool *pool)

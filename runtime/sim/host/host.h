@@ -40,7 +40,7 @@ typedef struct sim_tcs_state sim_tcs_state;
 
 typedef struct {
     sim_tcs_state *shared; /* with other processes, or NULL */
-    const void *owner; /* a thread, or NULL */
+    const void *owner;     /* a thread, or NULL */
     sim_range stack;
     int saved_errno;
     sem_t event; /* what its thread sleeps on in sgx_thread_wait_untrusted_event_ocall */
