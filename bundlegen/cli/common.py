@@ -37,6 +37,14 @@ def add_edl_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_configuration_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        metavar="FILE.xml",
+        help="the enclave's configuration (default: the one beside the EDL file)",
+    )
+
+
 def add_format_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=("text", "json"), default="text", help="how to report (default: text)"

@@ -5,13 +5,21 @@ import json
 import sys
 from collections import Counter
 
-from bundlegen.cli.common import add_edl_options, add_format_option, edl_options, report
+from bundlegen.cli.common import (
+    add_configuration_option,
+    add_edl_options,
+    add_format_option,
+    edl_options,
+    report,
+)
 from bundlegen.diagnostics import Problem
 from bundlegen.edit.changes import write_changes
+from bundlegen.edl.eligibility import Facts
 from bundlegen.migrate.choices import Action, Evidence, check_patterns
 from bundlegen.migrate.evidence import with_sources, with_trace
 from bundlegen.migrate.mending import explained
 from bundlegen.migrate.migration import Migration, migrate
+from bundlegen.model.configuration import find_configuration
 from bundlegen.model.load import load
 
 
@@ -40,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="BUILD_DIR",
         help="read the sources in this folder's compile_commands.json too; may be repeated",
     )
+    add_configuration_option(parser)
     add_edl_options(parser)
     add_format_option(parser)
     return parser
@@ -60,7 +69,8 @@ def main(argv: list[str]) -> int:
         return 1
     try:
         check_patterns(loaded.interface, (*args.only, *args.exclude))
-        evidence = Evidence(tuple(args.only), tuple(args.exclude))
+        facts = Facts(loaded.interface.functions, find_configuration(args.file, args.config))
+        evidence = Evidence(facts, tuple(args.only), tuple(args.exclude))
         if args.trace is not None:
             evidence = with_trace(evidence, args.trace, loaded.interface)
         if args.build_dir is not None:

@@ -1,21 +1,43 @@
 """Whether a function may be marked, and whether its mark must be `direct`.
 
-Each answer is a clause for the user, or None. `ties` is what the sources show, by EDL name: why a
-function needs its caller's thread, or "" if it does not. One that was not seen is absent.
-Without any sources, `ties` is None.
+Each answer is a clause for the user, or None. Every tool that proposes a mark asks here.
 """
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from bundlegen.edl.signs import sign_of_tie
+from bundlegen.edl.signs import reads_error_of_earlier_calls, sign_of_blocking, sign_of_tie
+from bundlegen.model.configuration import Configuration
 from bundlegen.model.interface import Function, Side
 from bundlegen.model.reserved import extra_names, stub_names
 from bundlegen.model.sdk_files import is_sdk_function
 
 
+@dataclass(frozen=True)
+class Facts:
+    """What is known beyond a function's own declaration. None stands for what was not given."""
+
+    functions: Sequence[Function] = ()  # of the whole interface
+    configuration: Configuration | None = None
+    # From the sources, by EDL name: why a function needs its caller's thread, or "" if it does
+    # not. One that was not seen is absent.
+    ties: Mapping[str, str] | None = None
+    # From a trace: why the built enclave's ecalls may need their callers' threads, or "" if its
+    # file shows that none does.
+    thread_state: str | None = None
+
+    @property
+    def is_traced(self) -> bool:
+        return self.thread_state is not None
+
+    @cached_property
+    def error_readers(self) -> dict[Side, str]:
+        return {f.side: f.name for f in self.functions if reads_error_of_earlier_calls(f)}
+
+
 def why_unmarkable(
-    function: Function, ties: Mapping[str, str] | None = None, taken: Collection[str] = ()
+    function: Function, facts: Facts | None = None, taken: Collection[str] = ()
 ) -> str | None:
     """`taken` has the names that its further stubs must not collide with."""
     if function.body:
@@ -24,7 +46,10 @@ def why_unmarkable(
         return "it belongs to Intel's SDK"
     if function.side is Side.TRUSTED and not function.public:
         return "it is private"
-    if function.transition_using_threads and (tie := why_direct(function, ties)):
+    facts = facts or Facts()
+    if function.transition_using_threads and (
+        tie := _bound_policy(function, facts) or why_direct(function, facts)
+    ):
         return f"{tie}; a mark would stop it being switchless"
     for _, name in extra_names(function, function.name, graphs=True):
         if name in taken:
@@ -36,13 +61,36 @@ def why_unmarkable(
     return f"`{clashes[0]}` is a name in the generated stub of a marked call" if clashes else None
 
 
-def why_direct(function: Function, ties: Mapping[str, str] | None = None) -> str | None:
+def why_direct(function: Function, facts: Facts) -> str | None:
+    """The sources decide first, then the configuration and the built enclave, and names last."""
     if function.allow:
         return "it has `allow()`, and nested ecalls belong on the caller's thread"
-    if ties and (tie := ties.get(function.name)):
-        return tie
+    if facts.ties is not None and function.name in facts.ties:
+        return facts.ties[function.name] or None
+    is_ecall = function.side is Side.TRUSTED
+    if sign := (is_ecall and facts.thread_state) or _bound_policy(function, facts):
+        return sign
     if function.transition_using_threads:
-        return None  # its author lets other threads run it, which outweighs a guess from its name
-    if ties is not None and function.name not in ties:
+        return None  # its author lets other threads run it, which outweighs any guess
+    if facts.ties is not None:
         return "its source was not seen"
-    return sign_of_tie(function)
+    if is_ecall and facts.is_traced:
+        return None
+    return _guess(function, facts)
+
+
+def _bound_policy(function: Function, facts: Facts) -> str | None:
+    if function.side is Side.TRUSTED and facts.configuration and facts.configuration.is_bound:
+        return f"{facts.configuration.path} has TCSPolicy 0, so each thread keeps its enclave state"
+    return None
+
+
+def _guess(function: Function, facts: Facts) -> str | None:
+    if sign := sign_of_tie(function):
+        return sign
+    # A trace has measured how long it takes.
+    if not facts.is_traced and (sign := sign_of_blocking(function)):
+        return sign
+    if reader := facts.error_readers.get(function.side):
+        return f"it may leave an error on its thread for `{reader}` to read"
+    return None

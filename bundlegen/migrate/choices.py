@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Problem, suggestion
-from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
 from bundlegen.edl.names import names_in
 from bundlegen.model.interface import Function, Interface, Side
 from bundlegen.suggest.results import Failure, Hint
@@ -36,10 +36,10 @@ class TraceVerdict(NamedTuple):
 class Evidence:
     """All that is known beyond the EDL itself."""
 
+    facts: Facts
     only: tuple[str, ...] = ()  # names or shell patterns
     exclude: tuple[str, ...] = ()
     traced: Mapping[str, TraceVerdict] | None = None
-    ties: Mapping[str, str] | None = None  # as `edl.eligibility` takes them
     hints: tuple[Hint, ...] = ()
     skipped: tuple[str, ...] = ()  # notes on what else the analysis left out
     unread: tuple[Failure, ...] = ()  # sources that clang could not read
@@ -69,11 +69,11 @@ def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
             continue
         if function.marked:
             yield Choice(function, Action.LEAVE, _already_marked(function, evidence))
-        elif obstacle := why_unmarkable(function, evidence.ties, taken):
+        elif obstacle := why_unmarkable(function, evidence.facts, taken):
             yield Choice(function, Action.LEAVE, obstacle)
         elif not wanted:
             yield Choice(function, Action.LEAVE, reason)
-        elif tie := why_direct(function, evidence.ties):
+        elif tie := why_direct(function, evidence.facts):
             yield Choice(function, Action.DIRECT, tie)
         else:
             yield Choice(function, Action.BUNDLE, reason)
@@ -95,7 +95,7 @@ def _wish(
         return True, "`--only` names it"
     if is_own and function.transition_using_threads:
         return True, "it had `transition_using_threads`"
-    if hint and evidence.ties and function.name in evidence.ties:
+    if hint and evidence.facts.ties and function.name in evidence.facts.ties:
         return True, f"`{hint.function}` could cross less often with it ({hint.kind})"
     if function.side is Side.TRUSTED:
         return is_own, "it is a public ecall"
@@ -103,7 +103,11 @@ def _wish(
 
 
 def _already_marked(function: Function, evidence: Evidence) -> str:
-    tie = evidence.ties and evidence.ties.get(function.name)
-    if tie and not function.direct:
-        return f"it is marked already, but needs `bundle(direct)`: {tie}"
+    facts = evidence.facts
+    if facts.ties is not None and function.name in facts.ties:
+        tie = facts.ties[function.name]
+        if tie and not function.direct:
+            return f"it is marked already, but needs `bundle(direct)`: {tie}"
+    elif facts.thread_state and function.side is Side.TRUSTED and not function.direct:
+        return f"it is marked already, but may need `bundle(direct)`: {facts.thread_state}"
     return "it is marked already"

@@ -12,16 +12,18 @@ from bundlegen.suggest.results import SuggestError
 
 def with_trace(evidence: Evidence, path: str, interface: Interface) -> Evidence:
     from bundlegen.profile import TraceError
-    from bundlegen.profile.summary import call_statistics
+    from bundlegen.profile.summary import statistics_and_thread_state
 
     try:
-        statistics = call_statistics(path, interface)
+        statistics, thread_state = statistics_and_thread_state(path, interface)
     except TraceError as failure:
         raise Problem(Code.CANNOT_READ, str(failure), None) from None
     traced = {
         name: TraceVerdict(calls.worth_marking, calls.reason) for name, calls in statistics.items()
     }
-    return replace(evidence, traced=traced)
+    return replace(
+        evidence, traced=traced, facts=replace(evidence.facts, thread_state=thread_state)
+    )
 
 
 def with_sources(
@@ -40,7 +42,7 @@ def with_sources(
         raise Problem(Code.CANNOT_READ, str(failure), None) from None
     return replace(
         evidence,
-        ties=analysis.ties,
+        facts=replace(evidence.facts, ties=analysis.ties),
         hints=analysis.hints,
         skipped=analysis.notes,
         unread=analysis.failures,

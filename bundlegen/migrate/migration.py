@@ -9,13 +9,12 @@ from bundlegen.diagnostics.source import decode_source
 from bundlegen.edit.changes import Change, apply_edits
 from bundlegen.edit.document import Document
 from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
-from bundlegen.edl.signs import reads_error_of_earlier_calls
 from bundlegen.migrate.bundles import new_bundles
 from bundlegen.migrate.choices import Action, Choice, Evidence, choose
 from bundlegen.migrate.mending import backslash_edits
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.imports import functions_of
-from bundlegen.model.interface import Interface
+from bundlegen.model.interface import Interface, Side
 from bundlegen.model.load import Loaded, Options, load
 from bundlegen.model.sdk_files import is_sdk_file
 from bundlegen.plan.names import check_names
@@ -135,16 +134,21 @@ class _Migrator:
             yield f"{hint.span.file}:{hint.span.line}: {hint.kind}: {hint.message}"
         for name in self.bundles:
             yield f"the bundle `{name}` is added; no source calls it yet"
-        moved = [c.function for c in self.choices.values() if c.action is Action.BUNDLE]
-        for side in (self.interface.ecalls, self.interface.ocalls):
-            reader = next(filter(reads_error_of_earlier_calls, side), None)
-            if reader and any(function.side is reader.side for function in moved):
-                yield (
-                    f"if `{reader.name}` reads an error kept for each thread, "
-                    "the calls that set it need `bundle(direct)` too"
-                )
+        yield from self._notes_on_configuration()
         if any(self.choices[name].function.transition_using_threads for name in self.marks):
             yield "marked calls need no switchless set-up; `sgx_tswitchless.edl` stays, for the ids"
+
+    def _notes_on_configuration(self) -> Iterator[str]:
+        configuration = self.evidence.facts.configuration
+        moved = (c.function for c in self.choices.values() if c.action is Action.BUNDLE)
+        if configuration and any(function.side is Side.TRUSTED for function in moved):
+            if configuration.is_bound:
+                yield (
+                    f"{configuration.path} has TCSPolicy 0, so workers run ecalls only after "
+                    "bundlegen_set_max_workers or with BUNDLEGEN_MAX_WORKERS"
+                )
+            elif configuration.has_one_tcs:
+                yield f"{configuration.path} has TCSNum 1; raise it to leave a TCS for a worker"
 
 
 def _errors(loaded: Loaded) -> list[Diagnostic]:

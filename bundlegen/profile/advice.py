@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from bundlegen.diagnostics.wording import counted
-from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
 from bundlegen.edl.printer import print_bundle
 from bundlegen.profile import proposals
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.problems import Succession, successions
 from bundlegen.profile.schema import ECALL, Route
 from bundlegen.profile.settings import HAND_OVER_NS, ReportSettings
+from bundlegen.profile.thread_state import traced_facts
 from bundlegen.profile.wording import duration, listed
 
 _LONGEST = 10  # transitions' worth of work; the runtime wants a tenth more pace for a worker
@@ -112,10 +113,11 @@ def advise(
 ) -> tuple[list[Advice], list[Caution]]:
     """Each estimate is for that step alone, so those about one function do not add up."""
     advice, cautions = [], []
+    facts = {name: traced_facts(measurements, name) for name in measurements.enclave_files}
     for function in measurements.functions.values():
         verdict = judge(function, measurements, settings)
         if verdict.saved_ns and not function.is_marked:
-            advice.append(_mark(function, verdict))
+            advice.append(_mark(function, verdict, facts[function.callee.interface]))
         elif verdict.kind in ("too-long", "too-rare"):
             cautions.append(
                 Caution(verdict.kind, function.name, function.is_marked, verdict.reason)
@@ -126,40 +128,44 @@ def advise(
         if not (_obstacle(pair.first, measurements) or _obstacle(pair.second, measurements))
         and pair.first.callee.interface == pair.second.callee.interface
     ]
-    advice += [_batch(pair) for pair in pairs if pair.first is pair.second]
+    advice += [
+        _batch(pair, facts[pair.first.callee.interface])
+        for pair in pairs
+        if pair.first is pair.second
+    ]
     taken = {name for interface in measurements.interfaces for name in interface.taken}
-    advice += [_merge(chain, times, taken) for chain, times in _chains(pairs)]
+    advice += [
+        _merge(chain, times, taken, facts[chain[0].callee.interface])
+        for chain, times in _chains(pairs)
+    ]
     advice = sorted((item for item in advice if item.saved_ns), key=lambda item: -item.saved_ns)
     return advice, sorted(cautions, key=lambda caution: not caution.marked)
 
 
-def _marks(functions: list[Measured]) -> list[str]:
-    return [proposals.marked(f.callee) for f in functions if not f.is_marked]
+def _marks(functions: list[Measured], facts: Facts) -> list[str]:
+    return [proposals.marked(f.callee, facts) for f in functions if not f.is_marked]
 
 
-def _mark(function: Measured, verdict: MarkVerdict) -> Advice:
-    message = (
-        f"{verdict.reason} can go to a worker, with no change to the C source. If it uses "
-        "thread-locals or holds a lock across calls, leave it unmarked."
-    )
-    if tie := why_direct(function.callee.model):
+def _mark(function: Measured, verdict: MarkVerdict, facts: Facts) -> Advice:
+    message = f"{verdict.reason} can go to a worker, with no change to the C source."
+    if tie := why_direct(function.callee.model, facts):
         message = (
             f"{verdict.reason} could go to a worker, but {tie}. So this mark has `direct`, and "
             "saves nothing until you have ruled that out and removed the word."
         )
-    edl = "".join(_marks([function]))
+    edl = "".join(_marks([function], facts))
     return Advice(
         "mark", [function.name], f"Mark `{function.name}`", message, edl, verdict.saved_ns
     )
 
 
-def _batch(pair: Succession) -> Advice:
+def _batch(pair: Succession, facts: Facts) -> Advice:
     function = pair.second
     message = (
         f"{pair.close:,} calls closely follow another. Where a call does not need the result of "
         f"the one before, replace the loop by `{function.callee.function}_batch`."
     )
-    edl, saved = "".join(_marks([function])), round(pair.close * function.crossing_ns)
+    edl, saved = "".join(_marks([function], facts)), round(pair.close * function.crossing_ns)
     return Advice("batch", [function.name], f"Batch `{function.name}`", message, edl, saved)
 
 
@@ -179,7 +185,7 @@ def _chains(pairs: list[Succession]) -> Iterator[tuple[list[Measured], int]]:
             yield chain, min(close[link] for link in pairwise(chain))
 
 
-def _merge(chain: list[Measured], times: int, taken: set[str]) -> Advice:
+def _merge(chain: list[Measured], times: int, taken: set[str], facts: Facts) -> Advice:
     names = [function.name for function in chain]
     bundle = proposals.bundle([function.callee for function in chain], taken)
     taken.add(bundle.name)
@@ -189,5 +195,5 @@ def _merge(chain: list[Measured], times: int, taken: set[str]) -> Advice:
     )
     # The bundle is itself a marked call, so it pays a hand-over and no transition.
     saved = times * (sum(function.crossing_ns for function in chain) - HAND_OVER_NS)
-    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain)), print_bundle(bundle)]))
+    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain, facts)), print_bundle(bundle)]))
     return Advice("merge", names, f"Merge {listed(names)}", message, edl, max(round(saved), 0))

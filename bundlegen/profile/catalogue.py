@@ -69,6 +69,7 @@ class Catalogue(NamedTuple):
     callees: dict[int, Callee]  # by the ids of the table `functions`
     interfaces: list[Declarations]  # those that describe an enclave
     misfits: list[str]  # a complaint for each given one that does not
+    files: dict[str, set[str]]  # the built enclaves, by `Callee.interface`
 
 
 def read_catalogue(database: sqlite3.Connection, given: Sequence[Declarations]) -> Catalogue:
@@ -79,12 +80,14 @@ def read_catalogue(database: sqlite3.Connection, given: Sequence[Declarations]) 
     by_id: dict[int, Callee] = {}
     distinct: dict[tuple[str, ...], Callee] = {}
     used: list[Declarations] = []
+    files = defaultdict(set)
     for enclave in enclaves:
         interface = _choose(enclave, given) or _choose(enclave, kept)
         if interface and not any(interface is other for other in used):
             used.append(interface)
         stem = os.path.basename(enclave.file or "enclave").partition(".")[0]
         label = interface.name if interface else enclave.interface or stem
+        files[label].add(enclave.file or "")
         declared = _index(interface)
         for row in enclave.rows:
             found = declared.get((row.side, row.name if row.number is None else row.number))
@@ -99,7 +102,7 @@ def read_catalogue(database: sqlite3.Connection, given: Sequence[Declarations]) 
         for interface in given
         if enclaves and not any(interface is other for other in used)
     ]
-    return Catalogue(by_id, used, misfits)
+    return Catalogue(by_id, used, misfits, files)
 
 
 def apply_interfaces(database: sqlite3.Connection, given: Sequence[Declarations]) -> list[str]:

@@ -1,5 +1,6 @@
 """From a trace file to the numbers that findings and advice rest on."""
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -88,6 +89,8 @@ class Measurements:
     wake_ups: list[WakeUps]
     interfaces: list[Declarations]
     subtracted_ns: int  # from each ecall that took a transition
+    enclave_files: dict[str, set[str]]  # by `Callee.interface`
+    stored: float  # when the trace's file was written
 
 
 def measure(
@@ -117,7 +120,15 @@ def measure(
     ]
     functions.sort(key=lambda item: (-item.timing.total_ns if item.timing else 0, item.name))
     by_tally = {item.tally: item for item in functions}
-    return Measurements(run, by_tally, wake_ups, catalogue.interfaces, subtracted)
+    return Measurements(
+        run,
+        by_tally,
+        wake_ups,
+        catalogue.interfaces,
+        subtracted,
+        catalogue.files,
+        os.path.getmtime(path),
+    )
 
 
 def _run(database: sqlite3.Connection) -> Run:

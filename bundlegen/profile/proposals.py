@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from bundlegen.edl.bundles import BundleWriter, in_sequence
-from bundlegen.edl.eligibility import why_direct
+from bundlegen.edl.eligibility import Facts, why_direct
 from bundlegen.edl.names import bundle_name
 from bundlegen.edl.printer import print_declaration
 from bundlegen.model import body
@@ -12,9 +12,9 @@ from bundlegen.model.interface import Function
 from bundlegen.profile.catalogue import UNKNOWN_PARAMETERS, UNKNOWN_TYPE, Callee
 
 
-def marked(callee: Callee) -> str:
+def marked(callee: Callee, facts: Facts) -> str:
     function = callee.model
-    direct = bool(why_direct(function))
+    direct = bool(why_direct(function, facts))
     return print_declaration(
         replace(function, marked=True, direct=direct, transition_using_threads=False)
     )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from bundlegen.model.interface import Interface
 from bundlegen.profile.advice import judge
 from bundlegen.profile.declarations import declarations_of
-from bundlegen.profile.measure import measure
+from bundlegen.profile.measure import Measurements, measure
 from bundlegen.profile.settings import ReportSettings
+from bundlegen.profile.thread_state import traced_facts
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +22,26 @@ class CallStatistics:
 def call_statistics(db_path: str, interface: Interface | None) -> dict[str, CallStatistics]:
     """By EDL name; a function that never ran is absent. Raises TraceError, also if the interface
     is not that of an enclave in the trace."""
+    return _statistics(_measure(db_path, interface), interface)
+
+
+def statistics_and_thread_state(
+    db_path: str, interface: Interface
+) -> tuple[dict[str, CallStatistics], str | None]:
+    """As `call_statistics`, with what the built enclave shows, as `eligibility.Facts` takes it."""
+    measurements = _measure(db_path, interface)
+    facts = traced_facts(measurements, interface.name)
+    return _statistics(measurements, interface), facts.thread_state
+
+
+def _measure(db_path: str, interface: Interface | None) -> Measurements:
+    return measure(db_path, [declarations_of(interface)] if interface else [], ReportSettings())
+
+
+def _statistics(
+    measurements: Measurements, interface: Interface | None
+) -> dict[str, CallStatistics]:
     settings = ReportSettings()
-    measurements = measure(db_path, [declarations_of(interface)] if interface else [], settings)
     statistics: dict[str, CallStatistics] = {}
     # A batch or a stream speaks for its function only if no plain call does.
     for function in sorted(measurements.functions.values(), key=lambda f: not f.callee.is_single):

@@ -11,7 +11,7 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_x64
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
-_UNREADABLE = (OSError, ValueError, KeyError, OverflowError, ELFError, ConstructError)
+UNREADABLE = (OSError, ValueError, KeyError, OverflowError, ELFError, ConstructError)
 
 
 class _Elf:
@@ -58,7 +58,7 @@ class _Elf:
         return names
 
 
-def _open(path: str) -> BinaryIO:
+def open_file(path: str) -> BinaryIO:
     if not os.path.isfile(path):  # opening a pipe would block
         raise ValueError("not a file")
     return open(path, "rb")
@@ -68,11 +68,11 @@ def _open(path: str) -> BinaryIO:
 def ecall_names(enclave_file: str) -> dict[int, str]:
     """By id; empty if the file is stripped or gone."""
     try:
-        with _open(enclave_file) as file:
+        with open_file(enclave_file) as file:
             elf = _Elf(file)
             addresses = {name: address for address, name in elf.objects.items()}
             return elf.bridges(addresses["g_ecall_table"], 16, "sgx_")
-    except _UNREADABLE:
+    except UNREADABLE:
         return {}
 
 
@@ -80,9 +80,9 @@ def ecall_names(enclave_file: str) -> dict[int, str]:
 def ocall_names(host_file: str, table: int) -> tuple[str | None, dict[int, str]]:
     """The name of the EDL file, and the ocalls by id."""
     try:
-        with _open(host_file) as file:
+        with open_file(host_file) as file:
             elf = _Elf(file)
             interface = elf.objects[table].removeprefix("ocall_table_")
             return interface, elf.bridges(table, 8, f"{interface}_")
-    except _UNREADABLE:
+    except UNREADABLE:
         return None, {}

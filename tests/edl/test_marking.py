@@ -7,7 +7,7 @@ import pytest
 
 from bundlegen.edit.changes import apply_edits
 from bundlegen.edl.bundles import in_sequence
-from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
 from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
 
 FRAME = """enclave { trusted {
@@ -75,7 +75,9 @@ def test_bundles_go_at_the_end_in_the_files_indentation(loaded, end, added):
         ("void o(void)", None, None, None),
         ("void o(void)", "it waits", None, "it waits"),
         ("void o(void)", "unseen", None, "not seen"),
-        ("void o_sleep(void)", "", None, "`sleep`"),
+        ("void o_sleep(void)", None, None, "`sleep`"),
+        ("void o_sleep(void)", "", None, None),
+        ("int o_get_errno(void)", None, None, None),
         ("void o(void) allow(e)", "", None, "allow()"),
         ("void o_sleep(void) transition_using_threads", None, None, None),
         ("void o(void) transition_using_threads", "it waits", "being switchless", "it waits"),
@@ -88,6 +90,9 @@ def test_the_policy(loaded, ocall, tie, unmarkable, direct):
     result = loaded(f"enclave {{ trusted {{ public void e(void); }}; untrusted {{ {ocall}; }}; }};")
     (function,) = result.interface.ocalls
     ties = {None: None, "unseen": {}}.get(tie, {function.name: tie})
-    answers = why_unmarkable(function, ties, {"taken_batch"}), why_direct(function, ties)
+    answers = (
+        why_unmarkable(function, Facts(ties=ties), {"taken_batch"}),
+        why_direct(function, Facts(ties=ties)),
+    )
     for answer, wanted in zip(answers, (unmarkable, direct), strict=True):
         assert wanted in answer if wanted else answer is None

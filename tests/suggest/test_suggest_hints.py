@@ -79,9 +79,6 @@ def test_what_ties_a_function_to_its_thread():
         "hold": "it may return holding `lock`",
         "release": "it releases `lock`, which an earlier call took",
         "mine": "it uses the thread-local `visits`",
-        "report": "it calls `emit`, which would run on the worker too",
-        "audit": "it calls `emit`, which would run on the worker too",
-        "dump": "it calls `emit`, which would run on the worker too",
     }
     assert "put" in ties
     assert "emit" not in ties

@@ -8,6 +8,8 @@ from bundlegen.diagnostics import Code, Diagnostic, Severity, suggestion
 WARNINGS = frozenset(code for code in Code if code.value.startswith("W"))
 LINTS = frozenset(code for code in WARNINGS if code.value.startswith("W1"))
 DEFAULT = WARNINGS - {Code.USER_CHECK}
+# Nothing is wrong with such a program, so this is an error only for those who name it.
+_ADVISORY = frozenset({Code.NO_WORKER})
 
 
 def warning_named(name: str) -> Code:
@@ -36,6 +38,8 @@ class Policy:
         word, equals, name = switch.removeprefix("no-").partition("=")
         if word == "error":
             codes = _group(name) if equals else WARNINGS
+            if len(codes) > 1 and not switch.startswith("no-"):
+                codes -= _ADVISORY
             targets = [self._fatal]
             if equals and not switch.startswith("no-"):
                 targets.append(self._shown)

@@ -45,6 +45,7 @@ class Trait(Enum):
     IO = "`{}` does I/O"
     THREAD_LOCAL = "it uses the thread-local `{}`"
     THREAD = "`{}` depends on the thread that calls it"
+    ERRNO = "it uses `errno`, through `{}`"
     VARIES = "`{}` gives another answer each time"
     ABORTS = "`{}` ends the program"
     EXITS = "`{}` may leave without returning"

@@ -51,9 +51,8 @@ _TABLE = {
     r"__cxa_guard_(acquire|release|abort)": Behaviour("w", (Trait.SYNCHRONISES,)),
     r"(pthread|sgx_thread)_cond_(timed)?wait|sem_wait|pthread_join": Behaviour("w", _WAITS),
     r"(u|nano)?sleep": Behaviour("w", _WAITS),
-    r"pthread_self|sgx_thread_self|__errno_location|get_errno_addr": Behaviour(
-        "-", (Trait.THREAD,)
-    ),
+    r"pthread_self|sgx_thread_self": Behaviour("-", (Trait.THREAD,)),
+    r"__errno(_location)?|get_errno_addr": Behaviour("-", (Trait.ERRNO,)),
     # Ways out
     r"abort|__assert(_fail)?|llvm\.trap": Behaviour("r", (Trait.ABORTS,)),
     r"_ZSt\d+__throw_\w+|_ZSt9terminatev": Behaviour("r", (Trait.EXITS,)),

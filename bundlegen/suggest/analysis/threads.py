@@ -29,12 +29,18 @@ class Ties(Mapping[str, str]):
         tie = tie or self._imbalance(function)
         if tie:
             return tie
-        if effects.crossings:
-            return f"it calls `{min(effects.crossings)}`, which would run on the worker too"
         if function.side is Side.UNTRUSTED:
-            # A worker has its own errno, signal mask and stack, and none of its caller's locks.
-            harmless = (Trait.SYNCHRONISES, Trait.LOOPS, Trait.ALLOCATES, Trait.VARIES)
+            if effects.crossings:
+                return f"it calls `{min(effects.crossings)}`, which would run on the worker too"
+            # A worker gets its caller's errno, but none of its locks.
+            harmless = (Trait.SYNCHRONISES, Trait.LOOPS, Trait.ALLOCATES, Trait.VARIES, Trait.ERRNO)
             return effects.why_other_than(*harmless) or ""
+        if tie := effects.why(Trait.ERRNO):
+            return tie
+        # An ecall's ocalls run on its caller's thread, but nested ecalls share the ecall's TCS.
+        for ocall in self._project.interface.ocalls:
+            if ocall.allow and ocall.name in effects.crossings:
+                return f"it calls `{ocall.name}`, which lets other ecalls in"
         if effects.has(Trait.LOCKS) and self._keeper:
             return f"it takes a lock that its thread may still hold from `{self._keeper}`"
         return ""

@@ -61,7 +61,7 @@ def no_thread_locals(group: Group, _: EdlChanges) -> Objections:
     project = group.function.project
     for call in () if group.is_of_ocalls else group.calls:
         effects = project.effects_of(call.function)
-        if why := effects.why(Trait.THREAD_LOCAL, Trait.THREAD):
+        if why := effects.why(Trait.THREAD_LOCAL, Trait.THREAD, Trait.ERRNO):
             yield Objection(call.at, f"in `{call.function.name}`, {why}")
         if effects.has(Trait.UNKNOWN) and project.sides[Side.TRUSTED].program.uses_thread_locals:
             message = f"`{call.function.name}` may use a thread-local: {effects.why(Trait.UNKNOWN)}"

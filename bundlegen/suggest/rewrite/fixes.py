@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from bundlegen.diagnostics import Edit
-from bundlegen.edl.eligibility import why_direct, why_unmarkable
+from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
 from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
 from bundlegen.edl.names import bundle_name, names_in, unique
 from bundlegen.edl.printer import print_bundle, print_declaration
@@ -52,7 +52,9 @@ class EdlChanges:
 
     def marks_for(self, function: Function) -> Marks:
         """Only what the sources clear may go to a worker. A mark of the user's stands."""
-        return Marks(direct=not function.marked and bool(why_direct(function, self._ties)))
+        return Marks(
+            direct=not function.marked and bool(why_direct(function, Facts(ties=self._ties)))
+        )
 
     def marked_declaration(self, function: Function) -> str:
         direct = function.direct or self.marks_for(function).direct
