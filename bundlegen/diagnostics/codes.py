@@ -72,7 +72,7 @@ class Code(Enum):
     SHADOWED_IMPORT = "W106"
     USER_CHECK = "W107"
     UNKNOWN_WARNING = "W108"
-    NO_WORKER = "W109"
+    TCS_CONFIGURATION = "W109"
     THREAD_STATE = "W110"
 
     @property

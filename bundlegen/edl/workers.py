@@ -16,7 +16,7 @@ def check_workers(
             continue
         if configuration and configuration.is_bound:
             yield warning(
-                Code.NO_WORKER,
+                Code.TCS_CONFIGURATION,
                 f"no worker runs `{function.name}`, since {configuration.path} has TCSPolicy 0",
                 function.span,
                 help="if no marked ecall needs its caller's thread, set TCSPolicy to 1, call "
@@ -24,9 +24,9 @@ def check_workers(
             )
         elif configuration and configuration.has_one_tcs:
             yield warning(
-                Code.NO_WORKER,
-                f"no TCS is spare for a worker to run `{function.name}`, since "
-                f"{configuration.path} has TCSNum 1",
+                Code.TCS_CONFIGURATION,
+                f"a worker for `{function.name}` takes the only TCS, since {configuration.path} "
+                "has TCSNum 1, and every unmarked ecall has to end that worker first",
                 function.span,
                 help="raise TCSNum, if the enclave is safe with several threads inside",
             )

@@ -148,7 +148,7 @@ class _Migrator:
                     "bundlegen_set_max_workers or with BUNDLEGEN_MAX_WORKERS"
                 )
             elif configuration.has_one_tcs:
-                yield f"{configuration.path} has TCSNum 1; raise it to leave a TCS for a worker"
+                yield f"{configuration.path} has TCSNum 1; a worker is faster with a TCS to spare"
 
 
 def _errors(loaded: Loaded) -> list[Diagnostic]:

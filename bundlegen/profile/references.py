@@ -36,10 +36,10 @@ class Reference(NamedTuple):
 class References:
     def __init__(self, elf: ELFFile, table: SymbolTableSection) -> None:
         names, self._sizes = defaultdict(list), defaultdict[int, int](int)
-        for symbol in table.iter_symbols():
-            if symbol["st_info"]["type"] == "STT_FUNC" and (address := symbol["st_value"]):
-                names[address].append(symbol.name.partition(".")[0])  # without .isra.0 and such
-                self._sizes[address] = max(self._sizes[address], symbol["st_size"])
+        for item in table.iter_symbols():
+            if item["st_info"]["type"] == "STT_FUNC" and (address := item["st_value"]):
+                names[address].append(item.name.partition(".")[0])  # without .isra.0 and such
+                self._sizes[address] = max(self._sizes[address], item["st_size"])
         self._starts = sorted(names)
         # Later also by the addresses of their entries in the linker's GOT and PLT.
         self._symbols = {at: Symbol(at, tuple(names[at])) for at in self._starts}

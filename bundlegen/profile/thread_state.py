@@ -34,7 +34,7 @@ _SELF_CONTAINED = re.compile(
     r"(sgx_thread|pthread)_(cond_(timed)?wait|(mutex|rwlock)_(init|destroy))"
     r"|pthread_(create|join|exit|once)|_pthread_thread_run|_Z\d+_pthread_\w+"
     r"|(dl)?(malloc|calloc|realloc|free|memalign|posix_memalign|malloc_usable_size)|aligned_alloc"
-    r"|sgx_(alloc|free|tprotect)_rsrv_mem(_ex)?|sgx_read_rand"
+    r"|sgx_(alloc|free|tprotect)_rsrv_mem(_ex)?|sgx_read_rand|strn?dup"
     r"|(str|wcs)to(u?ll?|[iu]max|f|l?d)|strerror(_r)?|asctime(_r)?|__\w+_D2A|__strtodg"
     r"|(mem(cpy|move|set)(_verw)?|(str|wcs)n?(cat|cpy))_s|_{0,2}v?[fs]?n?w?printf(_s)?|_s?w?output_s"
     r"|_ZNSt3__1(\d+sto[a-z]+E|8__sp_mut|11__call_once)\w+|__cxa_guard_\w+"

@@ -9,7 +9,7 @@ WARNINGS = frozenset(code for code in Code if code.value.startswith("W"))
 LINTS = frozenset(code for code in WARNINGS if code.value.startswith("W1"))
 DEFAULT = WARNINGS - {Code.USER_CHECK}
 # Nothing is wrong with such a program, so this is an error only for those who name it.
-_ADVISORY = frozenset({Code.NO_WORKER})
+_ADVISORY = frozenset({Code.TCS_CONFIGURATION})
 
 
 def warning_named(name: str) -> Code:
