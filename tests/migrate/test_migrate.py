@@ -94,7 +94,6 @@ def test_writing_keeps_links_and_permissions(migrate):
     [
         ("public void f_mutexUnlock(void);", "direct", "hold a lock"),
         ("public void f_wait_for_work(void);", "direct", "block"),
-        ("public int f_get_last_error(void);", "direct", "each thread"),
         ("public void f([user_check] sgx_thread_mutex_t *m);", "direct", "sgx_thread_mutex_t"),
         ("// Fills a thread-local buffer.\npublic void f(void);", "direct", "thread-local"),
         ("public void f_encrypt_block_clock(void);", "bundle", "public ecall"),

@@ -11,6 +11,7 @@ from harness import BUNDLEGEN, SDK, run_tool
 from bundlegen.cli import main
 
 EDL = """enclave {
+    from "sgx_tstdc.edl" import *;
     trusted { public int step(int x); public int lock_thread_wait(void); };
     untrusted { int get_errno(void) propagate_errno; };
 };"""
@@ -181,4 +182,5 @@ def test_a_reader_of_errors_keeps_the_calls_that_may_set_them(migrate):
     )
     result = migrate("e.edl", "--only=*")
     assert result["actions"] == {"f": "bundle", "o": "direct", "get_last_error": "direct"}
+    assert "each thread" in result["reasons"]["get_last_error"]
     assert result["notes"] == []

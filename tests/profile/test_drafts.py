@@ -55,7 +55,12 @@ PLAIN = "public int e_plain(int x);"
         ([READ, PLAIN], "e_read e_plain", "length=e_read_result]", "length=return"),
         ([READ, PLAIN], "e_plain e_read", "length=return]", "length=e_"),
         ([SOME, PLAIN], "e_some e_plain", "length=e_some_n]", "length=n"),
-        (["public void e_lock(void);", PLAIN], "e_lock e_plain", "[bundle(direct)] pub", "[]"),
+        (
+            ["public void e_lock(void);", PLAIN],
+            "e_lock e_plain",
+            "[bundle] public void e_l",
+            "direct",
+        ),
         (
             ["public void e_wait(void) transition_using_threads;", PLAIN],
             "e_wait e_plain",

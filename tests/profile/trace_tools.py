@@ -4,9 +4,12 @@ import json
 import sqlite3
 import subprocess
 from contextlib import closing
+from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from harness import BUNDLEGEN
+from harness import BUNDLEGEN, run_tool
 
 from bundlegen.profile import schema
 from bundlegen.profile.analysis import analyse
@@ -45,6 +48,16 @@ def edges(report, kind):
     return {(e["parent"], e["call"]): e["count"] for e in report["graph"] if e["kind"] == kind}
 
 
+@cache
+def _plain_enclave():
+    """The content of a file that passes for an enclave with no state for each thread."""
+    with TemporaryDirectory() as folder:
+        source, built = Path(folder, "test.c"), Path(folder, "test.so")
+        source.write_text("long g_ecall_table;")
+        run_tool("cc", "-shared", "-nostdlib", source, "-o", built)
+        return built.read_bytes()
+
+
 class Trace:
     """A trace written by hand. Names that start with `o` are ocalls. Add calls as they begin."""
 
@@ -63,11 +76,17 @@ class Trace:
         return self.add(name, self.now + gap, self.now + gap + duration, **keywords)
 
     def save(self):
+        enclave = Path(self.path).with_name("test.so")
+        if not enclave.exists():
+            enclave.write_bytes(_plain_enclave())
+        started = datetime.now(timezone.utc).isoformat(timespec="seconds")
         with closing(schema.create(str(self.path))) as database, database:
             database.execute(
-                "INSERT INTO run VALUES (?, 'today', ?, 0, 0)", (self.command, self.now)
+                "INSERT INTO run VALUES (?, ?, ?, 0, 0)", (self.command, started, self.now)
             )
-            database.execute("INSERT INTO enclaves VALUES (1, 1, 2, 'test.so', 'test', NULL)")
+            database.execute(
+                "INSERT INTO enclaves VALUES (1, 1, 2, ?, 'test', NULL)", (str(enclave),)
+            )
             database.executemany(
                 "INSERT INTO threads VALUES (?1, 1, ?1)", {c[2:3] for c in self.calls}
             )
