@@ -18,15 +18,18 @@ def fields(kind, names):
 class Sample(ctypes.Structure):
     _fields_ = (
         ("now", c_uint64),
-        ("insists", c_bool),
+        *fields(c_bool, "insists forces"),
         *fields(c_uint, "cpus most callers streams"),
-        *fields(c_uint64, "rate work gap transition served woken"),
+        *fields(c_uint64, "rate work gap transition served woken calls lost elapsed"),
     )
 
 
 class Tuner(ctypes.Structure):
     _fields_ = (
-        *fields(c_uint, "workers shrink_votes"),
+        ("workers", c_uint),
+        *fields(c_bool, "insists has_given_in"),
+        ("insisting_debt", c_uint64),
+        ("shrink_votes", c_uint),
         *fields(c_uint64, "debt served woken rest_until"),
         ("ceiling", c_uint),
         ("ceiling_until", c_uint64),
@@ -98,6 +101,18 @@ def test_workers_that_are_woken_in_vain_rest_and_come_back(units):
     assert set(workers(50)) == {1}
     in_vain = list(workers(5))
     assert (in_vain[0], in_vain[15], in_vain[-1]) == (1, 0, 1)
+
+
+def test_insisting_gives_in_while_it_costs_too_much(units):
+    alone = {"cpus": 1, "insists": True, "elapsed": MILLISECOND}
+    tuner = step(units, **alone, lost=30 * MILLISECOND)
+    assert tuner.insists and tuner.workers == 1
+    tuner = step(units, tuner, **alone, lost=30 * MILLISECOND)
+    assert not tuner.insists and tuner.workers == 0
+    assert step(units, tuner, **alone, forces=True).insists
+    tuner = step(units, tuner, **alone, calls=7000)
+    assert not tuner.insists
+    assert step(units, tuner, **alone, calls=7000).insists
 
 
 def test_a_cap_holds_for_a_while(units):
