@@ -1,17 +1,48 @@
-"""Model-checks runtime/transport/protocol.pml."""
+"""Model-checks the hand-over in runtime/transport, and broken variants of it."""
 
 import re
+from pathlib import Path
 
 import pytest
 from harness import ROOT, require, run_tool
 
 
-@pytest.mark.parametrize(("fault", "errors"), [("NONE", 0), ("NO_TICKET", 1), ("NO_BELL", 1)])
-def test_no_lost_wake_up_double_run_or_deadlock(tmp_path, fault, errors):
-    model = ROOT / "runtime/transport/protocol.pml"
-    run_tool(require("spin"), f"-D{fault}", "-a", model, cwd=tmp_path)
-    run_tool("gcc", "-O1", "-DSAFETY", "-w", "pan.c", "-o", "pan", cwd=tmp_path)
-    report = run_tool("./pan", "-m100000", cwd=tmp_path)
-    print(re.search(r"\S+ states, stored", report)[0])
+def check(folder: Path, model: str, *flags: str) -> str:
+    run_tool(require("spin"), *flags, "-a", ROOT / "runtime/transport" / model, cwd=folder)
+    run_tool("gcc", "-DSAFETY", "-w", "pan.c", "-o", "pan", cwd=folder)
+    report = run_tool("./pan", "-m100000", cwd=folder)
+    print(report)
     assert "search depth too small" not in report
-    assert f"errors: {errors}\n" in report
+    return report
+
+
+@pytest.mark.parametrize("model", ["protocol.pml", "home.pml"])
+def test_the_protocol_keeps_its_properties(tmp_path, model):
+    report = check(tmp_path, model)
+    assert "errors: 0\n" in report
+    assert "Search not completed" not in report
+    if model == "home.pml":
+        # The one exception is the ocall that needs STALE_HOME.
+        unreached = set(re.findall(r"home\.pml:(\d+), state", report))
+        assert len(unreached) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "fault", "error"),
+    [
+        ("protocol.pml", "NO_TICKET", "runs"),
+        ("protocol.pml", "NO_WAKE_UP", "is_waiting"),
+        ("home.pml", "NO_TICKET", "runs_once"),
+        ("home.pml", "OCALL_SENT_AGAIN", "runs_once"),
+        ("home.pml", "HEADER_FIRST", "has_right_"),
+        ("home.pml", "NO_LAST_LOOK", "fails_only_by_crash"),
+        ("home.pml", "LEAVES_IN_OCALL", "fails_only_by_crash"),
+        ("home.pml", "ABANDON_AS_RETURN", "is_not_abandoned"),
+        ("home.pml", "NESTS_IN_ANY_OCALL", "is_forwarded"),
+        ("home.pml", "NO_ABANDON", "invalid end state"),
+        ("home.pml", "NO_WAIT_AFTER_ABANDON", "has_right_"),
+        ("home.pml", "STALE_HOME", "has_right_"),
+    ],
+)
+def test_a_broken_protocol_loses_a_property(tmp_path, model, fault, error):
+    assert re.search(rf"^pan:1: .*{error}", check(tmp_path, model, f"-D{fault}"), re.MULTILINE)
