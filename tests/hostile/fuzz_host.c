@@ -215,6 +215,10 @@ static sgx_status_t answer_wildly(bundlegen_ocall_message *message)
 static void fuzz_ocall(void)
 {
     offer_host_workers();
+    /* With a ticket of 2, the next call seems claimed, and cannot be withdrawn. */
+    uint64_t ticket = next_byte() % 2 * 2U;
+    for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++)
+        play->ocalls.mailboxes[channel] = (bundlegen_mailbox){.ticket = ticket};
     play->ocalls.served_channels = next_byte() % 2 ? UINT64_MAX : 0;
     play->ocalls.claim_pauses = play->ocalls.spin_pauses = 1;
     size_t n = next_byte();
