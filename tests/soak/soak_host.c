@@ -32,7 +32,7 @@ static uint64_t ocalls_at_home, nested_at_home;
 
 static uint64_t count_ocall(int thread, uint64_t serial)
 {
-    CHECK_EQ(serial, ++callers[thread].ocalls);
+    CHECK_EQ(serial, __atomic_add_fetch(&callers[thread].ocalls, 1, __ATOMIC_RELAXED));
     return serial;
 }
 
@@ -338,7 +338,7 @@ static void *call_until_failure(void *index)
         status = expected % 3 ? bump_outside(eid, &tally, thread)
                               : bump_by(eid, &tally, ones, sizeof ones, thread);
         CHECK_EQ(tally, expected += !status);
-        if (!status)
+        if (!status || status == SGX_ERROR_OUT_OF_MEMORY)
             status = call_with_ocalls(thread, next_random(&seed));
     } while (!status || status == SGX_ERROR_OUT_OF_MEMORY);
     CHECK(status == SGX_ERROR_ENCLAVE_CRASHED || status == SGX_ERROR_ENCLAVE_LOST);
@@ -355,6 +355,8 @@ CASE(no_heap_then_a_crash_or_a_loss_in_mid_call)
         CHECK_OK(bundlegen_sim_limit_allocations(eid, (uint64_t)cycle % 7));
         for (uintptr_t i = 0; i < 3; i++)
             threads[i] = start_thread(call_until_failure, i);
+        /* Some faults meet the first calls, and the others come among ocalls. */
+        AWAIT(cycle % 3 == 0 || __atomic_load_n(&callers[0].ocalls, __ATOMIC_RELAXED) > 20);
         sleep_ms(cycle % 5);
         CHECK_OK((cycle % 2 ? bundlegen_sim_crash_enclave : bundlegen_sim_lose_enclave)(eid));
         for (int i = 0; i < 3; i++)

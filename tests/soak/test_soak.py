@@ -8,6 +8,7 @@ from harness import build_cases, cases_in
 
 HERE = Path(__file__).parent
 SIZES = {"SOAK_CALLS": "400000", "SOAK_CYCLES": "60"}
+FAULTS = "no_heap_then_a_crash_or_a_loss_in_mid_call"
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +18,8 @@ def program(tmp_path_factory, backend):
 
 
 def run(program, case, env):
+    if case == FAULTS and program.backend != "sim":
+        pytest.skip("only the simulator can inject these faults")
     sizes = {name: os.environ.get(name, default) for name, default in SIZES.items()}
     print(program.run(case, env=sizes | env, timeout=120 if sizes == SIZES else 1200).stdout)
 
@@ -28,11 +31,7 @@ def test_case(program, case):
 
 @pytest.mark.parametrize(
     "case",
-    [
-        "ocalls_run_once_on_their_own_threads",
-        "threads_end_within_ocalls",
-        "no_heap_then_a_crash_or_a_loss_in_mid_call",
-    ],
+    ["ocalls_run_once_on_their_own_threads", "threads_end_within_ocalls", FAULTS],
 )
 def test_case_with_its_ecalls_forced_onto_workers(program, tmp_path, case):
     """On a busy machine most calls fall back, and their ocalls never leave their own threads."""
