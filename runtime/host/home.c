@@ -115,7 +115,12 @@ static BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_home_follow(bundlegen_caller *c
             return bundlegen_wire_status(seen);
         case BUNDLEGEN_HOME_NESTED: {
             bundlegen_task task = slot->payload.task;
-            seen = bundlegen_home_post(slot, BUNDLEGEN_REPLY, task.run(task.argument), NULL);
+            sgx_status_t status = task.run(task.argument);
+            /* A lost enclave may have left an ocall running at home, which has the next turn. */
+            unsigned last = bundlegen_wire_kind(bundlegen_slot_header(slot));
+            if (last == BUNDLEGEN_HOME_CALL || last == BUNDLEGEN_HOME_BATCH)
+                bundlegen_home_await(caller);
+            seen = bundlegen_home_post(slot, BUNDLEGEN_REPLY, status, NULL);
             break;
         }
         case BUNDLEGEN_HOME_ABANDON:

@@ -37,6 +37,11 @@ static BUNDLEGEN_LOCKED bundlegen_bool bundlegen_workers_is_ours(const bundlegen
     const bundlegen_slot *awaited = BUNDLEGEN_LOAD(worker->awaited);
     if (!awaited)
         return worker->thread.handle == bundlegen_libc_self();
+    /* Once it has been answered, it may still be asleep, but it is about to go on. */
+    unsigned kind = bundlegen_wire_kind(BUNDLEGEN_LOAD(awaited->header));
+    if (kind == BUNDLEGEN_HOME_RETURN || kind == BUNDLEGEN_HOME_NESTED ||
+        kind == BUNDLEGEN_HOME_ABANDON)
+        return 0;
     size_t channel =
         ((uintptr_t)awaited - (uintptr_t)channels->shared->mailboxes) / sizeof(bundlegen_mailbox);
     return channels->uses[channel].thread == bundlegen_thread_find();
