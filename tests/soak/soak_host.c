@@ -350,7 +350,7 @@ CASE(no_heap_then_a_crash_or_a_loss_in_mid_call)
 {
 #if ON_SIMULATOR
     bundlegen_set_mode(BUNDLEGEN_MODE_SWITCHLESS);
-    for (long cycle = 0; cycle < setting("SOAK_CYCLES") / 5; cycle++) {
+    for (long cycle = 0; cycle < setting("SOAK_CYCLES"); cycle++) {
         pthread_t threads[3];
         CHECK_OK(bundlegen_sim_limit_allocations(eid, (uint64_t)cycle % 7));
         for (uintptr_t i = 0; i < 3; i++)
