@@ -168,7 +168,8 @@ static void fill_channel_info(size_t channel)
 static void fork_wildly(void)
 {
     bundlegen_ring *ring = &play->ocalls.rings[0];
-    play->ocalls.parent = play->ocalls.process++ + next_byte() % 2;
+    play->ocalls.process++;
+    ring->stamp += next_byte() % 2U;
     ring->ticket = next_word();
     uint64_t number = ring->ticket / 2 + next_byte() % 2;
     fill_slot(&ring->slots[number % BUNDLEGEN_RING_SLOTS], number);

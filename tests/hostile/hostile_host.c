@@ -65,7 +65,7 @@ CASE(g4_the_handshake)
     CHECK_EQ(play->slot.payload.answer, 0);
     offer.nonce = 2;
     CHECK_OK(ASK(HANDSHAKE, .handshake = offer));
-    CHECK_EQ(play->slot.payload.answer, 1);
+    CHECK_EQ(play->slot.payload.answer, BUNDLEGEN_OTHER_PROCESS);
     play->stop = BUNDLEGEN_STOP_ALL;
     STOPPED(BATCH(ints, 2, {0, 0}, {0, 0}, {at(0), 0}));
 }
@@ -483,7 +483,7 @@ CASE(g4_more_workers_than_homes)
 
 static struct {
     uint64_t ticket;
-    int has_reply;
+    unsigned has_reply, has_other_stamp;
 } child;
 
 /* At the marked ocall, claims to be a child process whose ring stands elsewhere. */
@@ -497,7 +497,8 @@ static sgx_status_t claim_a_fork(bundlegen_ocall_message *message)
         if (child.has_reply)
             ring->slots[number % BUNDLEGEN_RING_SLOTS].header =
                 bundlegen_wire_header(number, BUNDLEGEN_REPLY, SGX_SUCCESS);
-        play->ocalls.parent = play->ocalls.process++;
+        play->ocalls.process++;
+        ring->stamp += child.has_other_stamp;
         ring->ticket = child.ticket;
     }
     return SGX_SUCCESS;
@@ -509,11 +510,12 @@ CASE(g4_a_fork_that_moves_a_streams_count)
     open_playground(eid);
     shake_hands();
     answer_ocall = claim_a_fork;
-    for (size_t i = 0; i < 32; i++) {
-        child.ticket = tickets[i / 4], child.has_reply = i / 2 % 2;
+    for (size_t i = 0; i < 64; i++) {
+        child.ticket = tickets[i / 8], child.has_reply = i / 2 % 2,
+        child.has_other_stamp = i / 4 % 2;
         play->ocalls.rings[0].ticket = 400;
         CHECK_EQ(drive_enclave(DRIVE_INTERRUPTED_STREAM, i % 2),
-                 child.has_reply ? SGX_SUCCESS : SGX_ERROR_ENCLAVE_LOST);
+                 child.has_reply && !child.has_other_stamp ? SGX_SUCCESS : SGX_ERROR_ENCLAVE_LOST);
     }
 }
 
@@ -522,6 +524,16 @@ static sgx_status_t detach_meanwhile(bundlegen_ocall_message *message)
     if (bundlegen_wire_kind(message->slot.header) == BUNDLEGEN_REQUEST_CALL)
         pthread_join(start_thread(request_apart, BUNDLEGEN_REQUEST_DETACH), NULL);
     return answer_plainly(message);
+}
+
+static sgx_status_t answer_without_channels(bundlegen_ocall_message *message)
+{
+    unsigned kind = bundlegen_wire_kind(message->slot.header);
+    messages[kind]++;
+    if (kind == BUNDLEGEN_REQUEST_ALLOCATE)
+        message->slot.payload.answer = (uintptr_t)play->heap;
+    message->slot.header = BUNDLEGEN_REPLY;
+    return SGX_SUCCESS;
 }
 
 CASE(g4_a_detached_enclave_leaves_the_hosts_memory_alone)
@@ -540,10 +552,9 @@ CASE(g4_a_detached_enclave_leaves_the_hosts_memory_alone)
     CHECK_OK(CALL(put, 0));
     CHECK_OK(ASK(AUDIT, .answer = 0));
     CHECK_OK(CALL(part, at(100), 4, 3, 1));
-    CHECK_EQ(drive_enclave(DRIVE_STREAM, 0), SGX_ERROR_INVALID_STATE);
-    answer_ocall = refuse_message;
-    CHECK_EQ(drive_enclave(DRIVE_ADD, 0), SGX_ERROR_ENCLAVE_LOST);
-    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 1);
+    answer_ocall = answer_without_channels;
+    CHECK_OK(drive_enclave(DRIVE_STREAM, 13));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 12);
 }
 
 CASE(a_detach_during_an_audit_raises_no_alarm)
