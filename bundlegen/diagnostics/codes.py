@@ -33,6 +33,8 @@ class Code(Enum):
     BAD_MARK = "E201"
     CANNOT_MEMOIZE = "E202"
     BAD_INVALIDATION = "E203"
+    CANNOT_DEFER = "E204"
+    CANNOT_SPIN = "E205"
 
     # Bundles
     BAD_CALLEE = "E301"

@@ -69,6 +69,8 @@ def print_parameter(parameter: Variable) -> str:
 def mark_attributes(function: Function) -> list[str]:
     """The fewest attributes that say how it is marked."""
     words = ["bundle(direct)"] if function.direct else []
+    if function.deferred:
+        words = ["bundle(defer)"]
     if function.memoize:
         words.append(_memoize(function.memoize))
     if function.invalidates:

@@ -66,6 +66,10 @@ def _faults(
     if not target.memoize:
         yield f"`{target.name}` is not memoized", "mark it `[memoize]`, or remove it from this list"
         return
+    if target.side is not writer.side:
+        advice = f"call `{target.name}_invalidate_all()` in the enclave instead"
+        yield "an ecall can invalidate only ecalls, and an ocall only ocalls", advice
+        return
     whole = f"`invalidates({target.name})` drops every entry"
     if item.result is not None:
         if target.result.is_void or definitions.is_aggregate(target.result):

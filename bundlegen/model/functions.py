@@ -52,6 +52,7 @@ def resolve_function(
         public=bool(node.public),
         marked=prefix.marked or word == "bundle",
         direct=prefix.direct or (prefix.marked and bool(allow)),
+        deferred=prefix.deferred,
         memoize=prefix.memoize,
         invalidates=prefix.invalidates,
         allow=allow,

@@ -57,6 +57,7 @@ class Flattener:
         self.functions: list[tree.Function] = []
         self.bundles: list[tree.Function] = []  # imported ones first, so that they can be called
         self.targets: dict[Span, str] = {}  # the file that each import's path led to
+        self.imported: dict[tree.Import, tree.File] = {}
         self.lacks_files = False
 
     @property
@@ -180,6 +181,7 @@ class Flattener:
         if file is None:
             self.lacks_files = True
             return frozenset()
+        self.imported[item] = file
         if passed is not None:
             return self._visit(file, passed)
         if item.names is None:

@@ -140,6 +140,8 @@ class Function:
     public: bool = False
     marked: bool = False  # by bundle, memoize or invalidates; every bundle is
     direct: bool = False  # as written, implied by allow(), or inherited from a callee
+    deferred: bool = False  # and so direct
+    spins: bool = False  # one of the SDK's sleep and wake ocalls, which is not `marked` for that
     memoize: Memoize | None = None
     invalidates: tuple[Invalidation, ...] = ()
     allow: tuple[str, ...] = ()
@@ -183,6 +185,10 @@ class Interface:
     @property
     def functions(self) -> tuple[Function, ...]:
         return self.ecalls + self.ocalls + self.bundles
+
+    @property
+    def has_marks(self) -> bool:
+        return any(function.marked or function.spins for function in self.functions)
 
     @property
     def allows_graphs(self) -> bool:

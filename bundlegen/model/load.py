@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Diagnostic, Span, has_errors, in_order
-from bundlegen.model import caches, rules
+from bundlegen.model import caches, deferral, rules
 from bundlegen.model.constants import Enumerators
 from bundlegen.model.definitions import Definitions, resolve_definitions
 from bundlegen.model.fixes import with_separators
 from bundlegen.model.functions import Comments, resolve_function
+from bundlegen.model.import_marks import ImportMarks
 from bundlegen.model.imports import Flattener, base_name, functions_of
 from bundlegen.model.interface import Function, Interface, Option, Side
 from bundlegen.model.options import Options
@@ -45,6 +46,7 @@ class _Resolver:
     def __init__(self, flat: Flattener, diagnostics: list[Diagnostic]) -> None:
         self.flat = flat
         self.diagnostics = diagnostics
+        self.import_marks = ImportMarks(flat, diagnostics)
         self.faulty: set[str] = set()  # functions whose declarations have errors
 
     def resolve(self, root: tree.File) -> Interface:
@@ -95,6 +97,7 @@ class _Resolver:
             for side in ("trusted", "untrusted")
             for position, node in enumerate(n for n in self.flat.functions if words[n] == side)
         }
+        taken = {*self.flat.functions, *self.flat.bundles}
         resolved = {}
         for file in self.flat.files:
             self.diagnostics += rules.check_layout(file)
@@ -102,9 +105,12 @@ class _Resolver:
             for word, node in functions_of(file):
                 before = len(self.diagnostics)
                 comment = comments.above(node.span)
-                resolved[node] = resolve_function(
-                    node, word, ids.get(node, -1), comment, enumerators, self.diagnostics
+                marked = self.import_marks.marked(node, word) if node in taken else node
+                function = resolve_function(
+                    marked, word, ids.get(node, -1), comment, enumerators, self.diagnostics
                 )
+                spins = self.import_marks.spins(function)
+                resolved[node] = replace(function, spins=True) if spins else function
                 if len(self.diagnostics) > before:
                     self.faulty.add(node.name.text)
         return resolved
@@ -118,12 +124,15 @@ class _Resolver:
             return name in self.faulty or (name not in by_name and self.flat.may_have_lost(name))
 
         yield from rules.check_unique_names(interface)
+        yield from self.import_marks.check_spin(by_name)
         yield from rules.check_allow_lists(self.flat.functions, interface, excused)
         for function in interface.functions:
             yield from rules.check_deep_copies(function, definitions)
             if function.name in self.faulty:
                 continue
             yield from rules.check_lengths(function, definitions)
+            if function.deferred:
+                yield from deferral.check_deferred(function)
             if function.memoize:
                 yield from caches.check_memoize(function, definitions)
             yield from caches.check_invalidations(function, by_name, definitions, excused)

@@ -14,6 +14,7 @@ from bundlegen.syntax import tree
 MAX_CAPACITY = 1 << 24
 MARKS = ("bundle", "memoize", "invalidates")
 CONVENTIONS = ("cdecl", "stdcall", "fastcall")
+BUNDLE_KINDS = ("direct", "defer")
 POLICIES = ("lru", "fifo")
 _KNOWN = (*MARKS, *CONVENTIONS, "dllimport")
 
@@ -21,6 +22,7 @@ _KNOWN = (*MARKS, *CONVENTIONS, "dllimport")
 class Prefix(NamedTuple):
     marked: bool = False
     direct: bool = False
+    deferred: bool = False
     memoize: Memoize | None = None
     invalidates: tuple[Invalidation, ...] = ()
     convention: str | None = None
@@ -49,7 +51,10 @@ def _check_place(attribute: tree.Attribute, side: Side, given: dict[str, tree.At
     word, span = attribute.name.text, attribute.name.span
     if word not in _KNOWN:
         advice, fixes = respelling(word, span, _KNOWN, f"a function takes {', '.join(_KNOWN)}")
-        advice = "write `bundle(direct)`" if word == "direct" else advice
+        if word in BUNDLE_KINDS:
+            advice = f"write `bundle({word})`"
+        if word == "spin":
+            advice = 'it goes on an import: `[spin] from "sgx_tstdc.edl" import *;`'
         message = f"unknown attribute `{word}`"
         raise Problem(Code.UNKNOWN_ATTRIBUTE, message, span, help=advice, fixes=fixes)
     if word in given:
@@ -57,12 +62,6 @@ def _check_place(attribute: tree.Attribute, side: Side, given: dict[str, tree.At
     if word not in MARKS and side is Side.TRUSTED:
         message, fixes = f"`{word}` is only for ocalls", removing(word, attribute.span)
         raise Problem(Code.MISPLACED_ATTRIBUTE, message, span, "remove this", fixes=fixes)
-    if word == "memoize" and side is Side.UNTRUSTED:
-        advice = "caches live on the host, and hold the results of ecalls"
-        raise Problem(Code.CANNOT_MEMOIZE, "an ocall cannot be memoized", span, help=advice)
-    if word == "invalidates" and side is Side.UNTRUSTED:
-        advice = "put `invalidates` on the ecall that changes the enclave's state"
-        raise Problem(Code.BAD_INVALIDATION, "an ocall cannot invalidate", span, help=advice)
     for other in given:
         if word in CONVENTIONS and other in CONVENTIONS:
             raise conflict(attribute, given[other])
@@ -80,9 +79,10 @@ def _apply(prefix: Prefix, attribute: tree.Attribute, scope: Scope) -> Prefix:
     word, arguments = attribute.name.text, attribute.arguments or ()
     if word == "bundle":
         for position, argument in enumerate(arguments):
-            if position or not isinstance(argument, tree.Name) or argument.text != "direct":
-                raise Problem(Code.BAD_MARK, "`bundle` takes only `direct`", argument.span)
-        return prefix._replace(direct=bool(arguments))
+            if position or not isinstance(argument, tree.Name) or argument.text not in BUNDLE_KINDS:
+                raise Problem(Code.BAD_MARK, "`bundle` takes `direct` or `defer`", argument.span)
+        deferred = any(isinstance(item, tree.Name) and item.text == "defer" for item in arguments)
+        return prefix._replace(direct=bool(arguments), deferred=deferred)
     if word == "memoize":
         return prefix._replace(memoize=_memoize(arguments, scope))
     if word == "invalidates":

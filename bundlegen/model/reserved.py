@@ -75,7 +75,8 @@ def stub_names(function: Function) -> StubNames:
 def extra_names(function: Function, stub: str, graphs: bool) -> Iterator[tuple[Side, str]]:
     """What a mark generates besides `stub`, each with the side on which it is declared."""
     if function.side is Side.UNTRUSTED:
-        yield from ((Side.TRUSTED, f"{stub}_{suffix}") for suffix in ("batch", "async"))
+        cached = ("cache_counters", "invalidate", "invalidate_all") if function.memoize else ()
+        yield from ((Side.TRUSTED, f"{stub}_{suffix}") for suffix in ("batch", "async", *cached))
         return
     suffixes = ["batch", "async", *(["node", "map"] if graphs else [])]
     if function.memoize:

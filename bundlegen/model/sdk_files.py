@@ -22,12 +22,19 @@ _FUNCTIONS = re.compile(
 )
 
 
+# The ocalls behind the SDK's locks, with the types of the result and the parameters.
+EVENT_OCALLS = {
+    "sgx_thread_wait_untrusted_event_ocall": ("int", "const void *"),
+    "sgx_thread_set_untrusted_event_ocall": ("int", "const void *"),
+    "sgx_thread_setwait_untrusted_events_ocall": ("int", "const void *", "const void *"),
+    "sgx_thread_set_multiple_untrusted_events_ocall": ("int", "const void **", "size_t"),
+}
 _SLEEPS_OR_WAKES = re.compile(r"sgx_thread_\w+_events?_ocall|pthread_(wait_timeout|wakeup)_ocall")
 
 
-def sleeps_or_wakes(ocall: Function) -> bool:
+def sleeps_or_wakes(ocall: str) -> bool:
     """Whether it is one of those with which the SDK puts a TCS to sleep or wakes it."""
-    return bool(_SLEEPS_OR_WAKES.fullmatch(ocall.name))
+    return bool(_SLEEPS_OR_WAKES.fullmatch(ocall))
 
 
 def is_sdk_file(path: str) -> bool:

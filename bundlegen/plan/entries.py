@@ -39,5 +39,5 @@ def plan_entries(function: Function, stub: str, graphs: bool) -> tuple[Entry, ..
     entries = [Entry(kind, stub + kind.value, caller) for kind in kinds]
     if function.memoize:
         for kind in (EntryKind.INVALIDATE, EntryKind.INVALIDATE_ALL):
-            entries.append(Entry(kind, function.name + kind.value, function.side))
+            entries.append(Entry(kind, function.name + kind.value, Side.TRUSTED))
     return tuple(entries)

@@ -21,6 +21,9 @@ class Feature(Enum):
     BUNDLES = "bundles"
     CACHES = "caches"
     GRAPHS = "graphs"
+    DEFERRED_OCALLS = "deferred_ocalls"
+    OCALL_CACHES = "ocall_caches"
+    SPIN = "spin"
 
 
 def enclave_features(ecalls: Functions, ocalls: Functions) -> frozenset[Feature]:
@@ -31,6 +34,7 @@ def enclave_features(ecalls: Functions, ocalls: Functions) -> frozenset[Feature]
         Feature.OCALL_BRIDGES: any(not ocall.is_marked for ocall in ocalls),
         Feature.DEEP_COPY: any(buffer.deep_struct for buffer in buffers),
         Feature.BUNDLES: any(ecall.is_bundle for ecall in ecalls),
+        Feature.OCALL_CACHES: any(ocall.source.memoize for ocall in ocalls),
     }
     return _used(own) | _on_both_sides(ecalls, ocalls)
 
@@ -44,7 +48,9 @@ def _on_both_sides(ecalls: Functions, ocalls: Functions) -> frozenset[Feature]:
     entries = {entry.kind for ecall in ecalls for entry in ecall.entries}
     return _used(
         {
-            Feature.MARKS: any(function.is_marked for function in (*ecalls, *ocalls)),
+            Feature.MARKS: any(f.is_marked or f.source.spins for f in (*ecalls, *ocalls)),
+            Feature.DEFERRED_OCALLS: any(ocall.source.deferred for ocall in ocalls),
+            Feature.SPIN: any(ocall.source.spins for ocall in ocalls),
             Feature.MARKED_ECALLS: any(ecall.is_marked for ecall in ecalls),
             Feature.MARKED_OCALLS: any(ocall.is_marked for ocall in ocalls),
             Feature.CACHES: any(ecall.cache is not None for ecall in ecalls),

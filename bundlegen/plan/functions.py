@@ -15,7 +15,7 @@ class FunctionPlan:
     source: Function
     sdk_id: int  # the row of the SDK's table through which it crosses
     id: int | None  # among the marked functions of its side
-    cache: int | None  # among the memoized functions
+    cache: int | None  # among the memoized ecalls
     frame: Frame
     buffers: tuple[Buffer, ...]
     entries: tuple[Entry, ...]
@@ -39,7 +39,7 @@ class FunctionPlan:
     @property
     def belongs_to_tcs(self) -> bool:
         """Such an ocall stays on a worker, where any other goes to the thread that is waiting."""
-        return sleeps_or_wakes(self.source)
+        return sleeps_or_wakes(self.name)
 
     @property
     def has_frame(self) -> bool:

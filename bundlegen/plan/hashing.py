@@ -40,6 +40,8 @@ def _function(function: Function) -> object:
         list(map(_variable, function.parameters)),
         function.marked,
         function.direct,
+        function.deferred,
+        function.spins,
         function.propagate_errno,
         (cache.capacity, cache.policy) if cache else None,
     )

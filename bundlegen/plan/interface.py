@@ -7,14 +7,15 @@ from typing import NamedTuple
 from bundlegen.diagnostics import Span
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Function, Interface, Record, Side
+from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.model.types import CType, Kind
 from bundlegen.plan.buffers import DeepStruct, plan_buffers, plan_deep_struct
 from bundlegen.plan.entries import plan_entries
 from bundlegen.plan.features import Feature, enclave_features, host_features
-from bundlegen.plan.frames import plan_frame
+from bundlegen.plan.frames import Frame, plan_frame
 from bundlegen.plan.functions import FunctionPlan
 from bundlegen.plan.hashing import interface_hash
-from bundlegen.plan.invalidations import plan_key, plan_pattern
+from bundlegen.plan.invalidations import Pattern, plan_key, plan_pattern
 from bundlegen.plan.names import ENTRY_ECALL, SERVICE_OCALL, stub_name
 
 
@@ -39,7 +40,7 @@ class Calls:
     @property
     def own_in_order_of_use(self) -> tuple[FunctionPlan, ...]:
         """The same with memoized functions first, since the others may invalidate their caches."""
-        return tuple(sorted(self.own, key=lambda function: function.cache is None))
+        return tuple(sorted(self.own, key=lambda function: function.source.memoize is None))
 
     @property
     def marked(self) -> tuple[FunctionPlan, ...]:
@@ -92,6 +93,16 @@ class Plan:
         """The unmarked ocalls, whose bridges the runtime runs on the thread that made the ecall."""
         return tuple(o for o in self.ocalls.functions if self.has_marks and not o.is_marked)
 
+    @property
+    def has_deferred_ocalls(self) -> bool:
+        return Feature.DEFERRED_OCALLS in self.enclave_features
+
+    @property
+    def spinning_ocalls(self) -> tuple[FunctionPlan, ...]:
+        """In the order of EVENT_OCALLS."""
+        spinning = {ocall.name: ocall for ocall in self.ocalls.functions if ocall.source.spins}
+        return tuple(spinning[name] for name in EVENT_OCALLS if name in spinning)
+
     def features(self, side: Side) -> frozenset[Feature]:
         return self.enclave_features if side is Side.TRUSTED else self.host_features
 
@@ -132,6 +143,7 @@ class _Planner:
         self._definitions = Definitions(interface.types)
         self._functions = {function.name: function for function in interface.functions}
         self._callees = {name for bundle in interface.bundles for name in bundle.callees}
+        self._reached: dict[str, tuple[str, ...]] = {}
         self._caches = _numbered(ecall for ecall in interface.ecalls if ecall.memoize)
 
     def calls(self, side: Side, declared: tuple[Function, ...]) -> Calls:
@@ -150,7 +162,7 @@ class _Planner:
 
     def _hidden_rows(self, side: Side, bundles: list[Function]) -> list[Function]:
         interface = self._interface
-        if side is Side.TRUSTED and any(function.marked for function in interface.functions):
+        if side is Side.TRUSTED and interface.has_marks:
             return [self._hidden(ENTRY_ECALL, side)]
         if side is Side.UNTRUSTED and any(ocall.marked for ocall in interface.ocalls):
             # An ocall bundle has an id of its own, for the sake of its allow() list.
@@ -174,13 +186,29 @@ class _Planner:
             buffers=plan_buffers(function, frame, definitions),
             entries=plan_entries(function, stub, self._graphs),
             key=plan_key(function, definitions) if function.memoize else (),
-            invalidations=tuple(
-                plan_pattern(item, frame, self._functions[item.target], definitions)
-                for item in function.invalidates
-            ),
+            invalidations=self._invalidations(function, frame),
             is_called_by_bundle=function.name in self._callees,
             is_delegated=function.name in self._delegated,
         )
+
+    def _invalidations(self, function: Function, frame: Frame) -> tuple[Pattern, ...]:
+        if function.side is Side.UNTRUSTED and function.body is not None:
+            # It runs on the host, so the enclave does not see the arguments of its calls.
+            return tuple(Pattern(target, ()) for target in self._reached_caches(function.name))
+        return tuple(
+            plan_pattern(item, function, frame, self._functions[item.target], self._definitions)
+            for item in function.invalidates
+        )
+
+    def _reached_caches(self, name: str) -> tuple[str, ...]:
+        """Those that the function, or anything that it calls, invalidates."""
+        if name not in self._reached:
+            function = self._functions[name]
+            targets = [item.target for item in function.invalidates]
+            for callee in function.callees:
+                targets += self._reached_caches(callee)
+            self._reached[name] = tuple(dict.fromkeys(targets))
+        return self._reached[name]
 
 
 def _numbered(functions: Iterable[Function]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Function, Invalidation, Special, Variable
+from bundlegen.model.interface import Direction, Function, Invalidation, Side, Special, Variable
 from bundlegen.model.types import Constant, CType, Kind, Sibling
 from bundlegen.plan.frames import Field, Frame, Role, plan_frame
 
@@ -80,19 +80,29 @@ def plan_key(function: Function, definitions: Definitions) -> tuple[Comparison, 
 
 
 def plan_pattern(
-    item: Invalidation, writer: Frame, target: Function, definitions: Definitions
+    item: Invalidation,
+    writer: Function,
+    writers_frame: Frame,
+    target: Function,
+    definitions: Definitions,
 ) -> Pattern:
     frame = plan_frame(target, definitions)
     matches = []
     for position, wanted, operand in _operands(item, target):
-        if operand is Special.ANY:
+        if operand is Special.ANY or (wanted.copy and _may_overwrite_inputs(writer)):
             continue
         field = frame.argument(wanted.name) if position else frame.result
-        source = _source(operand, writer)
+        source = _source(operand, writers_frame)
         assert field and source
         comparison = Comparison(position, _conditions_for(wanted, definitions))
         matches.append(Match(field, source, _transfer(wanted, source, definitions), comparison))
     return Pattern(target.name, tuple(matches))
+
+
+def _may_overwrite_inputs(writer: Function) -> bool:
+    """An ocall invalidates once it is back, and its outputs may lie over its inputs."""
+    copies = (parameter.copy for parameter in writer.parameters if parameter.copy)
+    return writer.side is Side.UNTRUSTED and any(Direction.OUT in c.direction for c in copies)
 
 
 def _inputs(function: Function) -> list[tuple[int, Variable]]:

@@ -77,7 +77,9 @@ class Builder:
         return tree.Include(_span(parts), _path(parts[1]))
 
     def import_(self, parts: Parts) -> tree.Import:
-        return tree.Import(_span(parts), _path(parts[1]), _names(parts) or None)
+        attributes = parts[0] if type(parts[0]) is tree.Attributes else None
+        tokens = parts[1:] if attributes else parts
+        return tree.Import(_span(parts), _path(tokens[1]), _names(tokens) or None, attributes)
 
     def option(self, parts: Parts) -> tree.Option:
         return tree.Option(_span(parts), _name(parts[1]))

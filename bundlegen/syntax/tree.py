@@ -161,10 +161,11 @@ class Include(Node):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Import(Node):
-    """`from "path" import names;`."""
+    """`[marks] from "path" import names;`."""
 
     path: Name  # the text has no quotes; the span has
     names: tuple[Name, ...] | None  # None for `*`
+    attributes: Attributes | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

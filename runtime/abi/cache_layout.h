@@ -70,7 +70,7 @@ BUNDLEGEN_INLINE size_t bundlegen_cache_layout_offset(const bundlegen_interface 
 BUNDLEGEN_INLINE uint64_t bundlegen_cache_layout_key_bits(const bundlegen_function *function,
                                                           size_t word)
 {
-    size_t result = function->result_size;
+    size_t result = bundlegen_frame_answer_size(function);
     return 8 * word >= result ? UINT64_MAX : ~bundlegen_bytes_low_mask(result - 8 * word);
 }
 
@@ -79,7 +79,7 @@ BUNDLEGEN_INLINE uint32_t bundlegen_cache_layout_hash(const bundlegen_function *
                                                       const void *record, size_t words)
 {
     uint64_t hash = 0;
-    for (size_t i = function->result_size / 8; i < words; i++) {
+    for (size_t i = bundlegen_frame_answer_size(function) / 8; i < words; i++) {
         uint64_t word = bundlegen_bytes_get_word(bundlegen_bytes_at(record, 8 * i));
         hash = bundlegen_bytes_mix(hash, word & bundlegen_cache_layout_key_bits(function, i));
     }

@@ -18,7 +18,12 @@ enum {
 };
 
 /* Flags of functions. */
-enum { BUNDLEGEN_DIRECT = 1, BUNDLEGEN_BUNDLE = 2, BUNDLEGEN_WRITES_BACK = 4 };
+enum {
+    BUNDLEGEN_DIRECT = 1,
+    BUNDLEGEN_BUNDLE = 2,
+    BUNDLEGEN_WRITES_BACK = 4,
+    BUNDLEGEN_DEFERRED = 8
+};
 
 /* Copies of frames and buffers are aligned at least like this, as malloc would align them. */
 #define BUNDLEGEN_ALIGNMENT 16
@@ -48,9 +53,11 @@ typedef struct {
 #define BUNDLEGEN_FIELD(frame, name) offsetof(frame, name), sizeof(__typeof__(((frame *)0)->name))
 
 typedef struct {
-    uint32_t index;        /* among the interface's caches */
-    uint32_t capacity;     /* 0 if the function has no cache */
-    bundlegen_bool is_lru; /* and not FIFO */
+    uint32_t index;                      /* among the caches of ecalls */
+    uint32_t capacity;                   /* 0 if the function has no cache */
+    bundlegen_bool is_lru;               /* and not FIFO */
+    struct bundlegen_ocall_cache *state; /* these two of an ocall, in the enclave */
+    void *entries;
 } bundlegen_cache_settings;
 
 typedef struct bundlegen_function {
@@ -72,6 +79,8 @@ typedef struct bundlegen_function {
     /* The same for many calls without pointers, from dense columns. Gives how many succeeded. */
     size_t (*run_many)(size_t calls, void *const *columns, bundlegen_context *context,
                        sgx_status_t *status);
+    /* Of an ocall with `invalidates`, in the enclave. Without a frame, it drops whole caches. */
+    bundlegen_buffers_function *invalidate;
     bundlegen_cache_settings cache;
 } bundlegen_function;
 
@@ -84,11 +93,17 @@ typedef struct {
     uint64_t hash;          /* of the EDL and the runtime */
     bundlegen_table ecalls; /* the marked ones */
     bundlegen_table ocalls;
-    bundlegen_table memoized;
-    uint32_t first_ecall; /* the SDK's ids of the runtime's own ecall and ocall */
+    bundlegen_table memoized; /* ecalls */
+    uint32_t first_ecall;     /* the SDK's ids of the runtime's own ecall and ocall */
     uint32_t first_ocall;
     const void *sdk_ocalls; /* on the host: the SDK's table of ocall bridges */
 } bundlegen_interface;
+
+/* The size of the part of a frame that the callee writes: the result and errno. */
+BUNDLEGEN_INLINE size_t bundlegen_frame_answer_size(const bundlegen_function *function)
+{
+    return function->errno_end ? function->errno_end : function->result_size;
+}
 
 /* Differs between two sides that disagree on a function or on the size of a type. */
 BUNDLEGEN_INLINE uint64_t bundlegen_descriptor_fingerprint(const bundlegen_interface *interface)

@@ -41,6 +41,8 @@ typedef enum {
     BUNDLEGEN_REQUEST_STAGING,    /* no payload; the host fills in the channel's `staging` */
     BUNDLEGEN_REQUEST_ALLOCATE,   /* `allocate`; the answer is an address, or 0 */
     BUNDLEGEN_REQUEST_FREE,       /* `free` */
+    BUNDLEGEN_REQUEST_RUN_QUEUE,  /* no payload; runs the thread's deferred ocalls */
+    BUNDLEGEN_REQUEST_CONSULT,    /* `consult`; the answer is a bundlegen_advice */
     BUNDLEGEN_REQUEST_AWAIT_HOME, /* no payload; sleeps until the home thread has answered */
 
     /* In the mailbox of a running ecall: from the worker to the home thread, which made the ecall.
@@ -93,6 +95,7 @@ typedef struct {
     bundlegen_host_ptr ocall_channels; /* a bundlegen_channel_memory, or none */
     bundlegen_host_ptr stop;           /* a word that changes when loops are to end */
     bundlegen_host_ptr caches;         /* or none */
+    uint64_t lock_pauses;              /* the longest that a thread spins for a lock */
 } bundlegen_handshake_request;
 
 /* An answer to a handshake: see bundlegen_host_regions_attach. */
@@ -131,6 +134,20 @@ typedef struct {
     bundlegen_host_ptr memory;
 } bundlegen_free_request;
 
+/* Where the host is checking marks, the enclave asks before it defers a call or takes a hit. */
+typedef struct {
+    uint64_t id; /* of the ocall */
+    uint64_t question;
+} bundlegen_consult_request;
+
+typedef enum {
+    BUNDLEGEN_MAY_DEFER,
+    BUNDLEGEN_MAY_HIT,
+    BUNDLEGEN_SEEMS_STALE,
+    BUNDLEGEN_IS_STALE
+} bundlegen_question;
+typedef enum { BUNDLEGEN_GO_AHEAD, BUNDLEGEN_DO_WITHOUT, BUNDLEGEN_CHECK_IT } bundlegen_advice;
+
 /* Work that one host thread does for another. */
 typedef struct {
     sgx_status_t (*run)(void *argument);
@@ -151,6 +168,7 @@ typedef union {
     bundlegen_await_request await;
     bundlegen_allocate_request allocate;
     bundlegen_free_request free;
+    bundlegen_consult_request consult;
     bundlegen_task task;
 } __attribute__((may_alias)) bundlegen_payload;
 
@@ -163,12 +181,13 @@ BUNDLEGEN_ASSERT_WORDS(bundlegen_batch_request, 1);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_ocall_batch_request, 3);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_graph_request, 4);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_prepared_graph_request, 1);
-BUNDLEGEN_ASSERT_WORDS(bundlegen_handshake_request, 6);
+BUNDLEGEN_ASSERT_WORDS(bundlegen_handshake_request, 7);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_ping_request, 2);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_serve_request, 3);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_flush_request, 1);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_await_request, 2);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_allocate_request, 1);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_free_request, 1);
+BUNDLEGEN_ASSERT_WORDS(bundlegen_consult_request, 2);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_payload, BUNDLEGEN_PAYLOAD_WORDS);
 _Static_assert(offsetof(bundlegen_ocall_batch_request, done) == 0, "`done` is the answer");

@@ -18,15 +18,17 @@ typedef enum {
     BUNDLEGEN_TRACE_BUNDLE,
     BUNDLEGEN_TRACE_BATCH,
     BUNDLEGEN_TRACE_GRAPH,
-    BUNDLEGEN_TRACE_ASYNC, /* the submission alone */
-    BUNDLEGEN_TRACE_OCALL  /* a marked ocall or an ocall bundle, as the host runs it */
+    BUNDLEGEN_TRACE_ASYNC,         /* the submission alone */
+    BUNDLEGEN_TRACE_OCALL,         /* a marked ocall or an ocall bundle, as the host runs it */
+    BUNDLEGEN_TRACE_DEFERRED_OCALL /* from a queue: at the start of an ocall, or after an ecall */
 } bundlegen_trace_kind;
 
 typedef enum {
     BUNDLEGEN_TRACE_SWITCHLESS,
     BUNDLEGEN_TRACE_FALLBACK,
     BUNDLEGEN_TRACE_DIRECT,
-    BUNDLEGEN_TRACE_CACHE_HIT
+    BUNDLEGEN_TRACE_CACHE_HIT,
+    BUNDLEGEN_TRACE_DEFERRED
 } bundlegen_trace_path;
 
 typedef struct {

@@ -17,6 +17,8 @@
 #define BUNDLEGEN_NO_CHANNEL BUNDLEGEN_CHANNELS
 #define BUNDLEGEN_RING_SLOTS 128
 #define BUNDLEGEN_MAX_WORKERS 32
+#define BUNDLEGEN_QUEUES 64
+#define BUNDLEGEN_QUEUE_BYTES ((size_t)64 * 1024)
 #define BUNDLEGEN_STAGING_BYTES ((size_t)128 * 1024)
 /* In the `stop` word: set for good once the enclave or the process is ending. */
 #define BUNDLEGEN_STOP_ALL ((uint64_t)1 << 63)
@@ -45,7 +47,24 @@ typedef struct {
      */
     bundlegen_word owner_stack;
     bundlegen_word owner_stack_size;
+    bundlegen_word queue; /* of a mailbox for ecalls: the address of its bundlegen_queue, or 0 */
 } bundlegen_channel_info;
+
+/* One thread's deferred ocalls. Each is a bundlegen_queued_call, its frame, and its buffers. */
+typedef struct {
+    bundlegen_word used; /* the enclave adds to this, and the host sets it back to 0 */
+    unsigned char records[BUNDLEGEN_QUEUE_BYTES] BUNDLEGEN_CACHE_ALIGNED;
+} bundlegen_queue;
+
+typedef struct {
+    uint64_t id;
+    uint64_t size; /* of the whole record */
+} __attribute__((may_alias)) bundlegen_queued_call;
+
+/* Leads from a part of a host thread's stack to the queue for the ecalls that it runs itself. */
+typedef struct {
+    bundlegen_word stack, stack_size, queue;
+} bundlegen_queue_row;
 
 /* One for each enclave and direction. The host alone writes the words at the top, and seldom. */
 typedef struct {
@@ -55,6 +74,9 @@ typedef struct {
     bundlegen_word spin_pauses;     /* how long anyone spins before sleeping */
     bundlegen_word worker_channels[BUNDLEGEN_MAX_WORKERS]; /* the bits of each worker's channels */
     bundlegen_word process; /* differs between the processes that share the enclave after a fork */
+    bundlegen_word wants_consulting; /* see bundlegen_consult_request */
+    bundlegen_word queue_rows;       /* that have ever been in use */
+    bundlegen_queue_row queues[BUNDLEGEN_QUEUES];
     bundlegen_channel_info infos[BUNDLEGEN_CHANNELS];
     bundlegen_mailbox mailboxes[BUNDLEGEN_MAILBOXES];
     bundlegen_ring rings[BUNDLEGEN_RINGS];

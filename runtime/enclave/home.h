@@ -8,8 +8,9 @@
 
 /* One for each worker. It is not on the stack, since a worker may never return from an ocall. */
 typedef struct {
-    bundlegen_host_ptr slot; /* checked: that of the running ecall's mailbox; or none */
-    uint32_t number;         /* of that ecall */
+    bundlegen_host_ptr slot;          /* checked: that of the running ecall's mailbox; or none */
+    bundlegen_host_ptr queue_address; /* checked: the `queue` word of that mailbox */
+    uint32_t number;                  /* of that ecall */
     uint64_t spin_pauses;
 } __attribute__((aligned(BUNDLEGEN_CACHE_LINE))) bundlegen_home;
 

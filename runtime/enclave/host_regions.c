@@ -51,7 +51,8 @@ bundlegen_host_regions_attach(const bundlegen_handshake_request *request, uint64
     const bundlegen_interface *interface = &bundlegen_own_interface;
     bundlegen_host_regions offered = {.session = request->session,
                                       .ocall_channels = request->ocall_channels,
-                                      .stop = request->stop};
+                                      .stop = request->stop,
+                                      .lock_pauses = request->lock_pauses};
     BUNDLEGEN_REQUIRE_OR(request->fingerprint == bundlegen_descriptor_fingerprint(interface),
                          BUNDLEGEN_ERROR_MISMATCH);
     BUNDLEGEN_REQUIRE(bundlegen_port_is_host_words(request->stop, sizeof(bundlegen_word)));

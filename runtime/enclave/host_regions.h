@@ -11,6 +11,7 @@ typedef struct {
     bundlegen_host_ptr ocall_channels;
     bundlegen_host_ptr stop;
     bundlegen_host_ptr caches;
+    uint64_t lock_pauses;  /* only a hint */
     uint64_t cache_key[2]; /* a secret, for the digests of cache entries */
 } bundlegen_host_regions;
 

@@ -20,7 +20,8 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_send(const bundlegen_message *
                              bundlegen_host_regions_get()->session);
         bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(sent, bundlegen_ocall_message, channel),
                              channel);
-        bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(sent, bundlegen_ocall_message, host_stack), host_stack);
+        bundlegen_port_store(BUNDLEGEN_HOST_MEMBER(sent, bundlegen_ocall_message, host_stack),
+                             host_stack);
         bundlegen_slot_fill(slot, bundlegen_wire_header(0, message->kind, message->subject),
                             message->payload, message->words);
         status = bundlegen_port_ocall(sgx_ocall, sdk_id, sent);
@@ -46,7 +47,8 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_request(bundlegen_kind kind, s
     return bundlegen_message_send(&message, bundlegen_own_interface.first_ocall, channel);
 }
 
-BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared, size_t channel)
+BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared,
+                                                                        size_t channel)
 {
     bundlegen_host_ptr staging = bundlegen_channel_staging(shared, channel);
     if (BUNDLEGEN_LIKELY(bundlegen_port_address(staging)))
@@ -72,4 +74,18 @@ BUNDLEGEN_INTERNAL void bundlegen_port_free_staging(bundlegen_host_ptr staging)
     bundlegen_free_request request = {staging};
     bundlegen_message_request(BUNDLEGEN_REQUEST_FREE, BUNDLEGEN_NO_CHANNEL, &request,
                               sizeof request, NULL);
+}
+
+BUNDLEGEN_INTERNAL_INLINE bundlegen_advice
+bundlegen_message_consult(const bundlegen_function *function, bundlegen_question question)
+{
+    bundlegen_host_ptr shared = bundlegen_host_regions_get()->ocall_channels;
+    if (!bundlegen_port_address(shared) ||
+        BUNDLEGEN_LIKELY(!BUNDLEGEN_CHANNEL_SETTING(shared, wants_consulting)))
+        return BUNDLEGEN_GO_AHEAD;
+    bundlegen_consult_request request = {.id = function->id, .question = question};
+    uint64_t advice = BUNDLEGEN_DO_WITHOUT;
+    bundlegen_message_request(BUNDLEGEN_REQUEST_CONSULT, BUNDLEGEN_NO_CHANNEL, &request,
+                              sizeof request, &advice);
+    return advice <= BUNDLEGEN_CHECK_IT ? (bundlegen_advice)advice : BUNDLEGEN_DO_WITHOUT;
 }

@@ -1,6 +1,7 @@
 /* The runtime's ordinary ocalls, each of which carries a bundlegen_ocall_message. */
 #pragma once
 
+#include "abi/descriptor.h"
 #include "abi/wire.h"
 
 /* A request to the host, in private memory. */
@@ -21,3 +22,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_send(const bundlegen_message *
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_message_request(bundlegen_kind kind, size_t channel,
                                                           const void *payload, size_t size,
                                                           uint64_t *answer);
+
+/* Gives BUNDLEGEN_GO_AHEAD at once, unless the host is checking marks. */
+BUNDLEGEN_INTERNAL_INLINE bundlegen_advice
+bundlegen_message_consult(const bundlegen_function *function, bundlegen_question question);

@@ -3,6 +3,9 @@
 #include "enclave/ocall_channel.h"
 #include "marshal/caller.h"
 #include "marshal/frame.h"
+#if BUNDLEGEN_HAS_OCALL_CACHES
+#include "enclave/ocall_cache.h"
+#endif
 
 /* For a frame that fits the slot. */
 BUNDLEGEN_INLINE sgx_status_t bundlegen_ocall_send_frame(bundlegen_ocall_channel *channel,
@@ -64,5 +67,9 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ocall_send(const bundlegen_function *f
             bundlegen_frame_adopt_errno(bundlegen_frame_errno(function, frame));
     }
     bundlegen_ocall_channel_close(&channel);
+#if BUNDLEGEN_HAS_OCALL_CACHES
+    if (function->invalidate)
+        bundlegen_ocall_cache_note_write(function, status == SGX_SUCCESS ? frame : NULL);
+#endif
     return status;
 }

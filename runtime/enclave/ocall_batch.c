@@ -200,6 +200,8 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ocall_batch_send(const bundlegen_funct
     sgx_status_t status = bundlegen_ocall_batch_send_all(&batch, typed);
     bundlegen_arena_destroy(&batch.arena);
     bundlegen_ocall_channel_close(&batch.channel);
+    if (function->invalidate)
+        function->invalidate(NULL, NULL);
     if (done)
         *done = batch.done;
     return status;

@@ -4,6 +4,9 @@
 #include "enclave/home.h"
 #include "enclave/host_regions.h"
 #include "port/enclave_sgx.h"
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+#include "enclave/defer.h"
+#endif
 
 static struct {
     int is_taken;
@@ -42,7 +45,8 @@ BUNDLEGEN_INLINE size_t bundlegen_ocall_channel_usual_mailbox(void)
 }
 
 /* Gives whether the thread holds a mailbox now. */
-BUNDLEGEN_INLINE bundlegen_bool bundlegen_ocall_channel_take_mailbox(bundlegen_ocall_channel *channel)
+BUNDLEGEN_INLINE bundlegen_bool
+bundlegen_ocall_channel_take_mailbox(bundlegen_ocall_channel *channel)
 {
     if (channel->index != BUNDLEGEN_NO_CHANNEL || !bundlegen_port_address(channel->shared))
         return channel->index != BUNDLEGEN_NO_CHANNEL;
@@ -90,22 +94,25 @@ bundlegen_ocall_channel_free_staging(bundlegen_ocall_channel *channel)
 }
 
 /* A worker acts for the mailbox's owner. An ordinary ocall makes the calling thread the owner. */
-BUNDLEGEN_INLINE bundlegen_bool bundlegen_ocall_channel_is_owner(const bundlegen_ocall_channel *channel)
+BUNDLEGEN_INLINE bundlegen_bool
+bundlegen_ocall_channel_is_owner(const bundlegen_ocall_channel *channel)
 {
     uint64_t start = BUNDLEGEN_CHANNEL_SETTING(channel->shared, infos[channel->index].owner_stack);
-    uint64_t size = BUNDLEGEN_CHANNEL_SETTING(channel->shared, infos[channel->index].owner_stack_size);
+    uint64_t size =
+        BUNDLEGEN_CHANNEL_SETTING(channel->shared, infos[channel->index].owner_stack_size);
     return bundlegen_port_host_stack() - start < size;
 }
 
 /* A worker has claimed the call. If that blocks, this thread sleeps outside the enclave. */
-static BUNDLEGEN_COLD sgx_status_t bundlegen_ocall_channel_await(const bundlegen_ocall_channel *channel,
-                                                                 uint64_t *reply)
+static BUNDLEGEN_COLD sgx_status_t
+bundlegen_ocall_channel_await(const bundlegen_ocall_channel *channel, uint64_t *reply)
 {
     bundlegen_host_ptr slot =
         bundlegen_mailbox_slot(bundlegen_channel_mailbox(channel->shared, channel->index));
     *reply = bundlegen_slot_spin(slot, BUNDLEGEN_CHANNEL_SETTING(channel->shared, spin_pauses));
     while (!bundlegen_wire_is_reply(*reply)) {
-        BUNDLEGEN_TRY(bundlegen_message_request(BUNDLEGEN_REQUEST_AWAIT, channel->index, NULL, 0, NULL));
+        BUNDLEGEN_TRY(
+            bundlegen_message_request(BUNDLEGEN_REQUEST_AWAIT, channel->index, NULL, 0, NULL));
         *reply = bundlegen_slot_header(slot);
     }
     return SGX_SUCCESS;
@@ -128,11 +135,16 @@ bundlegen_ocall_channel_send(bundlegen_ocall_channel *channel, const bundlegen_f
         !bundlegen_ocall_channel_is_owner(channel))
         return bundlegen_message_send(message, function->sdk_id, index);
 
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+    if (bundlegen_defer_is_pending())
+        return bundlegen_message_send(message, function->sdk_id, index);
+#endif
+
     bundlegen_host_ptr mailbox = bundlegen_channel_mailbox(channel->shared, index);
     bundlegen_host_ptr slot = bundlegen_mailbox_slot(mailbox);
     uint64_t pauses = BUNDLEGEN_CHANNEL_SETTING(channel->shared, claim_pauses);
-    uint64_t sent = bundlegen_mailbox_send(mailbox, message->kind, message->subject, message->payload,
-                                           message->words);
+    uint64_t sent = bundlegen_mailbox_send(mailbox, message->kind, message->subject,
+                                           message->payload, message->words);
     uint64_t reply = bundlegen_slot_spin(slot, pauses);
     if (!BUNDLEGEN_LIKELY(bundlegen_wire_is_reply(reply))) {
         if (bundlegen_mailbox_withdraw(sender, mailbox, sent))

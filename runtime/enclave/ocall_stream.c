@@ -61,6 +61,9 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_may_run(bundlegen_stream *
         stream->shared = BUNDLEGEN_HOST_NULL;
         return SGX_SUCCESS;
     }
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+    BUNDLEGEN_TRY(bundlegen_flush_deferred());
+#endif
     if (BUNDLEGEN_LIKELY(BUNDLEGEN_CHANNEL_SETTING(stream->shared, process) == own->process))
         return SGX_SUCCESS;
     uint64_t stamp =

@@ -26,7 +26,8 @@ struct bundlegen_server {
     unsigned until_audit;
     bundlegen_host_ptr told_home; /* of a worker: `home` in its checked bundlegen_serve_request */
 #if BUNDLEGEN_HAS_MARKED_OCALLS
-    bundlegen_home *home; /* of a worker, or NULL */
+    bundlegen_home *home;        /* of a worker, or NULL */
+    bundlegen_host_ptr channels; /* of a worker: checked */
 #endif
 };
 
@@ -42,6 +43,8 @@ BUNDLEGEN_INLINE void bundlegen_server_set_home(bundlegen_server *server, size_t
 #if BUNDLEGEN_HAS_MARKED_OCALLS
     if (server->home) {
         server->home->slot = home;
+        server->home->queue_address =
+            BUNDLEGEN_HOST_MEMBER(server->channels, bundlegen_channel_memory, infos[channel].queue);
         server->home->number = bundlegen_wire_number(header);
     }
 #endif
@@ -197,6 +200,7 @@ static sgx_status_t bundlegen_server_serve(bundlegen_server *server, bundlegen_h
     bundlegen_port_fence();
     server->told_home = BUNDLEGEN_HOST_MEMBER(payload, bundlegen_serve_request, home);
 #if BUNDLEGEN_HAS_MARKED_OCALLS
+    server->channels = request.channels;
     server->home =
         bundlegen_home_register(BUNDLEGEN_CHANNEL_SETTING(request.channels, spin_pauses));
 #endif

@@ -45,6 +45,7 @@ static BUNDLEGEN_LOCKED bundlegen_counters bundlegen_api_count(const bundlegen_p
         for (size_t channel = 0; channel < BUNDLEGEN_MAILBOXES; channel++)
             sum.switchless +=
                 BUNDLEGEN_LOAD(pool->session->ecalls.channels.meters[channel].home_calls);
+    sum.deferred = BUNDLEGEN_LOAD(pool->deferred);
     sum.woken = pool->woken;
     sum.workers = bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_AWAKE);
     return sum;

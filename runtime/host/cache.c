@@ -8,9 +8,6 @@
 #include "marshal/caller.h"
 #include "marshal/frame.h"
 
-/* When hits are verified, how long a writer that is under way gets to invalidate. */
-#define BUNDLEGEN_INVALIDATION_GRACE (100 * BUNDLEGEN_MILLISECOND)
-
 typedef struct {
     bundlegen_outgoing_call call;
     bundlegen_cache_hit hit;
@@ -36,39 +33,13 @@ static bundlegen_bool bundlegen_cache_find(bundlegen_cache_lookup *lookup,
     return lookup->hit.entry != NULL;
 }
 
-/* These two work on one output of a call, and give 0 to end the walk. */
-static bundlegen_bool bundlegen_cache_copy(void *output, const void *cached, size_t size)
-{
-    bundlegen_bytes_move(output, cached, size);
-    return 1;
-}
-
-static bundlegen_bool bundlegen_cache_equals(void *output, const void *cached, size_t size)
-{
-    return !size || memcmp(output, cached, size) == 0;
-}
-
-/* Gives 0 also if the record does not fit the call's buffers. */
 BUNDLEGEN_INLINE bundlegen_bool
 bundlegen_cache_walk_outputs(const bundlegen_cache_lookup *lookup,
                              bundlegen_bool (*visit)(void *output, const void *cached, size_t size))
 {
     const bundlegen_outgoing_call *call = &lookup->call;
-    const bundlegen_cache_record *record = &lookup->record;
-    size_t at = lookup->key_words;
-    for (size_t i = 0; i < call->function->buffer_count; i++) {
-        const bundlegen_buffer *buffer = &call->buffers[i];
-        if (!(buffer->declared.flags & BUNDLEGEN_OUT))
-            continue;
-        if (at == record->count)
-            return 0;
-        size_t filled = record->words[at++];
-        if (filled > buffer->bytes || filled > 8 * (record->count - at) ||
-            !visit(buffer->origin, &record->words[at], filled))
-            return 0;
-        at += bundlegen_size_in_words(filled);
-    }
-    return visit(call->frame, record->words, call->function->result_size);
+    return bundlegen_cache_record_walk(&lookup->record, lookup->key_words, call->function,
+                                       call->frame, call->buffers, visit);
 }
 
 /* Runs a hit again. If the entry was stale, says so, and has the enclave replace it. */
@@ -83,7 +54,7 @@ static BUNDLEGEN_COLD sgx_status_t bundlegen_cache_verify_hit(bundlegen_caller *
         return SGX_ERROR_OUT_OF_MEMORY;
     memcpy(arguments, frame, function->frame_size);
     BUNDLEGEN_TRY(bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame));
-    if (bundlegen_cache_walk_outputs(lookup, bundlegen_cache_equals))
+    if (bundlegen_cache_walk_outputs(lookup, bundlegen_cache_record_equals))
         return SGX_SUCCESS;
     uint64_t deadline = bundlegen_system_now() + BUNDLEGEN_INVALIDATION_GRACE;
     while (bundlegen_system_now() < deadline) {
@@ -92,10 +63,7 @@ static BUNDLEGEN_COLD sgx_status_t bundlegen_cache_verify_hit(bundlegen_caller *
         bundlegen_system_sleep(100 * BUNDLEGEN_MICROSECOND);
     }
     BUNDLEGEN_INCREMENT(caller->caches[function->cache.index].stale);
-    bundlegen_verify_note(&caller->session->ecalls, function, BUNDLEGEN_FACT_STALE);
-    bundlegen_system_warn(
-        "the cache of `", function->name,
-        "` held a stale entry: a function that changes its result lacks `invalidates`");
+    bundlegen_verify_report_stale(&caller->session->ecalls, function);
     memcpy(frame, arguments, function->frame_size);
     return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL_AND_CACHE, function, frame);
 }
@@ -116,7 +84,7 @@ static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
         BUNDLEGEN_INCREMENT(use->hits);
         return bundlegen_cache_verify_hit(caller, &lookup, arena);
     }
-    if (!is_found || !bundlegen_cache_walk_outputs(&lookup, bundlegen_cache_copy)) {
+    if (!is_found || !bundlegen_cache_walk_outputs(&lookup, bundlegen_cache_record_copy)) {
         BUNDLEGEN_INCREMENT(use->misses);
         return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL_AND_CACHE, function,
                                           frame);

@@ -41,6 +41,21 @@ BUNDLEGEN_INTERNAL bundlegen_caller *bundlegen_caller_get(bundlegen_session *ses
     return caller;
 }
 
+static BUNDLEGEN_LOCKED void bundlegen_caller_free_queues(bundlegen_caller *caller)
+{
+    if (caller->queue_row) {
+        BUNDLEGEN_STORE(caller->queue_row->stack_size, 0);
+        BUNDLEGEN_STORE(caller->queue_row->stack, 0);
+        BUNDLEGEN_STORE(caller->queue_row->queue, 0);
+    }
+    if (caller->queue.queue)
+        bundlegen_system_unmap(caller->queue.queue, sizeof(bundlegen_queue));
+    if (caller->home_queue.queue) {
+        BUNDLEGEN_STORE(caller->session->ecalls.channels.shared->infos[caller->channel].queue, 0);
+        bundlegen_system_unmap(caller->home_queue.queue, sizeof(bundlegen_queue));
+    }
+}
+
 BUNDLEGEN_INTERNAL void bundlegen_caller_free(bundlegen_caller *caller)
 {
     bundlegen_session *session = caller->session;
@@ -61,6 +76,7 @@ BUNDLEGEN_INTERNAL void bundlegen_caller_free(bundlegen_caller *caller)
         bundlegen_owner_unregister(caller->thread);
     if (caller->serving) /* its thread has ended within an ocall */
         bundlegen_sharing_note_exit(session->users);
+    bundlegen_caller_free_queues(caller);
     bundlegen_channels_return(&session->ecalls.channels, caller->channel);
     bundlegen_session_release(session);
     free(caller);

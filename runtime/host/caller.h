@@ -26,6 +26,10 @@ typedef struct bundlegen_caller {
     size_t channel;                         /* its mailbox, or BUNDLEGEN_NO_CHANNEL */
     bundlegen_mailbox_sender sender;
     bundlegen_trace_path last_path;
+    bundlegen_own_queue queue;      /* for the ecalls that it runs itself */
+    bundlegen_own_queue home_queue; /* for those that workers run */
+    bundlegen_queue_row *queue_row; /* by which the enclave finds the first; or NULL */
+    bundlegen_stack_range queue_stack;
     struct bundlegen_caller *next_in_thread;
     struct bundlegen_caller *next_in_session BUNDLEGEN_GUARDED;
     bundlegen_cache_use caches[]; /* others may read the counts, atomically */
@@ -53,6 +57,13 @@ BUNDLEGEN_INLINE void bundlegen_caller_leave(bundlegen_caller *caller, bundlegen
 {
     caller->position = outer.position;
     caller->thread->inside = outer.inside;
+}
+
+/* Runs the deferred ocalls in one of its queues, if there are any. */
+BUNDLEGEN_INLINE void bundlegen_caller_run_queue(bundlegen_caller *caller, bundlegen_own_queue *own)
+{
+    if (own->queue && BUNDLEGEN_LOAD(own->queue->used))
+        caller->session->run_queue(caller, own);
 }
 
 /* The calling thread's handle on a session, or NULL if it has none. */

@@ -8,6 +8,9 @@
 #if BUNDLEGEN_HAS_MARKED_OCALLS
 #include "host/server.h"
 #endif
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+#include "host/queue.h"
+#endif
 
 /* Finds destroys that passed the runtime by. One may still be going on, so it takes two looks. */
 static BUNDLEGEN_RELOCKS void bundlegen_connect_close_destroyed(void)
@@ -41,6 +44,9 @@ static BUNDLEGEN_LOCKED void bundlegen_connect_adopt(bundlegen_session *session,
     session->ocalls.direction =
         (bundlegen_direction){bundlegen_server_serve, bundlegen_server_flush};
     session->run_at_home = bundlegen_server_run_at_home;
+#endif
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+    session->run_queue = bundlegen_queue_run;
 #endif
 }
 

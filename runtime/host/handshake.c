@@ -1,5 +1,6 @@
 #include "host/handshake.h"
 
+#include "host/pool/cpus.h"
 #include "host/pool/schedule.h"
 #include "host/transition.h"
 
@@ -59,6 +60,20 @@ static void bundlegen_handshake_warn_rival(bundlegen_session *session, uint64_t 
     BUNDLEGEN_STORE(session->has_foreign_bridges, rival->sdk_ocalls != session->sdk_ocalls);
 }
 
+/* A spin has to outlast the waking of a thread, or two that take turns would never stop sleeping.
+ */
+static BUNDLEGEN_LOCKED uint64_t bundlegen_handshake_lock_pauses(void)
+{
+#if BUNDLEGEN_HAS_SPIN
+    bundlegen_bool may_read_files = bundlegen_process_mode() != BUNDLEGEN_MODE_DIRECT;
+    size_t cpus = may_read_files ? bundlegen_cpus_count(bundlegen_system_now())
+                                 : bundlegen_system_count_cpus();
+    return cpus > 1 ? bundlegen_process_pauses_in(BUNDLEGEN_SPIN_NS) : 0;
+#else
+    return 0;
+#endif
+}
+
 static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_send(bundlegen_caller *caller)
 {
     bundlegen_session *session = caller->session;
@@ -71,7 +86,8 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_handshake_send(bundlegen_caller 
                               .session = (uintptr_t)session,
                               .ocall_channels = session->ocalls.channels.shared,
                               .stop = &session->stop,
-                              .caches = session->caches},
+                              .caches = session->caches,
+                              .lock_pauses = bundlegen_handshake_lock_pauses()},
     };
     bundlegen_lock_drop();
     if (tracer->hide)

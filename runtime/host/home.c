@@ -37,9 +37,11 @@ BUNDLEGEN_INTERNAL uint64_t bundlegen_home_serve(bundlegen_caller *caller, uint6
             return seen;
         case BUNDLEGEN_HOME_CALL:
         case BUNDLEGEN_HOME_BATCH:
+            bundlegen_caller_run_queue(caller, &caller->home_queue);
             status = session->run_at_home(caller, slot, seen);
             break;
         case BUNDLEGEN_HOME_FORWARD:
+            bundlegen_caller_run_queue(caller, &caller->home_queue);
             status = bundlegen_home_run_task(caller, slot);
             break;
         default:
@@ -67,6 +69,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_home_nest(bundlegen_caller *caller, bu
         bundlegen_home_serve(caller, bundlegen_home_post(slot, BUNDLEGEN_HOME_NESTED, 0, &task));
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     bundlegen_caller_leave(caller, outer);
+    bundlegen_caller_run_queue(caller, &caller->home_queue);
     return bundlegen_wire_status(reply);
 }
 
@@ -145,4 +148,20 @@ BUNDLEGEN_INTERNAL void bundlegen_home_await(bundlegen_caller *caller)
 {
     bundlegen_slot *slot = bundlegen_home_slot(caller);
     bundlegen_home_follow(caller, slot, bundlegen_slot_header(slot));
+}
+
+static sgx_status_t bundlegen_home_do_nothing(void *unused)
+{
+    (void)unused;
+    return SGX_SUCCESS;
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_home_run_queue(bundlegen_caller *caller)
+{
+    const bundlegen_channels *channels = &caller->session->ecalls.channels;
+    size_t channel = bundlegen_channels_find_mailbox(channels, bundlegen_home_slot(caller));
+    bundlegen_queue *queue =
+        bundlegen_port_host_ptr(BUNDLEGEN_LOAD(channels->shared->infos[channel].queue));
+    if (queue && BUNDLEGEN_LOAD(queue->used))
+        bundlegen_home_forward(caller, (bundlegen_task){bundlegen_home_do_nothing, NULL});
 }

@@ -35,3 +35,5 @@ BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_home_forward(bundle
                                                                           bundlegen_task task);
 /* Waits until the home thread has finished the ocall that the slot holds. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED void bundlegen_home_await(bundlegen_caller *caller);
+/* Has the home thread run its deferred ocalls, if there are any. Any other ocall does that too. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED void bundlegen_home_run_queue(bundlegen_caller *caller);

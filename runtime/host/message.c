@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
+#include "host/bridge.h"
 #include "host/home.h"
 #include "host/owner.h"
 #include "host/pool/schedule.h"
 #include "host/pool/wait.h"
 #include "host/server.h"
 #include "host/verify.h"
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+#include "host/queue.h"
+#endif
 
 /* Under `bundlegen verify`: hands the call to a worker, and gives whether one has run it. */
 static BUNDLEGEN_COLD bundlegen_bool bundlegen_message_post(bundlegen_caller *caller,
@@ -48,7 +52,15 @@ static sgx_status_t bundlegen_message_call(bundlegen_server *server,
     sgx_status_t status = SGX_SUCCESS;
     bundlegen_bool owns_mailbox =
         message->channel < BUNDLEGEN_MAILBOXES && !bundlegen_home_slot(caller);
-    bundlegen_owner_leave_enclave(caller->thread);
+    bundlegen_bridge_start_ocall(caller->thread);
+#if BUNDLEGEN_HAS_DEFERRED_OCALLS
+    /* A thread that the enclave has created has no ecall at whose end the queue would run. */
+    const bundlegen_table *ocalls = &server->interface->ocalls;
+    uint32_t id = bundlegen_wire_subject(slot->header);
+    if (id < ocalls->count && ocalls->rows[id]->flags & BUNDLEGEN_DEFERRED &&
+        server->outer.position == BUNDLEGEN_IN_ECALL)
+        bundlegen_queue_offer(caller, message->host_stack);
+#endif
     if (owns_mailbox)
         bundlegen_owner_register(caller->thread, &caller->session->ocalls, message->channel,
                                  message->host_stack);
@@ -66,7 +78,7 @@ static sgx_status_t bundlegen_message_await(bundlegen_caller *caller, size_t cha
     if (channel < BUNDLEGEN_MAILBOXES)
         return bundlegen_owner_await(caller->thread, pool,
                                      &pool->channels.shared->mailboxes[channel].slot);
-    bundlegen_owner_leave_enclave(caller->thread);
+    bundlegen_bridge_start_ocall(caller->thread);
     sgx_status_t status =
         bundlegen_wait_for_stream(pool, channel, request->number, request->blocks != 0);
     bundlegen_owner_enter_enclave(caller->thread);
@@ -84,6 +96,13 @@ static sgx_status_t bundlegen_message_assist(bundlegen_caller *caller,
     case BUNDLEGEN_REQUEST_AWAIT_HOME:
         BUNDLEGEN_REQUIRE_OR(bundlegen_home_slot(caller) != NULL, SGX_ERROR_ENCLAVE_LOST);
         bundlegen_home_await(caller);
+        break;
+    case BUNDLEGEN_REQUEST_RUN_QUEUE:
+        bundlegen_bridge_start_ocall(caller->thread);
+        bundlegen_owner_enter_enclave(caller->thread);
+        break;
+    case BUNDLEGEN_REQUEST_CONSULT:
+        message->slot.payload.answer = bundlegen_verify_advise(pool, message->slot.payload.consult);
         break;
     case BUNDLEGEN_REQUEST_WORKER:
         bundlegen_schedule_request_worker(pool, message->channel);

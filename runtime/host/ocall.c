@@ -5,8 +5,9 @@
 #include "marshal/frame.h"
 
 /* It works on a copy of the frame, since the enclave may be spinning on the frame's cache line. */
-static sgx_status_t bundlegen_ocall_run_frame(bundlegen_context *context,
-                                              const bundlegen_function *function, void *staged)
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ocall_run_frame(bundlegen_context *context,
+                                                          const bundlegen_function *function,
+                                                          void *staged)
 {
     bundlegen_arena_mark mark = context->arena.top;
     void *frame = bundlegen_frame_allocate(&context->arena, function);

@@ -4,6 +4,10 @@
 #include "abi/requests.h"
 #include "marshal/context.h"
 
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ocall_run_frame(bundlegen_context *context,
+                                                          const bundlegen_function *function,
+                                                          void *staged);
+
 /* The payload is that of a BUNDLEGEN_REQUEST_CALL or BUNDLEGEN_REQUEST_BATCH, and gets the reply.
  */
 BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_ocall_run(bundlegen_context *context,

@@ -6,9 +6,6 @@
 #include "port/host_signals.h"
 #include "transport/slot.h"
 
-/* No thread's stack is smaller, so a range of this size holds calls of one thread only. */
-#define BUNDLEGEN_OWNER_STACK_RANGE 16384
-
 enum {
     BUNDLEGEN_CALL_NONE,
     BUNDLEGEN_CALL_RUNNING,
@@ -47,21 +44,15 @@ BUNDLEGEN_INTERNAL void bundlegen_owner_unregister(bundlegen_thread *thread)
 BUNDLEGEN_INTERNAL void bundlegen_owner_register(bundlegen_thread *thread, bundlegen_pool *pool,
                                                  size_t channel, uint64_t host_stack)
 {
-    uint64_t first = host_stack, last = host_stack;
-    if (thread->owned.pool == pool && thread->owned.channel == channel &&
-        bundlegen_owner_is_current(thread)) {
-        first = bundlegen_size_min(host_stack, thread->owned.stack_first);
-        last = host_stack > thread->owned.stack_last ? host_stack : thread->owned.stack_last;
-        if (first == thread->owned.stack_first && last == thread->owned.stack_last)
-            return;
-        if (last - first >= BUNDLEGEN_OWNER_STACK_RANGE)
-            first = last = host_stack;
-    }
+    bundlegen_stack_range stack = thread->owned.stack;
+    if (!bundlegen_thread_widen_range(&stack, host_stack) && thread->owned.pool == pool &&
+        thread->owned.channel == channel && bundlegen_owner_is_current(thread))
+        return;
     bundlegen_lock_take();
     bundlegen_owner_unregister(thread);
-    thread->owned = (bundlegen_owned_mailbox){pool, channel, first, last};
+    thread->owned = (bundlegen_owned_mailbox){pool, channel, stack};
     BUNDLEGEN_STORE(bundlegen_owner_info(thread)->owner_stack_size, 0);
-    BUNDLEGEN_STORE(bundlegen_owner_info(thread)->owner_stack, first);
+    BUNDLEGEN_STORE(bundlegen_owner_info(thread)->owner_stack, stack.start);
     BUNDLEGEN_STORE(pool->channels.owners[channel], thread);
     bundlegen_lock_drop();
 }
@@ -76,7 +67,7 @@ BUNDLEGEN_INTERNAL void bundlegen_owner_save(bundlegen_thread *thread)
         BUNDLEGEN_STORE(thread->lent.signal_mask, bundlegen_signals_get_mask());
     uint64_t size = 0;
     if (is_open && !bundlegen_process.verify.is_on)
-        size = thread->owned.stack_last - thread->owned.stack_first + 1;
+        size = thread->owned.stack.size;
     if (BUNDLEGEN_LOAD(bundlegen_owner_info(thread)->owner_stack_size) == size)
         return;
     bundlegen_lock_take();

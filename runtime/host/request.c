@@ -61,6 +61,7 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_request_by_worker(bundlegen_caller *call
         reply = bundlegen_home_serve(caller, reply);
         caller->is_waiting = caller->has_lost_worker = 0;
     }
+    bundlegen_caller_run_queue(caller, &caller->home_queue);
     bundlegen_port_read_words(request->payload, &mailbox->slot.payload, request->answer_words);
     caller->sender.backoff = 0;
     caller->last_path = BUNDLEGEN_TRACE_SWITCHLESS;

@@ -14,6 +14,12 @@ typedef struct {
     uint64_t hits, misses, stale;
 } bundlegen_cache_use;
 
+/* A thread's queue of deferred ocalls. */
+typedef struct {
+    bundlegen_queue *queue; /* NULL until it is needed */
+    size_t done;            /* the bytes of it that have been run */
+} bundlegen_own_queue;
+
 struct bundlegen_caller;
 
 struct bundlegen_session {
@@ -32,6 +38,8 @@ struct bundlegen_session {
     const void *sdk_ocalls;
     sgx_status_t (*run_at_home)(struct bundlegen_caller *caller, bundlegen_slot *slot,
                                 uint64_t header);
+
+    void (*run_queue)(struct bundlegen_caller *caller, bundlegen_own_queue *own);
 
     /* Atomic */
     sgx_status_t terminal_status;       /* once set, every call takes an ordinary transition */

@@ -31,6 +31,22 @@ BUNDLEGEN_INTERNAL void bundlegen_thread_free(bundlegen_thread *thread)
     thread->inside = NULL;
     thread->worker = NULL;
     thread->acts_for = NULL;
+    thread->owned = (bundlegen_owned_mailbox){0};
     thread->lent = (bundlegen_lent_state){0};
     BUNDLEGEN_STORE(thread->owner, 0);
+}
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_thread_widen_range(bundlegen_stack_range *range,
+                                                               uint64_t address)
+{
+    /* No stack is smaller, so no other can lie between two addresses that are this near. */
+    const uint64_t most = 16384;
+    if (address - range->start < range->size)
+        return 0;
+    uint64_t start = address < range->start ? address : range->start;
+    uint64_t end = address < range->start ? range->start + range->size : address + 1;
+    bundlegen_bool is_near = range->size && end - start <= most;
+    *range =
+        is_near ? (bundlegen_stack_range){start, end - start} : (bundlegen_stack_range){address, 1};
+    return 1;
 }

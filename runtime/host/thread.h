@@ -8,11 +8,17 @@
 
 #define BUNDLEGEN_THREAD_BUCKET_BITS 7
 
-/* The mailbox for ocalls that a thread owns, and the part of its stack that it has called from. */
+/* A part of a thread's stack that it has made ecalls from. By this the enclave tells threads apart.
+ */
+typedef struct {
+    uint64_t start, size;
+} bundlegen_stack_range;
+
+/* The mailbox for ocalls that a thread owns. */
 typedef struct {
     struct bundlegen_pool *pool; /* NULL if it owns none */
     size_t channel;
-    uint64_t stack_first, stack_last;
+    bundlegen_stack_range stack;
 } bundlegen_owned_mailbox;
 
 /* What a thread shares with the host workers that act for it. All of it is atomic. */
@@ -62,6 +68,10 @@ BUNDLEGEN_INLINE bundlegen_thread *bundlegen_thread_find(void)
 
 /* The same, made if need be. NULL without memory. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED bundlegen_thread *bundlegen_thread_get(void);
+/* Has the range hold that address of the calling thread's stack. Gives whether it has changed. */
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_thread_widen_range(bundlegen_stack_range *range,
+                                                               uint64_t address);
+
 #define BUNDLEGEN_FOR_EACH_THREAD(thread)                                                          \
     for (size_t bucket = 0; bucket < 1 << BUNDLEGEN_THREAD_BUCKET_BITS; bucket++)                  \
         for (bundlegen_thread * (thread) = &bundlegen_threads[bucket]; (thread);                   \

@@ -24,6 +24,9 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_transition_try(bundlegen_caller *caller,
     sgx_status_t status = ecall(caller->eid, (int)index, caller->session->sdk_ocalls, frame);
     bundlegen_owner_leave_enclave(caller->thread);
     bundlegen_caller_leave(caller, outer);
+    /* A signal handler's refused call must not touch the queue of the one that it interrupts. */
+    if (status != SGX_ERROR_ECALL_NOT_ALLOWED)
+        bundlegen_caller_run_queue(caller, &caller->queue);
     return status;
 }
 

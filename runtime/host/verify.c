@@ -55,10 +55,12 @@ static uint64_t bundlegen_verify_first_state(const char *name)
 
 static uint64_t bundlegen_verify_introduce(const char *kind, const bundlegen_function *function)
 {
-    const char *words[] = {kind, function->name,
+    const char *words[] = {kind,
+                           function->name,
                            function->flags & BUNDLEGEN_DIRECT ? " direct" : "",
                            function->flags & BUNDLEGEN_BUNDLE ? " bundle" : "",
-                           function->cache.capacity ? " memoize" : ""};
+                           function->cache.capacity ? " memoize" : "",
+                           function->flags & BUNDLEGEN_DEFERRED ? " defer" : ""};
     bundlegen_system_log(bundlegen_process.verify.log, words, sizeof words / sizeof *words);
     return bundlegen_verify_first_state(function->name);
 }
@@ -145,4 +147,36 @@ BUNDLEGEN_INTERNAL void bundlegen_verify_note_stream(bundlegen_pool *pool, size_
                        __ATOMIC_RELAXED);
     if (bundlegen_channel_has_worker(pool->channels.shared, channel))
         bundlegen_verify_log(pool, function, BUNDLEGEN_FACT_WORKER);
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_verify_report_stale(const bundlegen_pool *pool,
+                                                      const bundlegen_function *function)
+{
+    bundlegen_verify_note(pool, function, BUNDLEGEN_FACT_STALE);
+    bundlegen_system_warn(
+        "the cache of `", function->name,
+        "` held a stale entry: a function that changes its result lacks `invalidates`");
+}
+
+BUNDLEGEN_INTERNAL bundlegen_advice bundlegen_verify_advise(const bundlegen_pool *pool,
+                                                            bundlegen_consult_request request)
+{
+    const bundlegen_function *function = pool->session->interface->ocalls.rows[request.id];
+    bundlegen_bool is_on = bundlegen_process.verify.is_on;
+    switch (request.question) {
+    case BUNDLEGEN_MAY_DEFER:
+        return !is_on || bundlegen_verify_wants_worker(pool, function) ? BUNDLEGEN_GO_AHEAD
+                                                                       : BUNDLEGEN_DO_WITHOUT;
+    case BUNDLEGEN_MAY_HIT:
+        if (is_on && !bundlegen_verify_allows_hits(pool, function))
+            return BUNDLEGEN_DO_WITHOUT;
+        bundlegen_verify_note(pool, function, BUNDLEGEN_FACT_HIT);
+        return bundlegen_process.verifies_caches ? BUNDLEGEN_CHECK_IT : BUNDLEGEN_GO_AHEAD;
+    case BUNDLEGEN_SEEMS_STALE:
+        bundlegen_system_sleep(BUNDLEGEN_INVALIDATION_GRACE);
+        return BUNDLEGEN_GO_AHEAD;
+    default:
+        bundlegen_verify_report_stale(pool, function);
+        return BUNDLEGEN_GO_AHEAD;
+    }
 }

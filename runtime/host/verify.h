@@ -2,7 +2,7 @@
  * The runtime's part of `bundlegen verify`, which sets these variables:
  *
  *   BUNDLEGEN_VERIFY_LOG      a file, which gets one line for each new fact. It turns the rest on.
- *   BUNDLEGEN_VERIFY_WORKERS  the functions that go to a worker. No other does.
+ *   BUNDLEGEN_VERIFY_WORKERS  the functions that go to a worker or a queue. No other does.
  *   BUNDLEGEN_VERIFY_HITS     the functions whose caches are used. No other is.
  *   BUNDLEGEN_VERIFY_MIXED    if set, only about half of those calls go to a worker.
  *   BUNDLEGEN_VERIFY_DELAYED  if set, those calls are delayed instead, to show what time changes.
@@ -15,10 +15,13 @@
 
 #define BUNDLEGEN_VERIFY_GRAPHS "bundlegen_graph"
 
+/* When hits are verified, how long a writer that is under way gets to invalidate. */
+#define BUNDLEGEN_INVALIDATION_GRACE (100 * BUNDLEGEN_MILLISECOND)
+
 /* What the log can say of a function, besides that it is marked. */
 typedef enum {
     BUNDLEGEN_FACT_REACHED,
-    BUNDLEGEN_FACT_WORKER, /* a worker has run it */
+    BUNDLEGEN_FACT_WORKER, /* a worker has run it, or it was deferred */
     BUNDLEGEN_FACT_HIT,
     BUNDLEGEN_FACT_STALE
 } bundlegen_fact;
@@ -38,6 +41,12 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_verify_allows_hits(const bundlegen_p
 /* For a call in a stream: lets that ring have a worker from now on, if the function is to. */
 BUNDLEGEN_INTERNAL void bundlegen_verify_note_stream(bundlegen_pool *pool, size_t channel,
                                                      const bundlegen_function *function);
+
+/* These two also serve BUNDLEGEN_VERIFY_CACHE alone. */
+BUNDLEGEN_INTERNAL void bundlegen_verify_report_stale(const bundlegen_pool *pool,
+                                                      const bundlegen_function *function);
+BUNDLEGEN_INTERNAL bundlegen_advice bundlegen_verify_advise(const bundlegen_pool *pool,
+                                                            bundlegen_consult_request request);
 
 BUNDLEGEN_INLINE void bundlegen_verify_note(const bundlegen_pool *pool,
                                             const bundlegen_function *function, bundlegen_fact fact)

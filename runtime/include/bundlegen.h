@@ -52,6 +52,15 @@
 extern "C" {
 #endif
 
+typedef struct {
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t evictions;
+    uint64_t invalidations; /* entries dropped by `invalidates` */
+    uint64_t failed_audits;
+    uint64_t stale; /* hits that BUNDLEGEN_VERIFY_CACHE found wrong */
+} bundlegen_cache_counters;
+
 /* Calls that run in the order of their submission. One thread uses it at a time. */
 typedef struct bundlegen_stream bundlegen_stream;
 

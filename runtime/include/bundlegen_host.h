@@ -22,16 +22,8 @@ typedef struct {
     uint64_t direct;     /* had to run on the caller's thread */
     uint64_t woken;      /* times that a worker was started or woken */
     uint64_t workers;    /* awake now */
+    uint64_t deferred;   /* ocalls that ran from a queue, with no crossing of their own */
 } bundlegen_counters;
-
-typedef struct {
-    uint64_t hits;
-    uint64_t misses;
-    uint64_t evictions;
-    uint64_t invalidations; /* entries dropped by `invalidates` */
-    uint64_t failed_audits;
-    uint64_t stale; /* hits that BUNDLEGEN_VERIFY_CACHE found wrong */
-} bundlegen_cache_counters;
 
 /* Settings hold for the whole process. The variable BUNDLEGEN_MODE overrides the first. */
 void bundlegen_set_mode(bundlegen_mode) BUNDLEGEN_SYMBOL(bundlegen_set_mode);

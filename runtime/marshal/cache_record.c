@@ -68,7 +68,7 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_cache_record_value(bundlegen_cache_r
                                                                const bundlegen_buffer *buffers)
 {
     bundlegen_bool fits = 1;
-    bundlegen_bytes_move(record->words, frame, function->result_size);
+    bundlegen_bytes_move(record->words, frame, bundlegen_frame_answer_size(function));
     for (size_t i = 0; fits && i < function->buffer_count; i++) {
         const bundlegen_buffer *buffer = &buffers[i];
         if (buffer->declared.flags & BUNDLEGEN_OUT)
@@ -77,4 +77,25 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_cache_record_value(bundlegen_cache_r
                                                  buffer->filled);
     }
     return fits;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_cache_record_walk(
+    const bundlegen_cache_record *record, size_t key_words, const bundlegen_function *function,
+    void *frame, const bundlegen_buffer *buffers,
+    bundlegen_bool (*visit)(void *output, const void *cached, size_t size))
+{
+    size_t at = key_words;
+    for (size_t i = 0; i < function->buffer_count; i++) {
+        const bundlegen_buffer *buffer = &buffers[i];
+        if (!(buffer->declared.flags & BUNDLEGEN_OUT))
+            continue;
+        if (at == record->count)
+            return 0;
+        size_t filled = record->words[at++];
+        if (filled > buffer->bytes || filled > 8 * (record->count - at) ||
+            !visit(buffer->origin, &record->words[at], filled))
+            return 0;
+        at += bundlegen_size_in_words(filled);
+    }
+    return visit(frame, record->words, function->result_size);
 }

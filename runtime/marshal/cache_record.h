@@ -36,3 +36,24 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_cache_record_value(bundlegen_cache_r
                                                                const bundlegen_function *function,
                                                                const void *frame,
                                                                const bundlegen_buffer *buffers);
+
+/* These two work on one output of a call, and give 0 to end the walk below. */
+static inline __attribute__((unused)) bundlegen_bool bundlegen_cache_record_copy(void *output,
+                                                                                 const void *cached,
+                                                                                 size_t size)
+{
+    bundlegen_bytes_move(output, cached, size);
+    return 1;
+}
+
+static inline __attribute__((unused)) bundlegen_bool
+bundlegen_cache_record_equals(void *output, const void *cached, size_t size)
+{
+    return !size || memcmp(output, cached, size) == 0;
+}
+
+/* Visits the [out] buffers, and then the result. Gives 0 also if the record does not fit them. */
+BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_cache_record_walk(
+    const bundlegen_cache_record *record, size_t key_words, const bundlegen_function *function,
+    void *frame, const bundlegen_buffer *buffers,
+    bundlegen_bool (*visit)(void *output, const void *cached, size_t size));

@@ -20,12 +20,6 @@ BUNDLEGEN_INLINE void *bundlegen_frame_allocate(bundlegen_arena *arena,
     return bundlegen_arena_allocate_aligned(arena, function->frame_size, BUNDLEGEN_CACHE_LINE);
 }
 
-/* The size of the part that the callee writes: the result and errno. */
-BUNDLEGEN_INLINE size_t bundlegen_frame_answer_size(const bundlegen_function *function)
-{
-    return function->errno_end ? function->errno_end : function->result_size;
-}
-
 /* BUNDLEGEN_NO_ERRNO if the function has no `propagate_errno`. */
 BUNDLEGEN_INLINE int bundlegen_frame_errno(const bundlegen_function *function, const void *frame)
 {

@@ -60,7 +60,11 @@ def function(planned: FunctionPlan, side: Side) -> Members:
     """A bundlegen_function, as the code of `side` has it."""
     members = _identity(planned) | _layout(planned) | _callbacks(planned, side)
     if cache := planned.source.memoize:
-        members["cache.index"] = planned.cache
+        if planned.cache is not None:
+            members["cache.index"] = planned.cache
+        elif side is Side.TRUSTED:
+            members["cache.state"] = f"&{names.cache(planned.name)}"
+            members["cache.entries"] = names.entries(planned.name)
         members["cache.capacity"] = cache.capacity
         members["cache.is_lru"] = 1 if cache.policy == "lru" else 0
     return members
@@ -88,6 +92,7 @@ def _identity(planned: FunctionPlan) -> Members:
         BUNDLEGEN_DIRECT=planned.source.direct,
         BUNDLEGEN_BUNDLE=planned.is_bundle,
         BUNDLEGEN_WRITES_BACK=planned.writes_back,
+        BUNDLEGEN_DEFERRED=planned.source.deferred,
     ):
         members["flags"] = " | ".join(flags)
     return members
@@ -123,4 +128,6 @@ def _callbacks(planned: FunctionPlan, side: Side) -> Members:
             members["run_many"] = names.run_many(name)
     elif planned.frame.padded_arguments:
         members["clear_padding"] = names.clear_padding(name)
+    if planned.invalidations and planned.source.side is Side.UNTRUSTED and side is Side.TRUSTED:
+        members["invalidate"] = names.invalidate(name)
     return members

@@ -9,7 +9,7 @@ from bundlegen.plan.functions import FunctionPlan
 from bundlegen.plan.invalidations import Comparison, Condition, IsIntegral, Match, Transfer
 
 
-def store(writer: FunctionPlan, match: Match, pattern: str, frame: str, context: str) -> str:
+def store(writer: FunctionPlan, match: Match, pattern: str, frame: str, buffers: str) -> str:
     place, source = f"{pattern}.{names.member(match.field)}", match.source
     value = source.text if isinstance(source, Constant) else frame + names.member(source)
     match match.transfer:
@@ -23,7 +23,7 @@ def store(writer: FunctionPlan, match: Match, pattern: str, frame: str, context:
             return f"bundlegen_bytes_put_word(&{place}, (uintptr_t){value});"
         case Transfer.DIGEST:
             assert isinstance(source, Field)
-            buffer = f"&{context}->buffers[{writer.buffer_index(source.name)}]"
+            buffer = f"&{buffers}[{writer.buffer_index(source.name)}]"
             return f"bundlegen_bytes_put_word(&{place}, bundlegen_cache_record_digest({buffer}));"
 
 

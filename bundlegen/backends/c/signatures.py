@@ -91,7 +91,7 @@ def _entry_parameters(function: Function, kind: EntryKind) -> str:
             stream = ["bundlegen_stream *bundlegen_on", "bundlegen_future *bundlegen_later"]
             return _listed([*stream, *_result(function, "retval"), *_own(function)])
         case EntryKind.CACHE_COUNTERS:
-            return _EID
+            return _listed(_eid(function))
         case EntryKind.NODE:
             return _listed([_GRAPH, *(operand.declaration for operand in operands(function))])
         case EntryKind.MAP:

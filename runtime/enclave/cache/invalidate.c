@@ -3,29 +3,6 @@
 #include "base/atomic.h"
 #include "enclave/cache/audit.h"
 
-BUNDLEGEN_INLINE bundlegen_bool
-bundlegen_cache_invalidate_is_whole_key(const bundlegen_function *function, uint64_t fields)
-{
-    uint64_t inputs = 0;
-    for (size_t i = 1; i < function->field_count && i < 64; i++)
-        if ((function->fields[i].flags & BUNDLEGEN_COPIED) != BUNDLEGEN_OUT)
-            inputs |= (uint64_t)1 << i;
-    return fields && fields == inputs && function->field_count <= 64;
-}
-
-static bundlegen_bool bundlegen_cache_invalidate_agrees(const bundlegen_function *function,
-                                                        const void *record, const void *pattern,
-                                                        uint64_t fields)
-{
-    for (; fields; fields &= fields - 1) {
-        const bundlegen_field *field = &function->fields[__builtin_ctzll(fields)];
-        if (memcmp(bundlegen_bytes_at(record, field->offset),
-                   bundlegen_bytes_at(pattern, field->offset), field->size) != 0)
-            return 0;
-    }
-    return 1;
-}
-
 /* A whole key leads to one bucket, and needs no look at host memory. */
 static void bundlegen_cache_invalidate_key(bundlegen_cache_index *index, const void *pattern)
 {
@@ -48,7 +25,7 @@ static bundlegen_bool bundlegen_cache_invalidate_by_scan(bundlegen_cache_index *
     for (uint32_t at = index->entries[0].newer, next; at; at = next) {
         next = index->entries[at].newer;
         BUNDLEGEN_REQUIRE_OR(!fields || bundlegen_cache_audit_entry(index, at, &record), 0);
-        if (bundlegen_cache_invalidate_agrees(index->function, record.words, pattern, fields)) {
+        if (bundlegen_cache_pattern_agrees(index->function, record.words, pattern, fields)) {
             bundlegen_cache_index_remove(index, at);
             index->invalidations++;
         }
@@ -65,7 +42,7 @@ BUNDLEGEN_INTERNAL void bundlegen_cache_invalidate_matching(const bundlegen_func
     uint64_t before = index->invalidations;
     /* Releases the writer's effects to a bundlegen_cache_store_call that starts later. */
     BUNDLEGEN_RELEASE(index->epoch, index->epoch + 1);
-    if (index->entries && bundlegen_cache_invalidate_is_whole_key(function, fields)) {
+    if (index->entries && bundlegen_cache_pattern_is_whole_key(function, fields)) {
         bundlegen_cache_invalidate_key(index, pattern);
     } else if (index->entries && !bundlegen_cache_invalidate_by_scan(index, pattern, fields)) {
         bundlegen_cache_audit_fail(index);
@@ -80,17 +57,7 @@ BUNDLEGEN_INTERNAL void bundlegen_cache_invalidate_matching(const bundlegen_func
 BUNDLEGEN_INTERNAL void bundlegen_cache_invalidate_arguments(const bundlegen_function *function,
                                                              void *frame, uint64_t fields)
 {
-    bundlegen_arena arena;
     bundlegen_cache_record pattern;
-    bundlegen_buffer *buffers = NULL;
-    sgx_status_t status = SGX_SUCCESS;
-    bundlegen_arena_init(&arena);
-    if (function->buffer_count) {
-        buffers = bundlegen_buffer_allocate(&arena, function);
-        status = bundlegen_buffer_validate_all(function, frame, BUNDLEGEN_IN_OWN_MEMORY, buffers);
-    }
-    bundlegen_bool is_key =
-        status == SGX_SUCCESS && bundlegen_cache_record_frame(&pattern, function, frame, buffers);
-    bundlegen_arena_destroy(&arena);
+    bundlegen_bool is_key = bundlegen_cache_pattern_from_arguments(&pattern, function, frame);
     bundlegen_cache_invalidate_matching(function, pattern.words, is_key ? fields : 0);
 }

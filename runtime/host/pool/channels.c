@@ -8,8 +8,11 @@ BUNDLEGEN_INTERNAL void bundlegen_channels_map(bundlegen_channels *channels)
 {
     channels->shared = bundlegen_system_map(sizeof *channels->shared, BUNDLEGEN_MAP_PRIVATE);
     channels->barred = bundlegen_process.verify.is_on ? BUNDLEGEN_ALL_RINGS : 0;
-    if (channels->shared)
-        channels->shared->process = (uint64_t)BUNDLEGEN_LOAD(bundlegen_process.id);
+    if (!channels->shared)
+        return;
+    channels->shared->process = (uint64_t)BUNDLEGEN_LOAD(bundlegen_process.id);
+    channels->shared->wants_consulting =
+        bundlegen_process.verify.is_on || bundlegen_process.verifies_caches;
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_channels_unmap(bundlegen_channels *channels)

@@ -35,6 +35,13 @@ BUNDLEGEN_INLINE bundlegen_ring *bundlegen_channels_ring(const bundlegen_channel
     return &channels->shared->rings[channel % BUNDLEGEN_RINGS];
 }
 
+/* The mailbox that has this slot. */
+BUNDLEGEN_INLINE size_t bundlegen_channels_find_mailbox(const bundlegen_channels *channels,
+                                                        const bundlegen_slot *slot)
+{
+    return ((uintptr_t)slot - (uintptr_t)channels->shared->mailboxes) / sizeof(bundlegen_mailbox);
+}
+
 /* Stores only a change, since spinning threads have these words in their caches. */
 BUNDLEGEN_INLINE void bundlegen_channels_set(bundlegen_word *setting, uint64_t value)
 {

@@ -50,6 +50,8 @@ struct bundlegen_pool {
 
     uint64_t lost_ns; /* atomic: what callers have spent waiting for a claim */
 
+    uint64_t deferred; /* atomic: ocalls run from queues */
+
     bundlegen_tuner tuner BUNDLEGEN_GUARDED;
     uint64_t tuned_at BUNDLEGEN_GUARDED;
     uint64_t recalled_at BUNDLEGEN_GUARDED;

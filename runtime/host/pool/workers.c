@@ -42,8 +42,7 @@ static BUNDLEGEN_LOCKED bundlegen_bool bundlegen_workers_is_ours(const bundlegen
     if (kind == BUNDLEGEN_HOME_RETURN || kind == BUNDLEGEN_HOME_NESTED ||
         kind == BUNDLEGEN_HOME_ABANDON)
         return 0;
-    size_t channel =
-        ((uintptr_t)awaited - (uintptr_t)channels->shared->mailboxes) / sizeof(bundlegen_mailbox);
+    size_t channel = bundlegen_channels_find_mailbox(channels, awaited);
     return channels->uses[channel].thread == bundlegen_thread_find();
 }
 

@@ -100,6 +100,8 @@ class _Lowering:
             parameters=tuple(self._parameter(item, is_ocall) for item in function.parameters),
             marked=False,
             direct=False,
+            deferred=False,
+            spins=False,
             memoize=None,
             invalidates=(),
         )

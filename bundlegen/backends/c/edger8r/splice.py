@@ -26,8 +26,11 @@ _IGNORED_WARNINGS = (
 
 def delegated_functions(interface: Interface) -> set[str]:
     """Those whose stubs and bridges sgx_edger8r writes."""
-    marked = {function.name for function in interface.functions if function.marked}
-    return plain_functions(interface) - marked
+    own = {function.name for function in interface.functions if function.marked or function.spins}
+    if any(ocall.deferred for ocall in interface.ocalls):
+        # Intel's workers know nothing of a thread's queue, so our stubs look at it first.
+        own |= {ocall.name for ocall in interface.ocalls if ocall.transition_using_threads}
+    return plain_functions(interface) - own
 
 
 def needs_no_splice(interface: Interface) -> bool:
