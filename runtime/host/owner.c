@@ -6,11 +6,14 @@
 #include "port/host_signals.h"
 #include "transport/slot.h"
 
+#define BUNDLEGEN_SIGPIPE 13
+
 enum {
     BUNDLEGEN_CALL_NONE,
     BUNDLEGEN_CALL_RUNNING,
     BUNDLEGEN_CALL_INTERRUPTED, /* the worker must not go on to another call yet */
-    BUNDLEGEN_CALL_CANCELLED
+    BUNDLEGEN_CALL_CANCELLED,
+    BUNDLEGEN_CALL_EXITED /* it has called pthread_exit */
 };
 
 static bundlegen_bool bundlegen_owner_change_call(bundlegen_thread *owner, int from, int to)
@@ -104,6 +107,10 @@ BUNDLEGEN_INTERNAL void bundlegen_owner_restore(bundlegen_thread *thread)
         BUNDLEGEN_STORE(thread->lent.has_new_mask, 0);
         bundlegen_signals_set_mask(BUNDLEGEN_LOAD(thread->lent.signal_mask));
     }
+    if (BUNDLEGEN_LOAD(thread->lent.has_sigpipe)) {
+        BUNDLEGEN_STORE(thread->lent.has_sigpipe, 0);
+        bundlegen_system_signal_thread(bundlegen_system_thread_id(), BUNDLEGEN_SIGPIPE);
+    }
     errno = BUNDLEGEN_LOAD(thread->lent.error_number);
 }
 
@@ -134,6 +141,30 @@ bundlegen_owner_pass_signal(bundlegen_thread *thread, const bundlegen_signal *ta
         bundlegen_signals_deliver(taken, mask);
 }
 
+static BUNDLEGEN_UNLOCKED void bundlegen_owner_cancel_call(bundlegen_thread *thread)
+{
+    /* The lock keeps the worker's thread from being joined meanwhile. */
+    bundlegen_lock_take();
+    if (bundlegen_owner_change_call(thread, BUNDLEGEN_CALL_RUNNING, BUNDLEGEN_CALL_CANCELLED))
+        bundlegen_libc_cancel(BUNDLEGEN_LOAD(thread->lent.worker)->thread.handle);
+    bundlegen_owner_unregister(thread);
+    bundlegen_lock_drop();
+}
+
+/* A cancellation or a handler's longjmp is leaving the wait. The call must end before its frame. */
+static BUNDLEGEN_UNLOCKED void bundlegen_owner_leave_wait(void *argument)
+{
+    bundlegen_thread *thread = argument;
+    bundlegen_owner_cancel_call(thread);
+    /* The call may never reach a cancellation point. */
+    uint64_t deadline = bundlegen_system_now() + BUNDLEGEN_SECOND;
+    BUNDLEGEN_STORE(thread->lent.is_recalled, 1);
+    /* Acquires the call's writes from bundlegen_owner_switch. */
+    while (BUNDLEGEN_ACQUIRE(thread->lent.holders) && bundlegen_system_now() < deadline)
+        bundlegen_system_sleep(100 * BUNDLEGEN_MICROSECOND);
+    BUNDLEGEN_STORE(thread->lent.is_recalled, 0);
+}
+
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_owner_await(bundlegen_thread *thread,
                                                       bundlegen_pool *pool, bundlegen_slot *slot)
 {
@@ -145,27 +176,41 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_owner_await(bundlegen_thread *thread,
     }
     uint64_t mask = bundlegen_signals_block(BUNDLEGEN_SIGNALS_FROM_OUTSIDE);
     sgx_status_t status = SGX_SUCCESS;
+    bundlegen_libc_cleanup cleanup;
+    bundlegen_libc_cleanup_push(&cleanup, bundlegen_owner_leave_wait, thread);
     while (!bundlegen_wire_is_reply(bundlegen_slot_header(slot)) && status == SGX_SUCCESS) {
         status = bundlegen_wait_check(pool);
         bundlegen_libc_test_cancel();
+        if (BUNDLEGEN_LOAD(thread->lent.call) == BUNDLEGEN_CALL_EXITED)
+            bundlegen_libc_exit_thread(NULL);
         bundlegen_signal taken = bundlegen_signals_take(BUNDLEGEN_SIGNALS_FROM_OUTSIDE & ~mask,
                                                         bundlegen_wait_sleep_time(pool, since));
         if (taken.number)
             bundlegen_owner_pass_signal(thread, &taken, mask);
     }
+    bundlegen_libc_cleanup_pop(&cleanup, 0);
     bundlegen_signals_set_mask(mask);
     return bundlegen_wire_is_reply(bundlegen_slot_header(slot)) ? SGX_SUCCESS : status;
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_owner_end(bundlegen_thread *thread)
 {
-    /* The lock keeps the worker's thread from being joined meanwhile. */
-    bundlegen_lock_take();
-    if (bundlegen_owner_change_call(thread, BUNDLEGEN_CALL_RUNNING, BUNDLEGEN_CALL_CANCELLED))
-        bundlegen_libc_cancel(BUNDLEGEN_LOAD(thread->lent.worker)->thread.handle);
-    bundlegen_owner_unregister(thread);
-    bundlegen_lock_drop();
+    if (thread->acts_for) /* a worker, in the middle of a call */
+        while (!bundlegen_owner_change_call(thread->acts_for, BUNDLEGEN_CALL_RUNNING,
+                                            BUNDLEGEN_CALL_EXITED) &&
+               BUNDLEGEN_LOAD(thread->acts_for->lent.call) == BUNDLEGEN_CALL_INTERRUPTED)
+            bundlegen_system_yield();
+    bundlegen_owner_cancel_call(thread);
     bundlegen_owner_recall_mask(thread);
+}
+
+/* A write has left it pending here if it was blocked. The next mask would let it through. */
+static void bundlegen_owner_return_sigpipe(const bundlegen_thread *self, bundlegen_thread *owner)
+{
+    const uint64_t bit = BUNDLEGEN_SIGNAL_BIT(BUNDLEGEN_SIGPIPE);
+    if ((self->borrowed_mask & bit || BUNDLEGEN_LOAD(owner->lent.error_number) == EPIPE) &&
+        bundlegen_signals_take(bit, 0).number)
+        BUNDLEGEN_STORE(owner->lent.has_sigpipe, 1);
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_owner_switch(bundlegen_thread *self, bundlegen_thread *owner)
@@ -178,6 +223,8 @@ BUNDLEGEN_INTERNAL void bundlegen_owner_switch(bundlegen_thread *self, bundlegen
         BUNDLEGEN_ADD(owner->lent.holders, 1);
         next = BUNDLEGEN_LOAD(owner->lent.signal_mask);
     }
+    if (former)
+        bundlegen_owner_return_sigpipe(self, former);
     uint64_t left = bundlegen_signals_set_mask(next);
     if (former && left != self->borrowed_mask) { /* a call has changed it */
         BUNDLEGEN_STORE(former->lent.signal_mask, left);

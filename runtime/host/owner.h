@@ -40,7 +40,7 @@ BUNDLEGEN_INLINE void bundlegen_owner_leave_enclave(bundlegen_thread *thread)
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_owner_await(bundlegen_thread *thread,
                                                                          bundlegen_pool *pool,
                                                                          bundlegen_slot *slot);
-/* The thread is ending. If that is in the middle of a call, its worker is cancelled too. */
+/* The thread is ending. If that is in the middle of a call, its worker or owner ends too. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED void bundlegen_owner_end(bundlegen_thread *thread);
 
 /* The worker's side. `self` is its own thread, and `owner` may be NULL. */

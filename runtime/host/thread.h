@@ -26,7 +26,7 @@ typedef struct {
     uint64_t signal_mask;
     int error_number;
     int holders; /* workers that have taken its mask */
-    bundlegen_bool is_recalled, has_new_mask;
+    bundlegen_bool is_recalled, has_new_mask, has_sigpipe;
     int call;                        /* the state of its present call */
     struct bundlegen_worker *worker; /* that runs it */
 } BUNDLEGEN_CACHE_ALIGNED bundlegen_lent_state;

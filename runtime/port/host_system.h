@@ -113,6 +113,13 @@ BUNDLEGEN_INTERNAL void bundlegen_system_warn(const char *before, const char *su
 int bundlegen_libc_detach(unsigned long) __asm__("pthread_detach");
 int bundlegen_libc_cancel(unsigned long) __asm__("pthread_cancel");
 void bundlegen_libc_test_cancel(void) __asm__("pthread_testcancel");
+/* A handler for when the thread ends. In glibc it also runs when a longjmp passes it. */
+typedef struct {
+    uintptr_t opaque[4];
+} bundlegen_libc_cleanup;
+void bundlegen_libc_cleanup_push(bundlegen_libc_cleanup *, void (*)(void *),
+                                 void *) __asm__("_pthread_cleanup_push");
+void bundlegen_libc_cleanup_pop(bundlegen_libc_cleanup *, int) __asm__("_pthread_cleanup_pop");
 __attribute__((noreturn)) void bundlegen_libc_exit_thread(void *) __asm__("pthread_exit");
 int bundlegen_libc_memalign(void **, size_t, size_t) __asm__("posix_memalign");
 int bundlegen_libc_key_create(unsigned *, void (*)(void *)) __asm__("pthread_key_create");

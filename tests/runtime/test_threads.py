@@ -19,6 +19,8 @@ CONFIGURED = {
 # The sanitizers cannot follow a thread that ends on another stack, or they hold signals back.
 UNSANITIZED = {
     "g1_cancelling_a_thread_ends_its_ocall": (ASAN, TSAN),
+    "g1_a_thread_that_ends_in_an_ocall_cleans_up_in_order": (ASAN, TSAN),
+    "g1_a_jump_from_a_handler_ends_the_ocall": (ASAN, TSAN),
     "g1_two_calls_write_the_same_output": (TSAN,),
     "g1_a_signal_interrupts_an_ocall": (TSAN,),
     "g1_a_signal_interrupts_where_all_others_are_blocked": (TSAN,),

@@ -370,6 +370,94 @@ CASE(g1_cancelling_a_thread_ends_its_ocall)
     _exit(0); /* the SDK cannot destroy an enclave with TCSs that were left in ocalls */
 }
 
+static long write_byte(long unused)
+{
+    (void)unused;
+    return write(pipes[1], "x", 1) == 1 ? 0 : errno;
+}
+
+CASE(g1_a_blocked_sigpipe_is_pending_for_the_caller)
+{
+    sigset_t set;
+    signal(SIGPIPE, SIG_DFL);
+    CHECK_OK(pipe(pipes));
+    close(pipes[0]);
+    block(SIGPIPE);
+    CHECK_EQ(on_worker(write_byte, 0), EPIPE);
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    CHECK_EQ(sigtimedwait(&set, NULL, &(struct timespec){0}), SIGPIPE);
+    mask_signal(SIG_UNBLOCK, SIGPIPE);
+    CHECK_EQ(on_worker(identity, 9), 9);
+}
+
+static int cleanups;
+
+static void clean_up(void *position)
+{
+    sleep_ms(position ? 0 : 20);
+    CHECK_EQ(__atomic_fetch_add(&cleanups, 1, __ATOMIC_SEQ_CST), (uintptr_t)position);
+}
+
+static long exit_or_read(long exits)
+{
+    pthread_cleanup_push(clean_up, NULL);
+    if (exits)
+        pthread_exit(NULL);
+    read_byte(0);
+    pthread_cleanup_pop(0);
+    return 0;
+}
+
+static void *end_in_ocall(void *exits)
+{
+    pthread_cleanup_push(clean_up, (void *)1);
+    on_worker(exit_or_read, exits != NULL);
+    pthread_cleanup_pop(0);
+    return NULL;
+}
+
+CASE(g1_a_thread_that_ends_in_an_ocall_cleans_up_in_order)
+{
+    CHECK_OK(pipe(pipes));
+    for (uintptr_t exits = 0; exits < 2; exits++) {
+        STORE(is_done, 0);
+        STORE(cleanups, 0);
+        pthread_t thread = start_thread(end_in_ocall, exits);
+        AWAIT(LOAD(is_done));
+        if (!exits)
+            pthread_cancel(thread);
+        pthread_join(thread, NULL);
+        CHECK_EQ(LOAD(cleanups), 2);
+        CHECK_EQ(on_worker(identity, 9), 9);
+    }
+    _exit(0);
+}
+
+static sigjmp_buf timed_out;
+
+static void time_out(int number)
+{
+    signal(number, SIG_IGN);
+    siglongjmp(timed_out, 1);
+}
+
+CASE(g1_a_jump_from_a_handler_ends_the_ocall)
+{
+    CHECK_OK(pipe(pipes));
+    caller = pthread_self();
+    signal(SIGUSR1, time_out);
+    start_thread(signal_caller, 0);
+    if (!sigsetjmp(timed_out, 1))
+        on_worker(read_byte, 0);
+    /* Nothing is left that would read this. */
+    CHECK_EQ(write_byte(0), 0);
+    close(pipes[1]);
+    sleep_ms(10);
+    CHECK_EQ(read(pipes[0], &(char){0}, 1), 1);
+    _exit(0);
+}
+
 static jmp_buf back;
 static enum way leaving_way;
 
