@@ -43,12 +43,14 @@ def _function(function: Function) -> Json:
         row["side"] = function.side.value
         row["calls"] = function.callees
     row["direct"] = function.direct
+    cache = function.memoize
+    row["memoize"] = cache and {"capacity": cache.capacity, "policy": cache.policy}
+    row["invalidates"] = list(dict.fromkeys(item.target for item in function.invalidates))
     if function.side is Side.TRUSTED:
-        cache = function.memoize
         row["public"] = function.public
-        row["memoize"] = cache and {"capacity": cache.capacity, "policy": cache.policy}
-        row["invalidates"] = list(dict.fromkeys(item.target for item in function.invalidates))
     else:
+        row["defer"] = function.deferred
+        row["spin"] = function.spins
         row["allow"] = function.allow
         row["propagate_errno"] = function.propagate_errno
     row["result"] = function.result.declare()

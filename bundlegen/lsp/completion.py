@@ -109,6 +109,8 @@ class _Completer:
             return self._item(head)
         if groups[2].opener == "(":
             return self._parameters(groups[2:])
+        if groups[2].opener == "[":
+            return self._attributes(groups[2:], words.IMPORT_ATTRIBUTES, set(Side))
         if "bundle" in head[:1]:
             return self._body()
         if head[-1:] in (["trusted"], ["untrusted"]):
@@ -120,6 +122,8 @@ class _Completer:
     def _item(self, written: list[str]) -> Items:
         if not written or written[-2:-1] == ["include"]:
             return _explained(words.ITEMS) + _keywords(["struct", "union", "enum"])
+        if written[-1] == "]":
+            return _explained({"from": words.ITEMS["from"]})
         if written == ["option"] or written[-3::2] == ["include", "option"]:
             return _explained(words.OPTIONS)
         if "from" in written[:-1]:
@@ -144,18 +148,27 @@ class _Completer:
             if written[-1:] == ["allow"]:
                 return _calls(f for f in self.functions if f.side is Side.TRUSTED and f.id >= 0)
             return self._parameters(inner)
+        if is_ecall:
+            return self._attributes(inner, words.MARKS, {Side.TRUSTED})
+        return self._attributes(inner, words.OCALL_ATTRIBUTES, {Side.UNTRUSTED})
+
+    def _attributes(
+        self, inner: list[_Group], attributes: Mapping[str, str], sides: set[Side]
+    ) -> Items:
+        """In the brackets before a function, or before an import, which may bring either side."""
         if len(inner) == 1:
-            return _explained(words.ECALL_ATTRIBUTES if is_ecall else words.OCALL_ATTRIBUTES)
+            return _explained(attributes)
         mark = "".join(inner[0].words[-1:])
         if mark == "invalidates":
             if len(inner) == 2 and not inner[1].words:
-                return _calls(function for function in self.functions if function.memoize)
+                return _calls(f for f in self.functions if f.memoize and f.side in sides)
             return self._variables(inner[0].start) + _keywords(["return", "_"]) + self._constants()
         if inner[1].words == ["policy", "="]:
             return _explained(words.POLICIES)
         if inner[1].words:
             return self._constants()
-        return _explained(words.MARK_ARGUMENTS.get(mark, {}))
+        offered = _explained(words.MARK_ARGUMENTS.get(mark, {}))
+        return [item for item in offered if item.label != "defer" or Side.UNTRUSTED in sides]
 
     def _parameters(
         self, groups: list[_Group], attributes: Iterable[str] = words.PARAMETER_ATTRIBUTES

@@ -58,14 +58,18 @@ def _function(function: Function, interface: Interface) -> Iterator[str]:
     else:
         kind = ("Public ecall" if function.public else "Private ecall") if is_inside else "Ocall"
         facts = [f"{kind}, id {function.id} in {_plain(os.path.basename(interface.path))}"]
-    if function.direct:
+    if function.deferred:
+        facts.append("Deferred: runs before its thread's next ocall, or as the ecall returns")
+    elif function.spins:
+        facts.append("Takes a transition only if the waiting thread has stopped spinning")
+    elif function.direct:
         facts.append("Always runs on the caller's thread")
     elif function.marked:
         facts.append("Runs on a worker when that pays")
     elif not function.transition_using_threads:
         facts.append("Each call takes a transition")
     if cache := function.memoize:
-        facts.append(f"Cached: {cache.capacity} entries, {cache.policy}")
+        facts.append(f"Cached: {cache.capacity} entries, {cache.policy}, in the {caller}")
     if function.invalidates:
         facts.append(f"Invalidates {', '.join(f'`{i.target}`' for i in function.invalidates)}")
     yield ". ".join(facts) + "."

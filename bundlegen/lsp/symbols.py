@@ -58,7 +58,10 @@ class Symbols:
                 yield from _lookup([node], scope)
             case tree.TypeName():
                 yield from _lookup(node.words[-1:], self.types)
-            case tree.Import() | tree.Allow():
+            case tree.Import():
+                yield from self._each(node.attributes.items if node.attributes else (), scope)
+                yield from _lookup(node.names or (), self.functions)
+            case tree.Allow():
                 yield from _lookup(node.names or (), self.functions)
             case tree.Call():
                 yield from _lookup([node.function], self.functions)

@@ -13,18 +13,25 @@ PARAMETER_ATTRIBUTES = {
     "isary": "This type from a header is an array.",
     "readonly": "This `isptr` type points to const.",
 }
-ECALL_ATTRIBUTES = {
+MARKS = {
     "bundle": "Runs on a worker when that pays, and gets batches, streams and graph nodes.",
-    "memoize": "`bundle`, and results are cached on the host.",
+    "memoize": "`bundle`, and results are cached on the caller's side.",
     "invalidates": "`bundle`, and the named cache entries are dropped after each call.",
 }
 OCALL_ATTRIBUTES = {
-    "bundle": ECALL_ATTRIBUTES["bundle"],
+    **MARKS,
     **dict.fromkeys(("cdecl", "stdcall", "fastcall"), "A calling convention, for Windows."),
     "dllimport": "The host's function comes from a DLL, on Windows.",
 }
+IMPORT_ATTRIBUTES = {
+    **MARKS,
+    "spin": "The SDK's locks spin briefly in the enclave before they sleep.",
+}
 MARK_ARGUMENTS = {
-    "bundle": {"direct": "Always runs on the caller's thread."},
+    "bundle": {
+        "direct": "Always runs on the caller's thread.",
+        "defer": "The ocall waits in a queue until its thread next leaves the enclave.",
+    },
     "memoize": {"capacity": "The number of entries.", "policy": "Which entry is evicted."},
 }
 POLICIES = {"lru": "Evicts an entry that has not been hit lately.", "fifo": "Evicts the oldest."}
@@ -49,7 +56,7 @@ MEANINGS = {
     **ITEMS,
     **OPTIONS,
     **PARAMETER_ATTRIBUTES,
-    **ECALL_ATTRIBUTES,
+    **IMPORT_ATTRIBUTES,
     **OCALL_ATTRIBUTES,
     **MARK_ARGUMENTS["bundle"],
     **MARK_ARGUMENTS["memoize"],

@@ -137,6 +137,27 @@ async def test_hover(editor, cursor, expected):
 
 
 @pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("untrusted { [bundle(defer)] void ‸o(void); };", "Deferred: runs before"),
+        ("untrusted { [bundle(de‸fer)] void o(void); };", "waits in a queue"),
+        ("untrusted { [memoize] int ‸o(void); };", "1024 entries, lru, in the enclave"),
+        ('[sp‸in] from "sgx_tstdc.edl" import *;', "spin briefly"),
+        ('[bundle] from "lib.edl" import pl‸ain;', "Runs on a worker"),
+        ('[invalidates(look‸up)] from "lib.edl" import plain;', "lru, in the host"),
+        (
+            '[spin] from "sgx_tstdc.edl" import *; '
+            'from "sgx_tstdc.edl" import ‸sgx_thread_set_untrusted_event_ocall;',
+            "stopped spinning",
+        ),
+    ],
+)
+async def test_hover_on_marks_of_ocalls_and_imports(editor, written, expected):
+    assert not await editor.show(f'enclave {{ from "lib.edl" import *;\n{written}\n}};')
+    assert expected in await editor.hover()
+
+
+@pytest.mark.parametrize(
     ("cursor", "expected"),
     [
         ("😀 */ ‸lookup", ("lib.edl", 5, "lookup")),
@@ -188,8 +209,15 @@ async def test_outline(editor, client):
         ('from "lib.edl" import pl‸', "plain lookup", "int"),
         ("trusted { pu‸", "public int", "trusted"),
         ("trusted { [‸", "bundle memoize invalidates", "cdecl in"),
-        ("untrusted { [‸] void f(void); };", "bundle cdecl", "memoize"),
-        ("trusted { [bundle(‸", "direct", "capacity"),
+        ("untrusted { [‸] void f(void); };", "bundle memoize invalidates cdecl", "spin"),
+        ("trusted { [bundle(‸", "direct", "capacity defer"),
+        ("untrusted { [bundle(‸", "direct defer", "capacity"),
+        ("untrusted { [memoize] int o(void); [invalidates(‸", "o", "lookup"),
+        ("[‸", "bundle memoize invalidates spin", "cdecl in size"),
+        ('[bundle(‸)] from "lib.edl" import plain;', "direct defer", "spin"),
+        ('[invalidates(‸)] from "lib.edl" import plain;', "lookup", "plain"),
+        ("[spin] ‸", "from", "trusted int"),
+        ('[bundle] from "lib.edl" import ‸', "plain lookup", "from"),
         ("trusted { [memoize(capacity=4, policy=‸", "lru fifo", "policy"),
         ("trusted { [invalidates(‸", "lookup", "plain"),
         ("trusted { [invalidates(lookup(‸))] public void f(int k); };", "k _", "lookup"),
