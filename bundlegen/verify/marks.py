@@ -16,10 +16,10 @@ _OVERRIDDEN = ("BUNDLEGEN_VERIFY_", "BUNDLEGEN_MODE", "BUNDLEGEN_MAX_WORKERS", "
 
 
 class Use(NamedTuple):
-    """One thing that a function's mark allows: to run on a worker, or to take hits."""
+    """One thing that a function's mark allows: to run on a worker, to take hits, or to wait."""
 
     name: str
-    of: Literal["worker", "hit"]
+    of: Literal["worker", "hit", "defer"]
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,13 @@ class Function:
     is_direct: bool = False
     is_bundle: bool = False
     is_memoized: bool = False
+    is_deferred: bool = False
 
     @property
     def uses(self) -> list[Use]:
         uses = [] if self.is_direct else [Use(self.name, "worker")]
+        if self.is_deferred:  # the runtime has one switch for workers and queues
+            uses = [Use(self.name, "defer")]
         return [*uses, Use(self.name, "hit")] if self.is_memoized else uses
 
 
@@ -59,11 +62,8 @@ class Log:
         for words in map(str.split, text.splitlines()):
             match words:
                 case ["ecall" | "ocall" as kind, name, *marks]:
-                    self._add(
-                        Function(
-                            name, kind, "direct" in marks, "bundle" in marks, "memoize" in marks
-                        )
-                    )
+                    flags = (word in marks for word in ("direct", "bundle", "memoize", "defer"))
+                    self._add(Function(name, kind, *flags))
                 case ["reached", name]:
                     self.reached.add(name)
                     if name == GRAPHS:
@@ -71,7 +71,8 @@ class Log:
                 case ["stale", name]:
                     self.stale.add(name)
                 case ["worker", name]:
-                    self.used.add(Use(name, "worker"))
+                    is_deferred = name in self.functions and self.functions[name].is_deferred
+                    self.used.add(Use(name, "defer" if is_deferred else "worker"))
                 case ["hit", name]:
                     self.used.add(Use(name, "hit"))
 
@@ -82,6 +83,7 @@ class Log:
             known,
             is_direct=known.is_direct and function.is_direct,
             is_memoized=known.is_memoized or function.is_memoized,
+            is_deferred=known.is_deferred or function.is_deferred,
         )
 
 
@@ -98,7 +100,7 @@ def observe_with(
 def _environment(setting: Setting, given: Mapping[str, str], log_path: str) -> dict[str, str]:
     env = {name: value for name, value in given.items() if not name.startswith(_OVERRIDDEN)}
     env["BUNDLEGEN_VERIFY_LOG"] = log_path
-    env["BUNDLEGEN_VERIFY_WORKERS"] = ",".join(u.name for u in setting.uses if u.of == "worker")
+    env["BUNDLEGEN_VERIFY_WORKERS"] = ",".join(u.name for u in setting.uses if u.of != "hit")
     env["BUNDLEGEN_VERIFY_HITS"] = ",".join(u.name for u in setting.uses if u.of == "hit")
     switches = {
         "BUNDLEGEN_VERIFY_MIXED": setting.is_mixed,

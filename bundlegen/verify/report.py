@@ -12,6 +12,7 @@ _HEADINGS = {
     "unreached": "not verified, never reached",
     "no_worker": "not verified, never ran on a worker",
     "no_hit": "not verified, never had a hit",
+    "no_defer": "not verified, never waited in a queue",
 }
 
 
@@ -69,10 +70,8 @@ def _cause(fault: Fault) -> str:
     if fault.difference is None:
         return f"the cache of {_title(fault.uses[0].name)} holds a stale entry"
     on_worker = "runs on a worker" + (" for some of its calls" if fault.is_mixed else "")
-    causes = (
-        f"{_title(use.name)} {on_worker if use.of == 'worker' else 'is answered from its cache'}"
-        for use in fault.uses
-    )
+    effects = {"worker": on_worker, "hit": "is answered from its cache", "defer": "is deferred"}
+    causes = (f"{_title(use.name)} {effects[use.of]}" for use in fault.uses)
     return f"the outcome changes when {' and '.join(causes)}"
 
 
@@ -96,9 +95,19 @@ def _advice(verdict: Verdict, fault: Fault, use: Use) -> str:
         )
     if use.of == "worker":
         return f"write {mark} on {name}"
+    if use.of == "defer":
+        return (
+            f"write {mark} on {name}, or call bundlegen_flush_deferred() where the enclave "
+            "needs it to have run"
+        )
     drop = f"drop `memoize`: write {mark} on {name}, and take it out of each `invalidates`"
     if fault.difference:
         return f"a hit skips something that the function does, so {drop}"
+    if verdict.log.functions[use.name].kind == "ocall":
+        return (
+            f"add `invalidates({use.name})` to each ocall that changes its result, call "
+            f"{use.name}_invalidate_all() in the enclave after any other change, or {drop}"
+        )
     return f"add `invalidates({use.name})` to each function that changes its result, or {drop}"
 
 

@@ -96,3 +96,22 @@ void call_host(int what)
     else
         harmless();
 }
+
+int ask_host(int what, int *cell)
+{
+    int answer = 0;
+    for (int i = 0; i < 3; i++) {
+        if (what == 0) {
+            page_size(&answer);
+            say(answer + i);
+        } else if (what == 1) {
+            fill_cell(cell);
+            answer = *(volatile int *)cell;
+        } else if (what == 2) {
+            ticket(&answer);
+        } else {
+            greet(&answer);
+        }
+    }
+    return answer;
+}

@@ -24,6 +24,27 @@ void throws(void)
 void harmless(void)
 {
 }
+void fill_cell(int *cell)
+{
+    ++*cell;
+}
+void say(int number)
+{
+    printf("said %d\n", number);
+}
+int ticket(void)
+{
+    static int last;
+    return ++last;
+}
+int page_size(void)
+{
+    return 4096;
+}
+int greet(void)
+{
+    return puts("hello") >= 0;
+}
 
 template <typename Stub, typename... Arguments> static int call(Stub stub, Arguments... arguments)
 {
@@ -101,6 +122,15 @@ static void run_case(const std::string &name)
         call(counted, 1);
         call(counted, 1);
         printf("calls %d\n", call(count));
+    } else if (name == "sound_ocalls") {
+        call(ask_host, 0, nullptr);
+    } else if (name == "late") {
+        int cell = 0;
+        printf("cell %d\n", call(ask_host, 1, &cell));
+    } else if (name == "stale_ocall") {
+        call(ask_host, 2, nullptr);
+    } else if (name == "ocall_effect") {
+        call(ask_host, 3, nullptr);
     } else if (name == "one_miss") {
         call(square, 2);
     } else if (name == "hang") {

@@ -66,6 +66,9 @@ def command_line(*words, **keywords):
         ("crash", ["is_same_thread"], "crash", "[bundle(direct)]"),
         ("effect", ["counted"], "stdout", "[bundle]"),
         ("stale", ["get_value"], None, "[bundle]"),
+        ("late", ["fill_cell"], "stdout", "[bundle(direct)]"),
+        ("stale_ocall", ["ticket"], None, "[bundle]"),
+        ("ocall_effect", ["greet"], "stdout", "[bundle]"),
     ],
 )
 def test_each_kind_of_fault(program, tmp_path, case, names, part, mark):
@@ -97,6 +100,12 @@ def test_independent_faults_among_noise_on_one_cpu(program):
     report = verified(*ONE_CPU, program, "clean", "local", "tenant", "effect", "stale")
     assert blamed(report) == ["counted", "get_local", "get_value", "set_local", "tenant"]
     assert {"add", "ask_tenant", "set_value", "square"} <= set(report["verified"])
+
+
+def test_only_the_deferred_ocall_whose_effect_is_needed_early_is_blamed(program):
+    verdict = verify(Command([program, "sound_ocalls", "late"]))
+    assert set(as_json(verdict)["verified"]) == {"say", "page_size"}
+    assert "the outcome changes when `fill_cell` is deferred" in as_text(verdict)
 
 
 def test_a_cache_without_a_hit_is_not_verified(program):
