@@ -217,7 +217,8 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_stream_accept(bundlegen_stream *stream,
     BUNDLEGEN_REQUIRE(stream != NULL);
     BUNDLEGEN_TRY(bundlegen_port_stream_may_run(stream));
     /* An ocall's caches are dropped when it returns, so that must be now. */
-    bundlegen_bool runs_now = function->flags & BUNDLEGEN_DIRECT || function->invalidate || !bundlegen_port_address(stream->shared);
+    bundlegen_bool runs_now = function->flags & BUNDLEGEN_DIRECT || function->invalidate ||
+                              !bundlegen_port_address(stream->shared);
     if (runs_now)
         bundlegen_stream_finish(stream, stream->submitted);
     else if (stream->submitted - stream->delivered == BUNDLEGEN_RING_SLOTS)
