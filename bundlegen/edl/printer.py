@@ -117,7 +117,12 @@ def _bracketed(attributes: list[str]) -> str:
 
 
 def print_interface(interface: Interface, remarks: Iterable[str] = ()) -> str:
-    """One file with no imports. Each of `remarks` becomes a comment at its end."""
+    """One file, with marks on the declarations. Each of `remarks` becomes a comment at its end.
+
+    Only an import can say `spin`, so the ocalls that spin are imported, and get the last ids.
+    """
+    spinning = ", ".join(ocall.name for ocall in interface.ocalls if ocall.spins)
+    ocalls = tuple(ocall for ocall in interface.ocalls if not ocall.spins)
     types = (
         _record(item) if isinstance(item, Record) else _enumeration(item)
         for item in interface.types
@@ -125,9 +130,10 @@ def print_interface(interface: Interface, remarks: Iterable[str] = ()) -> str:
     lines = _paragraphs(
         [f"option {option.value};" for option in interface.options],
         _includes(interface.includes),
+        [f'[spin] from "sgx_tstdc.edl" import {spinning};'] if spinning else [],
         *types,
         _section("trusted", interface.trusted_includes, interface.ecalls),
-        _section("untrusted", interface.untrusted_includes, interface.ocalls),
+        _section("untrusted", interface.untrusted_includes, ocalls),
         *(print_bundle(bundle).split("\n") for bundle in interface.bundles),
         [f"/* {remark} */" for remark in remarks],
     )

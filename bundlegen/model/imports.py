@@ -28,6 +28,11 @@ def base_name(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
+def identity_of(file: tree.File) -> str:
+    """To sgx_edger8r, files with one base name are one file."""
+    return re.sub(r"[^A-Za-z0-9]", "_", base_name(file.path))
+
+
 def functions_of(file: tree.File) -> list[tuple[str, tree.Function]]:
     """Each function with the word that introduces it: trusted, untrusted or bundle."""
     found = []
@@ -63,6 +68,11 @@ class Flattener:
     @property
     def files(self) -> tuple[tree.File, ...]:
         return tuple(file for file in self._parsed.values() if file)
+
+    @property
+    def innermost_first(self) -> tuple[tree.File, ...]:
+        """Each file after those that it imports."""
+        return tuple(dict.fromkeys(file for file, _ in self._visits))
 
     def run(self, path: str) -> tree.File | None:
         candidates = [os.path.join(folder, path) for folder in self._options.search_path]
@@ -126,8 +136,7 @@ class Flattener:
             return earlier.found
 
         start = len(self.side_includes)
-        # To sgx_edger8r, files with one base name are one file.
-        identity = re.sub(r"[^A-Za-z0-9]", "_", base_name(file.path))
+        identity = identity_of(file)
         self._take_declarations(file, identity not in self._identities)
         self._identities.add(identity)
         chosen = [

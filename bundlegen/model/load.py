@@ -105,7 +105,7 @@ class _Resolver:
             for word, node in functions_of(file):
                 before = len(self.diagnostics)
                 comment = comments.above(node.span)
-                marked = self.import_marks.marked(node, word) if node in taken else node
+                marked = self.import_marks.marked(node, word, file) if node in taken else node
                 function = resolve_function(
                     marked, word, ids.get(node, -1), comment, enumerators, self.diagnostics
                 )

@@ -37,6 +37,12 @@ def sleeps_or_wakes(ocall: str) -> bool:
     return bool(_SLEEPS_OR_WAKES.fullmatch(ocall))
 
 
+def runs_threads(name: str) -> bool:
+    """Whether the SDK starts, stops or wakes its own threads with this function."""
+    starts = ("pthread_create_ocall", "sl_init_switchless", "sl_run_switchless_tworker")
+    return name in starts or sleeps_or_wakes(name)
+
+
 def is_sdk_file(path: str) -> bool:
     folder, name = os.path.split(os.path.realpath(path))
     return name in _NAMES or os.path.isfile(os.path.join(folder, "sgx_edger8r.h"))
