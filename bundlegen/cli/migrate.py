@@ -31,14 +31,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("file", metavar="FILE", help="an EDL file")
     parser.add_argument("--write", action="store_true", help="apply the diff")
-    for flag, meaning in (("--only", "mark only these"), ("--exclude", "leave these alone")):
+    meanings = {
+        "--only": "mark only these; a name may be a shell pattern",
+        "--exclude": "leave these alone; a name may be a shell pattern",
+        "--defer": "also defer these ocalls, whose effects can wait",
+        "--memoize": "also cache these ocalls, whose answers do not change",
+    }
+    for flag, meaning in meanings.items():
         parser.add_argument(
             flag,
             action="extend",
             default=[],
             type=_names,
             metavar="NAME[,NAME...]",
-            help=f"{meaning}; a name may be a shell pattern",
+            help=meaning,
         )
     parser.add_argument("--trace", metavar="RUN.db", help="mark just what this run shows to pay")
     parser.add_argument(
@@ -70,7 +76,13 @@ def main(argv: list[str]) -> int:
     try:
         check_patterns(loaded.interface, (*args.only, *args.exclude))
         facts = Facts(loaded.interface.functions, find_configuration(args.file, args.config))
-        evidence = Evidence(facts, tuple(args.only), tuple(args.exclude))
+        evidence = Evidence(
+            facts,
+            tuple(args.only),
+            tuple(args.exclude),
+            defer=tuple(args.defer),
+            memoize=tuple(args.memoize),
+        )
         if args.trace is not None:
             evidence = with_trace(evidence, args.trace, loaded.interface)
         if args.build_dir is not None:
@@ -93,7 +105,7 @@ def _print_text(migration: Migration, written: bool) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.write(b"".join(change.diff for change in migration.changes))
     sys.stdout.flush()
-    lines = [f"{c.action.value:<7}{c.function.name}: {c.reason}" for c in migration.choices]
+    lines = [f"{c.action.value:<6} {c.function.name}: {c.reason}" for c in migration.choices]
     lines += (f"note: {note}" for note in migration.notes)
     counts = Counter(choice.action for choice in migration.choices)
     outcome = "Run again with --write to apply this."
@@ -101,10 +113,11 @@ def _print_text(migration: Migration, written: bool) -> None:
         outcome = "Nothing to change."
     elif written:
         outcome = f"Wrote {', '.join(change.path for change in migration.changes)}."
-    lines.append(
-        f"{counts[Action.BUNDLE]} bundle, {counts[Action.DIRECT]} direct, "
-        f"{counts[Action.LEAVE]} left alone. {outcome}"
+    rare = (action for action in (Action.DEFER, Action.MEMOIZE, Action.SPIN) if counts[action])
+    marked = (
+        f"{counts[action]} {action.value}" for action in (Action.BUNDLE, Action.DIRECT, *rare)
     )
+    lines.append(f"{', '.join(marked)}, {counts[Action.LEAVE]} left alone. {outcome}")
     print("\n".join(lines), file=sys.stderr)
 
 

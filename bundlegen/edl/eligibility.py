@@ -7,11 +7,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from bundlegen.diagnostics import has_errors
 from bundlegen.edl.signs import reads_error_of_earlier_calls, sign_of_blocking, sign_of_tie
+from bundlegen.model import caches, deferral
 from bundlegen.model.configuration import Configuration
-from bundlegen.model.interface import Function, Side
+from bundlegen.model.definitions import Definitions
+from bundlegen.model.interface import Function, Memoize, Side
 from bundlegen.model.reserved import extra_names, stub_names
-from bundlegen.model.sdk_files import is_sdk_function
+from bundlegen.model.sdk_files import runs_threads
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,8 @@ def why_unmarkable(
     """`taken` has the names that its further stubs must not collide with."""
     if function.body:
         return "it is a bundle, which takes no marks"
-    if is_sdk_function(function):
-        return "it belongs to Intel's SDK"
+    if runs_threads(function.name):
+        return "Intel's SDK runs its own threads with it"
     if function.side is Side.TRUSTED and not function.public:
         return "it is private"
     facts = facts or Facts()
@@ -61,6 +64,27 @@ def why_unmarkable(
     return f"`{clashes[0]}` is a name in the generated stub of a marked call" if clashes else None
 
 
+def why_not_deferred(function: Function, taken: Collection[str] = ()) -> str | None:
+    """What its declaration shows. Only the user knows whether its effect can wait."""
+    for reason, _ in deferral.obstacles(function):
+        return reason
+    return why_unmarkable(function, taken=taken)
+
+
+def why_not_memoized(
+    ocall: Function, definitions: Definitions, taken: Collection[str] = ()
+) -> str | None:
+    """What its declaration shows. Only the user knows whether its answer stays the same."""
+    if ocall.side is Side.TRUSTED:
+        return "it is an ecall, whose writers `bundlegen suggest` has to find"
+    if ocall.invalidates:
+        return "it has `invalidates`, which a hit would skip"
+    for found in caches.check_memoize(ocall, definitions):
+        if has_errors([found]):
+            return found.message.partition(": ")[2]
+    return why_unmarkable(replace(ocall, memoize=Memoize()), taken=taken)
+
+
 def why_direct(function: Function, facts: Facts) -> str | None:
     """The sources decide first, then the configuration and the built enclave, and names last."""
     if function.allow:
@@ -72,6 +96,8 @@ def why_direct(function: Function, facts: Facts) -> str | None:
         return sign
     if function.transition_using_threads:
         return None  # its author lets other threads run it, which outweighs any guess
+    if function.name.startswith("u_sgxprotectedfs_"):
+        return None  # the SDK's protected files keep nothing on the host's thread
     if facts.ties is not None:
         return "its source was not seen"
     if is_ecall and facts.is_traced:

@@ -1,8 +1,10 @@
 """The edits that put marks and new bundles into the EDL files that the user wrote."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bundlegen.diagnostics import Edit, Span
 from bundlegen.edl.printer import mark_attributes, print_bundle
@@ -10,11 +12,14 @@ from bundlegen.edl.statements import INDENT
 from bundlegen.model.imports import functions_of
 from bundlegen.model.interface import Function, Invalidation, Memoize
 from bundlegen.model.load import Loaded
+from bundlegen.model.sdk_files import EVENT_OCALLS, is_sdk_file
 from bundlegen.syntax import tree
 from bundlegen.syntax.lexer import tokenize
 
 _SUFFIXES = {"propagate_errno", "transition_using_threads", ";"}
+_ONLY_COMMENTS = re.compile(r"\s*(/\*((?!\*/).)*\*/\s*)*(//.*(?<!\\))?")
 _INCLUDED = "it comes from `#include` or stands under `#line`"
+_OF_THE_SDK = "it belongs to Intel's SDK"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,7 @@ class Marks:
     direct: bool = False
     memoize: bool = False
     invalidates: tuple[str, ...] = ()  # the functions whose whole caches it drops
+    defer: bool = False
 
 
 class Unmarkable(Exception):
@@ -35,7 +41,10 @@ class EdlEditor:
 
     def __init__(self, loaded: Loaded) -> None:
         self._root = loaded.files[0]
+        self._loaded = loaded
         self._lines = {file.path: file.text.split("\n") for file in loaded.files}
+        self._files = {os.path.realpath(file.path): file for file in loaded.files}
+        self._below: dict[tree.Import, set[Span]] = {}
         self._nodes = {
             (node.name.span, node.name.text): node
             for file in loaded.files
@@ -44,13 +53,111 @@ class EdlEditor:
         }
 
     def mark(self, function: Function, marks: Marks) -> list[Edit]:
-        """Adds what `function` lacks, and drops `transition_using_threads`. Raises Unmarkable."""
+        """Adds what `function` lacks, and drops `transition_using_threads`. Raises Unmarkable.
+
+        The marks go on an import in the root file if the declaration is not the user's to edit.
+        """
         lacking = _lacking(function, marks)
         if not mark_attributes(lacking):
             return []
+        imports = self._imports_of(function)
+        is_marked_there = function.marked and any(item.attributes for item in imports)
+        if imports and (is_marked_there or not self._is_in_project(function.span.file)):
+            return self._mark_on_import(function, lacking, imports)
+        try:
+            return self._mark_declaration(function, lacking)
+        except Unmarkable:
+            if not imports:
+                raise
+            return self._mark_on_import(function, lacking, imports)
+
+    def spin(self, functions: Sequence[Function]) -> list[Edit]:
+        """Puts `spin` on the import of the SDK's sleep and wake ocalls. Raises Unmarkable."""
+        ocalls = [function for function in functions if function.name in EVENT_OCALLS]
+        if any(ocall.spins for ocall in ocalls):
+            return []
+        imports = self._imports_of(ocalls[0]) if ocalls else []
+        if not imports:
+            raise Unmarkable("`spin` needs an import of sgx_tstdc.edl")
+        # The shortest way is the plainest to a reader.
+        item = next((i for i in imports if is_sdk_file(i.path.text)), imports[0])
+        self._check_import_written_out(item)
+        return [_with_attributes(item, "spin")]
+
+    def _is_in_project(self, path: str) -> bool:
+        """Whether it can be written, and lies below the working directory or the root file's."""
+        folders = (os.getcwd(), os.path.dirname(os.path.realpath(self._root.path)))
+        is_below = any(Path(path).resolve().is_relative_to(folder) for folder in folders)
+        is_read_only = os.path.exists(path) and not os.access(path, os.W_OK)
+        return is_below and not is_read_only and not is_sdk_file(path)
+
+    def _imports_of(self, function: Function) -> list[tree.Import]:
+        """Those of the root file through which it may have come."""
+        return [
+            item
+            for item in self._root.items
+            if isinstance(item, tree.Import)
+            and (item.names is None or function.name in (name.text for name in item.names))
+            and function.span in self._declared_below(item)
+        ]
+
+    def _declared_below(self, item: tree.Import) -> set[Span]:
+        """The names of the functions in its file, and in all that this imports."""
+        if item not in self._below:
+            reached = {self._target(item)}
+            files = list(filter(None, reached))
+            for file in files:
+                nested = {self._target(i) for i in file.items if isinstance(i, tree.Import)}
+                files += filter(None, nested - reached)
+                reached |= nested
+            self._below[item] = {node.name.span for f in files for _, node in functions_of(f)}
+        return self._below[item]
+
+    def _target(self, item: tree.Import) -> tree.File | None:
+        path = self._loaded.imports.get(item.path.span)
+        return self._files.get(os.path.realpath(path)) if path else None
+
+    def _mark_on_import(
+        self, function: Function, lacking: Function, imports: list[tree.Import]
+    ) -> list[Edit]:
+        if function.transition_using_threads:
+            raise Unmarkable("a mark on an import cannot replace `transition_using_threads`")
+        # After the last one, a further import brings nothing new, so the ids stay.
+        item = imports[-1]
+        self._check_import_written_out(item)
+        if item.names and len(item.names) == 1:
+            return list(_attribute_edits(item, lacking))
+        path = re.sub(r"\\+", "/", item.path.text)
+        added = f'[{", ".join(mark_attributes(lacking))}] from "{path}" import {function.name};'
+        file, first_line, _, line, column = item.span
+        start, end = self._lines[file][first_line - 1], self._lines[file][line - 1]
+        if _ONLY_COMMENTS.fullmatch(end[column - 1 :]):
+            column, added = len(end) + 1, "\n" + start.removesuffix(start.lstrip()) + added
+        else:
+            added = f" {added}"
+        return [Edit(Span(file, line, column, line, column), added)]
+
+    def _check_import_written_out(self, item: tree.Import) -> None:
+        if is_sdk_file(self._root.path):
+            raise Unmarkable(_OF_THE_SDK)
+        if item.span.file != self._root.path:
+            raise Unmarkable("its import comes from `#include` or stands under `#line`")
+        words = [token.text for token in tokenize(self._text(item.span), item.span.file)[0]]
+        attributes = item.attributes.items if item.attributes else ()
+        if (
+            "#" in words
+            or words[:1] + words[-1:] != ["[" if attributes else "from", ";"]
+            or self._text(item.path.span) != f'"{item.path.text}"'
+            or any(self._text(each.name.span) != each.name.text for each in attributes)
+        ):
+            raise Unmarkable("the preprocessor writes part of its import")
+
+    def _mark_declaration(self, function: Function, lacking: Function) -> list[Edit]:
         node = self._nodes.get((function.span, function.name))
         if node is None:
             raise Unmarkable(_INCLUDED)
+        if is_sdk_file(function.span.file):
+            raise Unmarkable(_OF_THE_SDK)
         self._check_written_out(node)
         edits = list(_attribute_edits(node, lacking))
         if word := node.transition_using_threads:
@@ -116,27 +223,30 @@ def _lacking(function: Function, marks: Marks) -> Function:
         function,
         marked=not function.marked,
         direct=marks.direct and not function.direct,
+        deferred=marks.defer and not function.deferred,
         memoize=Memoize() if marks.memoize and not function.memoize else None,
         invalidates=tuple(Invalidation(target, function.span) for target in targets),
     )
 
 
-def _attribute_edits(node: tree.Function, lacking: Function) -> Iterator[Edit]:
+def _attribute_edits(node: tree.Function | tree.Import, lacking: Function) -> Iterator[Edit]:
     """No attribute may be given twice, so those that are there are extended."""
     items = node.attributes.items if node.attributes else ()
     given = {attribute.name.text: attribute for attribute in items}
-    if lacking.direct and "bundle" in given:
-        yield Edit(given["bundle"].span, "bundle(direct)")
-        lacking = replace(lacking, direct=False)
+    if (lacking.direct or lacking.deferred) and "bundle" in given:
+        yield Edit(given["bundle"].span, "bundle(defer)" if lacking.deferred else "bundle(direct)")
+        lacking = replace(lacking, direct=False, deferred=False)
     if lacking.invalidates and "invalidates" in given and (old := given["invalidates"].arguments):
         yield Edit(old[0].span.start, "".join(f"{item.target}, " for item in lacking.invalidates))
         lacking = replace(lacking, invalidates=())
     if words := ", ".join(mark_attributes(lacking)):
-        yield (
-            Edit(items[0].span.start, f"{words}, ")
-            if items
-            else Edit(node.span.start, f"[{words}] ")
-        )
+        yield _with_attributes(node, words)
+
+
+def _with_attributes(node: tree.Function | tree.Import, words: str) -> Edit:
+    if node.attributes and node.attributes.items:
+        return Edit(node.attributes.items[0].span.start, f"{words}, ")
+    return Edit(node.span.start, f"[{words}] ")
 
 
 def _commented(bundle: Function) -> str:

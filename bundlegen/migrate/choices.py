@@ -7,15 +7,28 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Problem, suggestion
-from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
+from bundlegen.edl.eligibility import (
+    Facts,
+    why_direct,
+    why_not_deferred,
+    why_not_memoized,
+    why_unmarkable,
+)
+from bundlegen.edl.marking import Marks
 from bundlegen.edl.names import names_in
+from bundlegen.model.definitions import Definitions
+from bundlegen.model.import_marks import why_no_spin
 from bundlegen.model.interface import Function, Interface, Side
+from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.suggest.results import Failure, Hint
 
 
 class Action(Enum):
     BUNDLE = "bundle"
     DIRECT = "direct"
+    DEFER = "defer"
+    MEMOIZE = "memoize"
+    SPIN = "spin"
     LEAVE = "leave"
 
 
@@ -43,6 +56,9 @@ class Evidence:
     hints: tuple[Hint, ...] = ()
     skipped: tuple[str, ...] = ()  # notes on what else the analysis left out
     unread: tuple[Failure, ...] = ()  # sources that clang could not read
+    # The names of ocalls that the user vouches for. Nothing else gives these two marks.
+    defer: tuple[str, ...] = ()
+    memoize: tuple[str, ...] = ()
 
 
 def check_patterns(interface: Interface, patterns: tuple[str, ...]) -> None:
@@ -54,8 +70,13 @@ def check_patterns(interface: Interface, patterns: tuple[str, ...]) -> None:
 
 
 def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
-    """A choice for each of the file's own functions, and for imported ones that are wanted."""
+    """A choice for each of the file's own functions, and for imported ones that are wanted.
+
+    Raises Problem if a function cannot take the mark that the user has named it for.
+    """
     taken = names_in(interface)
+    vouched = dict(_vouched(interface, evidence))
+    spinning = dict(_spinning(interface, evidence))
     hinted = {
         call: hint
         for hint in reversed(evidence.hints)
@@ -63,6 +84,9 @@ def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
         for call in hint.calls
     }
     for function in interface.ecalls + interface.ocalls:
+        if choice := vouched.get(function.name) or spinning.get(function.name):
+            yield choice
+            continue
         is_own = function.span.file == interface.path
         wanted, reason = _wish(function, is_own, evidence, hinted.get(function.name))
         if not (wanted or is_own):
@@ -77,6 +101,59 @@ def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
             yield Choice(function, Action.DIRECT, tie)
         else:
             yield Choice(function, Action.BUNDLE, reason)
+
+
+def marks_of(choice: Choice, facts: Facts) -> Marks:
+    """For a choice that is neither SPIN nor LEAVE. A mark of the user's stands."""
+    function, action, _ = choice
+    if action is Action.MEMOIZE:
+        return Marks(direct=not function.marked and bool(why_direct(function, facts)), memoize=True)
+    return Marks(direct=action is Action.DIRECT, defer=action is Action.DEFER)
+
+
+def cannot_take(name: str, action: Action, reason: str) -> Problem:
+    """The error for a function that `--defer` or `--memoize` names."""
+    if action is Action.DEFER:
+        return Problem(Code.CANNOT_DEFER, f"`{name}` cannot be deferred: {reason}", None)
+    return Problem(Code.CANNOT_MEMOIZE, f"`{name}` cannot be memoized: {reason}", None)
+
+
+def _vouched(interface: Interface, evidence: Evidence) -> Iterator[tuple[str, Choice]]:
+    functions = {function.name: function for function in interface.functions}
+    taken, definitions = names_in(interface), Definitions(interface.types)
+    for action, names in ((Action.DEFER, evidence.defer), (Action.MEMOIZE, evidence.memoize)):
+        for name in names:
+            if (function := functions.get(name)) is None:
+                message, advice = (
+                    f"{interface.path} has no function `{name}`",
+                    suggestion(name, functions),
+                )
+                raise Problem(Code.UNKNOWN_FUNCTION, message, None, help=advice)
+            if action is Action.DEFER:
+                has_it, obstacle = function.deferred, why_not_deferred(function, taken)
+            else:
+                has_it = function.memoize is not None
+                obstacle = why_not_memoized(function, definitions, taken)
+            if has_it:
+                yield name, Choice(function, Action.LEAVE, "it is marked already")
+            elif obstacle:
+                raise cannot_take(name, action, obstacle)
+            else:
+                yield name, Choice(function, action, f"`--{action.value}` names it")
+
+
+def _spinning(interface: Interface, evidence: Evidence) -> Iterator[tuple[str, Choice]]:
+    """One mark covers the SDK's four sleep and wake ocalls, so each of them must be wanted."""
+    ocalls = {ocall.name: ocall for ocall in interface.ocalls if ocall.name in EVENT_OCALLS}
+    wishes = [_wish(ocall, False, evidence, None) for ocall in ocalls.values()]
+    if not wishes or not all(wanted for wanted, _ in wishes):
+        return
+    obstacle = why_no_spin(ocalls)
+    for name, ocall in ocalls.items():
+        if ocall.spins or obstacle:
+            yield name, Choice(ocall, Action.LEAVE, obstacle or "it spins already")
+        else:
+            yield name, Choice(ocall, Action.SPIN, wishes[0][1])
 
 
 def _wish(

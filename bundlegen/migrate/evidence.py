@@ -7,7 +7,12 @@ from bundlegen.diagnostics import Code, Problem
 from bundlegen.migrate.choices import Evidence, TraceVerdict
 from bundlegen.model.interface import Interface
 from bundlegen.model.options import Options
+from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.suggest.results import SuggestError
+
+# Locks are worth spinning once their ocalls are this many, and this share of all calls.
+_FEWEST_EVENTS = 100
+_LEAST_EVENT_SHARE = 0.05
 
 
 def with_trace(evidence: Evidence, path: str, interface: Interface) -> Evidence:
@@ -21,6 +26,11 @@ def with_trace(evidence: Evidence, path: str, interface: Interface) -> Evidence:
     traced = {
         name: TraceVerdict(calls.worth_marking, calls.reason) for name, calls in statistics.items()
     }
+    events = sum(calls.count for name, calls in statistics.items() if name in EVENT_OCALLS)
+    total = sum(calls.count for calls in statistics.values())
+    is_worth = events >= max(_FEWEST_EVENTS, _LEAST_EVENT_SHARE * total)
+    reason = f"the SDK's locks made {events:,} of the run's {total:,} calls"
+    traced |= dict.fromkeys(EVENT_OCALLS, TraceVerdict(is_worth, reason))
     return replace(
         evidence, traced=traced, facts=replace(evidence.facts, thread_state=thread_state)
     )

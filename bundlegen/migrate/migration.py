@@ -8,9 +8,9 @@ from bundlegen.diagnostics import Code, Diagnostic, Edit, Problem, Severity
 from bundlegen.diagnostics.source import decode_source
 from bundlegen.edit.changes import Change, apply_edits
 from bundlegen.edit.document import Document
-from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
+from bundlegen.edl.marking import EdlEditor, Unmarkable
 from bundlegen.migrate.bundles import new_bundles
-from bundlegen.migrate.choices import Action, Choice, Evidence, choose
+from bundlegen.migrate.choices import Action, Choice, Evidence, cannot_take, choose, marks_of
 from bundlegen.migrate.mending import backslash_edits
 from bundlegen.model.compilable import check_compilable
 from bundlegen.model.imports import functions_of
@@ -47,6 +47,7 @@ class _Migrator:
         self.choices = {choice.function.name: choice for choice in choose(interface, evidence)}
         self.editor = EdlEditor(loaded)
         self.marks: dict[str, list[Edit]] = {}
+        self.spin: list[Edit] = []
         self.bundles = new_bundles(interface, evidence.hints)
         self.mends = backslash_edits(loaded.files[0])
         self.old_errors = {found.message for found in _errors(loaded)}
@@ -65,20 +66,25 @@ class _Migrator:
         return Migration(list(self.choices.values()), changes, list(self._notes()))
 
     def _place_marks(self) -> None:
-        for name, (function, action, _) in self.choices.items():
-            if action is not Action.LEAVE:
-                try:
-                    marks = Marks(direct=action is Action.DIRECT)
-                    self.marks[name] = self.editor.mark(function, marks)
-                except Unmarkable as why:
-                    self._leave(name, str(why))
+        for name, choice in self.choices.items():
+            try:
+                if choice.action is Action.SPIN:
+                    self.spin = self.editor.spin(self.interface.ocalls)
+                elif choice.action is not Action.LEAVE:
+                    marks = marks_of(choice, self.evidence.facts)
+                    self.marks[name] = self.editor.mark(choice.function, marks)
+            except Unmarkable as why:
+                self._leave(name, str(why))
 
     def _leave(self, name: str, reason: str) -> None:
+        if (action := self.choices[name].action) in (Action.DEFER, Action.MEMOIZE):
+            raise cannot_take(name, action, reason)
         self.marks.pop(name, None)
         self.choices[name] = self.choices[name]._replace(action=Action.LEAVE, reason=reason)
 
     def _changes(self) -> list[Change]:
-        edits = [*self.mends, *(edit for edits in self.marks.values() for edit in edits)]
+        marks = (edit for edits in self.marks.values() for edit in edits)
+        edits = [*self.mends, *self.spin, *marks]
         if self.bundles:
             try:
                 edits.append(self.editor.add_bundles(list(self.bundles.values())))
@@ -120,6 +126,9 @@ class _Migrator:
 
         if not after or outline(after, set()) != outline(self.interface, set(self.marks)):
             raise _refusal("ids or prototypes would change")
+        deferred = {ocall.name for ocall in after.ocalls if ocall.deferred}
+        for name in set(self.evidence.defer) - deferred:
+            raise cannot_take(name, Action.DEFER, "a mark on an import overrides its own")
 
     def _notes(self) -> Iterator[str]:
         for edit in self.mends:
@@ -134,6 +143,10 @@ class _Migrator:
             yield f"{hint.span.file}:{hint.span.line}: {hint.kind}: {hint.message}"
         for name in self.bundles:
             yield f"the bundle `{name}` is added; no source calls it yet"
+        for name in (name for name in self.evidence.memoize if name in self.marks):
+            yield f"each ocall that changes the answer of `{name}` needs `invalidates({name})`"
+        if any(name in self.marks for name in (*self.evidence.defer, *self.evidence.memoize)):
+            yield "`bundlegen verify` shows whether a deferred or memoized ocall changes a run"
         yield from self._notes_on_configuration()
         if any(self.choices[name].function.transition_using_threads for name in self.marks):
             yield "marked calls need no switchless set-up; `sgx_tswitchless.edl` stays, for the ids"

@@ -83,7 +83,8 @@ def test_bundles_go_at_the_end_in_the_files_indentation(loaded, end, added):
         ("void o(void) transition_using_threads", "it waits", "being switchless", "it waits"),
         ("void o(int eid)", None, "`eid`", None),
         ("void taken(void)", None, "`taken_batch`", None),
-        ("void sgx_oc_cpuidex(void)", None, "SDK", None),
+        ("void pthread_create_ocall(void)", None, "SDK", "pthread"),
+        ("void u_sgxprotectedfs_remove(void)", "unseen", None, None),
     ],
 )
 def test_the_policy(loaded, ocall, tie, unmarkable, direct):

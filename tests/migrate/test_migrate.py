@@ -156,8 +156,8 @@ def test_only_and_exclude(migrate, with_imports):
 def test_the_sdks_files_are_never_touched(migrate, with_imports):
     assert migrate("./sgx_tstdc.edl", "--search-path=.")["files"] == []
     result = migrate("a.edl", "--only=intels", "--search-path=.")
-    assert result["reasons"]["intels"] == "it belongs to Intel's SDK"
-    assert not marked(result)
+    assert marked(result) == {"intels"}
+    assert result["files"] == ["./a.edl"]
 
 
 @pytest.mark.parametrize(
