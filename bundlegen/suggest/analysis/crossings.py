@@ -19,6 +19,7 @@ class Reach:
     direct_writes: set[Region]
     everything: str | None  # why it may also reach whatever is not private to the calling function
     crash: str | None  # how it may end the enclave
+    defers: str | None  # a deferred ocall that it may make
 
 
 class Crossings:
@@ -32,7 +33,7 @@ class Crossings:
         writes: set[Region] = set()
         direct_reads: set[Region] = set()
         direct_writes: set[Region] = set()
-        everything = crash = None
+        everything = crash = defers = None
         for function in self._run_by(name):
             effects = self._project.effects_of(function)
             # What waits for another thread lets that thread's accesses in.
@@ -43,13 +44,18 @@ class Crossings:
             else:
                 direct_reads |= _shared(effects.reads, callee_side)
                 direct_writes |= _shared(effects.writes, callee_side)
+            if function.deferred:
+                defers = function.name
             if function.side is callee_side is Side.TRUSTED:
                 crash = crash or effects.why(Trait.ABORTS)
-        return Reach(reads, writes, direct_reads, direct_writes, everything, crash)
+        return Reach(reads, writes, direct_reads, direct_writes, everything, crash, defers)
 
     def _run_by(self, name: str) -> Iterator[Function]:
         """It, the ocalls that it makes, the ecalls nested in those, and so on."""
         names = [name]
+        if self._project.functions[name].side is Side.UNTRUSTED:
+            # The host first runs whatever the thread has deferred.
+            names += (f.name for f in self._project.interface.ocalls if f.deferred)
         for each in names:
             for function in self._project.plain_functions(each):
                 yield function

@@ -40,6 +40,9 @@ def plain_functions(group: Group, edl: EdlChanges) -> Objections:
         if function.body:
             message = f"`{function.name}` is a bundle, which may fail after it has had effects"
             yield Objection(call.at, message, drops_hint=is_generated(function))
+        if function.deferred or (function.memoize and group.is_of_ocalls):
+            message = f"`{function.name}` is deferred or cached, which a bundle or batch would undo"
+            yield Objection(call.at, message, drops_hint=True)
         if why := edl.why_unmarkable(function):
             yield Objection(call.at, f"`{function.name}` cannot be marked: {why}")
         for parameter in function.parameters:
@@ -137,6 +140,7 @@ class MovedAccess(NamedTuple):
 
 def interference(group: Group, accesses: Iterable[MovedAccess]) -> Objections:
     """Objects to each access that one of the calls could notice, or that could notice a call."""
+    yield from _late_deferred_ocalls(group)
     for location, is_write, is_enclave_id, at in accesses:
         if location.is_private or location.is_constant:
             continue
@@ -156,6 +160,18 @@ def interference(group: Group, accesses: Iterable[MovedAccess]) -> Objections:
                 yield Objection(at, f"`{function.name}` may hold a pointer to {what}")
             if reach.everything:
                 yield Objection(at, f"`{function.name}` may reach {what}, since {reach.everything}")
+
+
+def _late_deferred_ocalls(group: Group) -> Objections:
+    """Ecalls that cross together no longer run what they have deferred before the next starts."""
+    if group.is_of_ocalls:
+        return
+    reaches = [group.function.crossings.reach(call.function.name) for call in group.calls]
+    if any(reach.direct_reads or reach.direct_writes or reach.everything for reach in reaches):
+        for call, reach in zip(group.calls, reaches, strict=True):
+            if reach.defers:
+                message = f"`{reach.defers}` is deferred, and would run after a later call"
+                yield Objection(call.at, f"{message} that may use the host's memory")
 
 
 def sites_of(group: Group) -> tuple[Site, ...]:
