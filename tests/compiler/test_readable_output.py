@@ -94,12 +94,23 @@ def test_the_banner_says_whether_there_is_an_interpreter(
     assert f"holds {'the' if has_interpreter else 'no'} graph interpreter" in text
 
 
-@pytest.mark.parametrize("edl", [LONG, MARKED, PLAIN], ids=["everything", "marked", "plain"])
+NO_WORKER = """enclave {
+    [spin] from "sgx_tstdc.edl" import *;
+    trusted { public void run(void); };
+    untrusted { [bundle(defer)] void note(int x); [memoize] int size(void); };
+};"""
+
+
+@pytest.mark.parametrize(
+    "edl", [LONG, MARKED, PLAIN, NO_WORKER], ids=["everything", "marked", "plain", "no worker"]
+)
 def test_the_guide_names_only_what_the_file_holds(cli, tmp_path, edl):
-    cli("e.edl", *BUILTIN, files={"e.edl": edl})
+    cli("e.edl", f"--search-path={SIM}", *BUILTIN, files={"e.edl": edl})
     guide, _, code = generated(tmp_path)["e_t.c"].partition("How to read")[2].partition("*/")
     names = re.findall(r"\b\w+_\w+(?!\])\b|\w+/[\w./]*\w", guide)
     assert "bundlegen_buffer_validate" in names
+    own = {"bundlegen_defer_append", "enclave/ocall_cache.c", "bundlegen_spin_longest"}
+    assert own.issubset(names) == (edl is NO_WORKER)
     assert [name for name in names if name.removesuffix("NAME") not in code] == (
-        [] if edl is LONG else ["bundlegen_buffers_of_NAME"]  # these have no buffer
+        [] if edl in (LONG, NO_WORKER) else ["bundlegen_buffers_of_NAME"]  # these have no buffer
     )
