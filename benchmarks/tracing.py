@@ -24,7 +24,7 @@ WITH RECURSIVE counter(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counter LIMIT
 INSERT INTO calls SELECT
     n + 1, n / 2 % 20 + n % 2 * 20, n * 4 / :events, iif(n % 2, n, NULL),
     n / 2 * 12000 + n % 2 * 2000,
-    n / 2 * 12000 + iif(n % 2, 2100, 6000) + n * 2654435761 % 3001, 0, 1, 0
+    n / 2 * 12000 + iif(n % 2, 2100, 6000) + n * 2654435761 % 3001, 0, 1, 0, NULL, NULL, NULL
 FROM counter
 """
 

@@ -16,7 +16,7 @@ from bundlegen.edl.names import names_in
 from bundlegen.edl.printer import conventions, print_parameter
 from bundlegen.model.functions import resolve_function
 from bundlegen.model.imports import functions_of
-from bundlegen.model.interface import Function, Interface, Side
+from bundlegen.model.interface import Enumeration, Function, Interface, Record, Side
 from bundlegen.model.marks import CONVENTIONS
 from bundlegen.profile.schema import ECALL, OCALL
 from bundlegen.syntax.parser import parse
@@ -33,6 +33,7 @@ class Declarations:
     name: str
     functions: tuple[Function, ...]
     taken: frozenset[str]  # the names at file scope, as far as they are known
+    types: tuple[Record | Enumeration, ...] = ()  # a trace does not keep these
 
     def to_json(self) -> str:
         return json.dumps(list(map(_stored, self.functions)))
@@ -45,7 +46,9 @@ class Declarations:
 
 
 def declarations_of(interface: Interface) -> Declarations:
-    return Declarations(interface.name, interface.functions, frozenset(names_in(interface)))
+    return Declarations(
+        interface.name, interface.functions, frozenset(names_in(interface)), interface.types
+    )
 
 
 def side_of(function: Function) -> str:

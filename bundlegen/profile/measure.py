@@ -12,6 +12,7 @@ from bundlegen.profile import TraceError, distribution, equations
 from bundlegen.profile.catalogue import Callee, read_catalogue
 from bundlegen.profile.declarations import Declarations
 from bundlegen.profile.distribution import Histogram, Timing
+from bundlegen.profile.evidence import Evidence, gather_evidence
 from bundlegen.profile.reader import open_trace
 from bundlegen.profile.scan import Tally, scan
 from bundlegen.profile.schema import ECALL, OCALL, Route
@@ -54,6 +55,7 @@ class Measured:
     in_bursts: int  # calls in a millisecond that is busy enough for a worker
     sleeps: bool
     wakes: bool
+    evidence: Evidence
 
     @property
     def callee(self) -> Callee:
@@ -110,12 +112,21 @@ def measure(
             )
         )
         wake_ups = _wake_ups(database)
+        evidence = gather_evidence(database, catalogue.callees)
     for tally in tallies:
         _find_intels_ocalls(tally)
     subtracted = min([settings.transition_ns, *_fastest_transitions(tallies)])
     in_bursts = _count_in_bursts(tallies, settings)
     functions = [
-        _measure(t, settings, subtracted, in_bursts[t], t.callee in sleepers, t.callee in wakers)
+        _measure(
+            t,
+            settings,
+            subtracted,
+            in_bursts[t],
+            t.callee in sleepers,
+            t.callee in wakers,
+            evidence[t.callee],
+        )
         for t in tallies
     ]
     functions.sort(key=lambda item: (-item.timing.total_ns if item.timing else 0, item.name))
@@ -195,6 +206,7 @@ def _measure(
     in_bursts: int,
     sleeps: bool,
     wakes: bool,
+    evidence: Evidence,
 ) -> Measured:
     routes: dict[Route, int] = {}
     shorter = [0] * len(equations.SHORT_LIMITS_NS)
@@ -208,7 +220,7 @@ def _measure(
         overheads += overhead * len(durations)
         for index, limit in enumerate(equations.SHORT_LIMITS_NS):
             shorter[index] += sum(map((limit + overhead).__gt__, durations))
-        if route is not Route.CACHE_HIT:
+        if route not in (Route.CACHE_HIT, Route.DEFERRED):
             cost = settings.transition_ns if route.is_transition else HAND_OVER_NS
             crossing += cost * len(durations)
     finished = tally.finished
@@ -225,4 +237,5 @@ def _measure(
         in_bursts=in_bursts,
         sleeps=sleeps,
         wakes=wakes,
+        evidence=evidence,
     )

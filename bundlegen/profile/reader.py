@@ -16,12 +16,17 @@ _SYMPTOMS = (sqlite3.Error, LookupError, TypeError, ValueError, OverflowError)
 
 @contextmanager
 def open_trace(path: str) -> Iterator[sqlite3.Connection]:
-    _check_header(path)
+    version = _check_header(path)
     try:
         address = f"{Path(path).resolve().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, uri=True)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
-            tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+            if version == 1:
+                database.executescript(schema.VERSION_1_AS_CURRENT)
+            tables = database.execute(
+                """SELECT name FROM sqlite_master WHERE type = 'table'
+                UNION SELECT name FROM sqlite_temp_master WHERE type = 'table'"""
+            )
             if absent := set(schema.TABLES) - {name for (name,) in tables}:
                 raise ValueError(f"it has no table {min(absent)}")
             yield database
@@ -31,7 +36,8 @@ def open_trace(path: str) -> Iterator[sqlite3.Connection]:
         raise TraceError(f"{path} is damaged: {detail}") from failure
 
 
-def _check_header(path: str) -> None:
+def _check_header(path: str) -> int:
+    """Gives the version."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise TraceError(f"{path} is not a bundlegen trace: it is not a regular file")
@@ -47,3 +53,4 @@ def _check_header(path: str) -> None:
             f"{path} is a trace of version {version}, and this bundlegen reads version "
             f"{schema.VERSION}; upgrade bundlegen"
         )
+    return version

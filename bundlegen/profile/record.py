@@ -15,6 +15,8 @@ from typing import NamedTuple
 from bundlegen.profile import TraceError, schema, spool
 from bundlegen.profile.catalogue import apply_interfaces
 from bundlegen.profile.declarations import Declarations
+from bundlegen.profile.layouts import drop_wrong_digests, layouts_of
+from bundlegen.profile.stacks import store_stacks
 from bundlegen.profile.supervisor import Supervisor
 from bundlegen.profile.tracer import tracer_library
 
@@ -74,7 +76,8 @@ def _fill(
     max_events: int,
 ) -> Recording:
     uses_tsc = _kernel_trusts_tsc()
-    spool.prepare(folder, uses_tsc, max_events)
+    layouts = [layout for interface in interfaces for layout in layouts_of(interface)]
+    spool.prepare(folder, uses_tsc, max_events, layouts)
     ticks = ctypes.CDLL(str(library)).bundlegen_trace_clock
     ticks.restype = ctypes.c_uint64
     started = datetime.now(timezone.utc).isoformat(timespec="seconds")
@@ -91,7 +94,12 @@ def _fill(
     lost, is_outlived = spool.close(folder)
 
     rate = (last_ns - first_ns) / (last_tick - first_tick) if uses_tsc else 1.0
-    spool.store(folder, database, spool.Clock(first_tick, rate))
+    notes = spool.read_notes(folder)
+    spool.store_notes(database, notes)
+    misfits = apply_interfaces(database, interfaces)
+    stacks = store_stacks(database, notes)
+    spool.store_events(folder, database, spool.Clock(first_tick, rate), stacks)
+    drop_wrong_digests(database, {key: layouts[note[0]] for key, note in notes["layout"].items()})
     database.execute(
         "INSERT INTO run VALUES (?, ?, ?, ?, ?)",
         (spool.as_unicode(shlex.join(program.command)), started, last_ns - first_ns, status, lost),
@@ -100,7 +108,7 @@ def _fill(
         remark = "a child process outlived the program; its later calls are missing"
         database.execute("INSERT INTO remarks VALUES (?)", (remark,))
     warnings = [text for (text,) in database.execute("SELECT text FROM remarks")]
-    warnings += apply_interfaces(database, interfaces)
+    warnings += misfits
     (calls,) = database.execute("SELECT count(*) FROM calls").fetchone()
     if lost:
         warnings.append(f"{lost:,} events were lost; the limit is --max-events {max_events}")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
+from math import inf
 from operator import index
 from typing import Any
 
@@ -16,6 +17,7 @@ from bundlegen.profile.progress import progress
 from bundlegen.profile.schema import OCALL, Route
 
 _CHUNK = 20_000
+_DEFERRED = int(Route.DEFERRED)
 
 
 def _bands() -> list[int]:
@@ -100,6 +102,9 @@ def _count(
             raise ValueError(f"call {call} has impossible times or an unknown path")
 
         stack = stacks[thread]
+        if route == _DEFERRED:
+            _count_deferred(stack, parent_id, [call, tally, start, end, None, None])
+            continue
         while stack[-1][0] != parent_id:
             stack.pop()
         parent = stack[-1]
@@ -113,3 +118,15 @@ def _count(
             tally.predecessors[previous[1]][bisect_right(GAP_LIMITS_NS, start - previous[3])] += 1
         frame = parent[side] = [call, tally, start, end, None, None]
         stack.append(frame)
+
+
+def _count_deferred(stack: list[_Frame], parent_id: int | None, frame: _Frame) -> None:
+    """It runs later than it was made, perhaps within a sibling, so its distances mean nothing."""
+    _, tally, start, *_ = frame
+    while stack[-1][0] not in (parent_id, None) and (stack[-1][3] or inf) <= start:
+        stack.pop()
+    if parent_id is not None:
+        parent = {item[0]: item for item in stack}[parent_id]
+        for bands in tally.parents[parent[1]]:
+            bands[len(NEAR_LIMITS_NS)] += 1
+    stack.append(frame)

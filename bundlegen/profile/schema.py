@@ -5,7 +5,7 @@ import sqlite3
 from enum import IntEnum
 
 APPLICATION_ID = 0x42475452  # "BGTR"
-VERSION = 1
+VERSION = 2
 ECALL, OCALL = "ecall", "ocall"
 
 
@@ -18,6 +18,7 @@ class Route(IntEnum):
     FALLBACK = 3
     DIRECT = 4
     CACHE_HIT = 5
+    DEFERRED = 6
 
     @property
     def is_transition(self) -> bool:
@@ -37,11 +38,22 @@ TABLES = {
     "calls": """(id INTEGER PRIMARY KEY, function INTEGER NOT NULL REFERENCES functions,
         thread INTEGER NOT NULL REFERENCES threads, parent INTEGER REFERENCES calls,
         start_ns INTEGER NOT NULL, end_ns INTEGER, path INTEGER NOT NULL,
-        count INTEGER NOT NULL, status INTEGER NOT NULL)""",
+        count INTEGER NOT NULL, status INTEGER NOT NULL,
+        stack INTEGER, arguments INTEGER, results INTEGER)""",
+    "frames": """(stack INTEGER NOT NULL, depth INTEGER NOT NULL, function TEXT, file TEXT,
+        line INTEGER, PRIMARY KEY (stack, depth)) WITHOUT ROWID""",
     "sleeps": "(call INTEGER PRIMARY KEY REFERENCES calls, token INTEGER NOT NULL)",
     "wakes": """(call INTEGER NOT NULL REFERENCES calls, token INTEGER NOT NULL,
         woken INTEGER REFERENCES sleeps, PRIMARY KEY (call, token)) WITHOUT ROWID""",
 }
+
+# Temporary objects hide a file's own, so these show version 1 as version 2 without changing it.
+VERSION_1_AS_CURRENT = f"""
+CREATE TEMP VIEW calls AS
+    SELECT id, function, thread, parent, start_ns, end_ns, path, count, status,
+        NULL AS stack, NULL AS arguments, NULL AS results FROM main.calls;
+CREATE TEMP TABLE frames {TABLES["frames"]};
+"""
 
 
 def create(path: str) -> sqlite3.Connection:

@@ -5,19 +5,22 @@ The layouts are those of runtime/trace/spool.h.
 
 import fcntl
 import os
+import secrets
 import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from bundlegen.profile.layouts import Layout
 from bundlegen.profile.progress import progress
 from bundlegen.profile.schema import ECALL, OCALL
 from bundlegen.profile.symbols import ecall_names, ocall_names
 
-_CONTROL = struct.Struct("<6Q")  # uses_tsc, is_closed, limit, granted, lost, last_number
+# uses_tsc, is_closed, limit, granted, lost, last_number, layout_count, digest_key
+_CONTROL = struct.Struct("<7Q16s")
 _HEADER = struct.Struct("<QQIIQ")
-_EVENT = struct.Struct("<IIqqqIIII")
+_EVENT = struct.Struct("<IIqqqIIIIqqI4x")
 _OPEN = _HEADER.size
 _RECENT = _OPEN + 128 * _EVENT.size
 _FLUSHED = _RECENT + 4096 * _EVENT.size
@@ -25,20 +28,28 @@ _SLEEP, _WAKE = 16, 17
 _CHUNK = 1 << 16
 _KINDS = [(ECALL, "call"), (OCALL, "call")]  # by id; the runtime names those that follow
 _KINDS += [(ECALL, kind) for kind in ("call", "bundle", "batch", "graph", "async")]
-_KINDS += [(OCALL, "call")]
+_KINDS += [(OCALL, "call")] * 2  # marked, and deferred
+_TOPICS = ["thread", "enclave", "image", "ocalls", "hide", "untraced", "function", "layout"]
+_TOPICS += ["frame", "leaf", "crowded"]
 
-# A wake ends the first sleep on its token that was not over when the wake began.
+# A wake ends the first sleep on its token that was not over when the wake began. There is no join
+# in the update, so that whatever the planner thinks, each wake costs one search of `endings`.
 _MATCH_WAKES = """
-CREATE TEMP TABLE endings AS
-    SELECT pid, token, ifnull(end_ns, 1 << 62) AS end_ns, call
-    FROM sleeps JOIN calls ON calls.id = call JOIN threads ON threads.id = thread;
-CREATE INDEX temp.by_token ON endings (pid, token, end_ns);
+CREATE TEMP TABLE endings (pid INTEGER, token INTEGER, end_ns INTEGER, call INTEGER,
+    PRIMARY KEY (pid, token, end_ns, call)) WITHOUT ROWID;
+INSERT INTO endings SELECT pid, token, ifnull(end_ns, 1 << 62), call
+    FROM sleeps CROSS JOIN calls ON calls.id = call CROSS JOIN threads ON threads.id = thread;
 UPDATE wakes SET woken = (
-    SELECT endings.call FROM calls JOIN threads ON threads.id = calls.thread JOIN endings
-    ON endings.pid = threads.pid AND endings.token = wakes.token
-        AND endings.end_ns >= calls.start_ns
-    WHERE calls.id = wakes.call ORDER BY endings.end_ns LIMIT 1);
+    SELECT endings.call FROM endings
+    WHERE endings.pid = (
+            SELECT pid FROM threads WHERE id = (SELECT thread FROM calls WHERE id = wakes.call))
+        AND endings.token = wakes.token
+        AND endings.end_ns >= (SELECT start_ns FROM calls WHERE id = wakes.call)
+    ORDER BY endings.end_ns LIMIT 1);
 """
+
+# By topic and number: two more numbers, and a text.
+Notes = dict[str, dict[int, tuple[int, int, str]]]
 
 
 class Clock(NamedTuple):
@@ -65,8 +76,10 @@ class _Buffer(NamedTuple):
                 yield os.pread(file.fileno(), count * _EVENT.size, offset)
 
 
-def prepare(folder: Path, uses_tsc: bool, max_events: int) -> None:
-    (folder / "control").write_bytes(_CONTROL.pack(uses_tsc, 0, max_events, 0, 0, 0))
+def prepare(folder: Path, uses_tsc: bool, max_events: int, layouts: Sequence[Layout]) -> None:
+    control = _CONTROL.pack(uses_tsc, 0, max_events, 0, 0, 0, len(layouts), secrets.token_bytes(16))
+    (folder / "control").write_bytes(control)
+    (folder / "layouts").write_bytes(b"".join(layout.record for layout in layouts))
     (folder / "notes").touch()
 
 
@@ -82,7 +95,12 @@ def close(folder: Path) -> tuple[int, bool]:
         return lost, False
 
 
-def store(folder: Path, database: sqlite3.Connection, clock: Clock) -> None:
+def store_events(
+    folder: Path, database: sqlite3.Connection, clock: Clock, stacks: Mapping[int, int]
+) -> None:
+    """`stacks` has the trace's id for each of the tracer's stacks."""
+    database.execute("CREATE TEMP TABLE leaves (number INTEGER PRIMARY KEY, stack INTEGER)")
+    database.executemany("INSERT INTO leaves VALUES (?, ?)", stacks.items())
     buffers = []
     for path in sorted(folder.glob("*.events"), key=lambda path: int(path.stem)):
         if path.stat().st_size >= _FLUSHED:  # else the thread could not make it
@@ -98,7 +116,10 @@ def store(folder: Path, database: sqlite3.Connection, clock: Clock) -> None:
                 advance(len(chunk) // _EVENT.size)
             base += buffer.last_id
             buffer.path.unlink()
-    _store_notes(database, (folder / "notes").read_bytes())
+    match_wakes(database)
+
+
+def match_wakes(database: sqlite3.Connection) -> None:
     database.executescript(_MATCH_WAKES)
 
 
@@ -113,7 +134,8 @@ def _store_calls(
     database.executemany(
         f"""INSERT OR IGNORE INTO calls VALUES (?1 + {base}, iif(?1 <= {last_id}, nullif(?6, 0),
         NULL), ?7, nullif(?2, 0) + {base}, {time("?3")}, {time("max(nullif(?4, 0), ?3)")},
-        ?9, ?5, ?8)""",
+        ?9, ?5, ?8, (SELECT stack FROM leaves WHERE number = ?12),
+        iif(?11, ?10, NULL), nullif(?11, 0))""",
         _EVENT.iter_unpack(chunk),
     )
 
@@ -124,15 +146,15 @@ def _store_synchronisation(database: sqlite3.Connection, chunk: bytes, base: int
         database.executemany(f"INSERT OR IGNORE INTO {table} (call, token) VALUES (?, ?)", rows)
 
 
-def _store_notes(database: sqlite3.Connection, content: bytes) -> None:
-    notes: dict[str, dict[int, tuple[int, int, str]]] = {
-        topic: {}
-        for topic in ("thread", "enclave", "image", "ocalls", "hide", "untraced", "function")
-    }
-    for record in content.split(b"\0")[:-1]:
+def read_notes(folder: Path) -> Notes:
+    notes: Notes = {topic: {} for topic in _TOPICS}
+    for record in (folder / "notes").read_bytes().split(b"\0")[:-1]:
         topic, number, first, second, text = os.fsdecode(record).split(" ", 4)
         notes[topic][int(number)] = int(first), int(second), text
+    return notes
 
+
+def store_notes(database: sqlite3.Connection, notes: Notes) -> None:
     threads = ((thread, pid, tid) for thread, (pid, tid, _) in notes["thread"].items())
     database.executemany("INSERT INTO threads VALUES (?, ?, ?)", threads)
 

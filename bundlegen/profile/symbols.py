@@ -64,6 +64,15 @@ def open_file(path: str) -> BinaryIO:
     return open(path, "rb")
 
 
+def has_symbols(path: str) -> bool:
+    """Whether it still names the functions that it does not export."""
+    try:
+        with open_file(path) as file:
+            return ELFFile(file).get_section_by_name(".symtab") is not None
+    except UNREADABLE:
+        return False
+
+
 @functools.cache
 def ecall_names(enclave_file: str) -> dict[int, str]:
     """By id; empty if the file is stripped or gone."""

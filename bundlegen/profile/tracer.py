@@ -11,12 +11,13 @@ from bundlegen.profile import TraceError
 from bundlegen.resources import RUNTIME, cache_directory
 
 _FLAGS = ("-std=gnu11", "-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-plt")
+_BORROWED = ("abi/trace_hooks.h", "enclave/siphash.c", "enclave/siphash.h")
 
 
 def tracer_library(scratch: Path) -> Path:
     """`scratch` takes the library where there is no cache."""
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    sources = [*sorted(RUNTIME.glob("trace/*.[ch]")), RUNTIME / "abi/trace_hooks.h"]
+    sources = [*sorted(RUNTIME.glob("trace/*.[ch]")), *(RUNTIME / name for name in _BORROWED)]
     digest = hashlib.sha256(repr((compiler, _FLAGS, platform.libc_ver())).encode())
     for source in sources:
         digest.update(source.read_bytes())
@@ -24,7 +25,8 @@ def tracer_library(scratch: Path) -> Path:
     if library.exists():
         return library
     draft = library.with_suffix(f".{os.getpid()}.tmp")
-    command = [*compiler, *_FLAGS, f"-I{RUNTIME}", f"-I{RUNTIME}/sim/include", f"-o{draft}"]
+    command = [*compiler, *_FLAGS, f"-o{draft}"]
+    command += [f"-I{RUNTIME / folder}" for folder in (".", "include", "sim/include")]
     command += [str(source) for source in sources if source.suffix == ".c"]
     try:
         built = subprocess.run(

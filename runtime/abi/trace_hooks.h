@@ -7,8 +7,9 @@
 #include "sgx_edger8r.h"
 
 /*
- * Where this variable is set, the runtime calls sgx_ecall(0, BUNDLEGEN_TRACE_PROBE, NULL, &hooks)
- * once. A preloaded tracer fills the hooks in; the SDK alone refuses a negative index.
+ * Where this variable is set, the runtime calls sgx_ecall(sizeof hooks, BUNDLEGEN_TRACE_PROBE,
+ * NULL, &hooks) once. A preloaded tracer fills the hooks in; the SDK alone refuses a negative
+ * index. The first release passes a size of 0, and has the first three hooks.
  */
 #define BUNDLEGEN_TRACE_VARIABLE "BUNDLEGEN_TRACE"
 #define BUNDLEGEN_TRACE_PROBE (-0x6267)
@@ -40,6 +41,8 @@ typedef struct {
     /* Each begin has one end on the same thread; they nest. `name` is a string literal. */
     void (*begin)(sgx_enclave_id_t eid, bundlegen_trace_kind kind, const char *name);
     void (*end)(bundlegen_trace_path path, uint64_t calls, sgx_status_t status);
+    /* Just before the begin of a single call: its frame, which holds its result by the end. */
+    void (*show_frame)(const void *frame);
 } bundlegen_trace_hooks;
 
 #endif

@@ -90,6 +90,8 @@ static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
                                           frame);
     }
     BUNDLEGEN_INCREMENT(use->hits);
+    if (tracer->show_frame)
+        tracer->show_frame(frame);
     if (tracer->begin) {
         tracer->begin(caller->eid, BUNDLEGEN_TRACE_CALL, function->name);
         tracer->end(BUNDLEGEN_TRACE_CACHE_HIT, 1, SGX_SUCCESS);

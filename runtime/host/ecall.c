@@ -46,6 +46,8 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_frame(bundlegen_caller *cal
     }
     if (BUNDLEGEN_LIKELY(!bundlegen_process.tracer.begin))
         return bundlegen_request_send(caller, &request);
+    if (bundlegen_process.tracer.show_frame)
+        bundlegen_process.tracer.show_frame(frame);
     return bundlegen_request_send_traced(caller, &request,
                                          is_bundle ? BUNDLEGEN_TRACE_BUNDLE : BUNDLEGEN_TRACE_CALL,
                                          function->name);

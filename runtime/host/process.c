@@ -11,9 +11,9 @@ BUNDLEGEN_PUBLIC bundlegen_process_state bundlegen_process;
 
 BUNDLEGEN_INTERNAL bundlegen_trace_hooks bundlegen_process_find_tracer(void)
 {
-    bundlegen_trace_hooks tracer = {NULL, NULL, NULL};
+    bundlegen_trace_hooks tracer = {NULL, NULL, NULL, NULL};
     if (getenv(BUNDLEGEN_TRACE_VARIABLE))
-        sgx_ecall(0, BUNDLEGEN_TRACE_PROBE, NULL, &tracer);
+        sgx_ecall(sizeof tracer, BUNDLEGEN_TRACE_PROBE, NULL, &tracer);
     return tracer;
 }
 

@@ -94,6 +94,10 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_server_trace(bundlegen_server *server, s
 {
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
     bundlegen_verify_note(&server->caller->session->ocalls, call->function, BUNDLEGEN_FACT_REACHED);
+    if (tracer->show_frame && !call->is_batch)
+        tracer->show_frame(call->function->frame_size > BUNDLEGEN_PAYLOAD_BYTES
+                               ? call->payload->indirect
+                               : call->payload);
     if (tracer->begin)
         tracer->begin(server->caller->eid, BUNDLEGEN_TRACE_OCALL, call->function->name);
     sgx_status_t status = bundlegen_server_place(server, channel, call);

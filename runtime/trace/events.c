@@ -8,11 +8,25 @@
 #include <unistd.h>
 
 #include "abi/trace_hooks.h"
+#include "digests.h"
+#include "stacks.h"
 
 enum { GRANT = 64 }; /* events that a thread takes from the limit at once */
+enum {
+    MARKED_OCALL = TRACE_NAMED + BUNDLEGEN_TRACE_OCALL,
+    DEFERRED_OCALL = TRACE_NAMED + BUNDLEGEN_TRACE_DEFERRED_OCALL
+};
 
 /* A marked ocall that takes a transition begins twice: by its id, then by its name. */
 typedef enum { PLAIN, MAY_BE_MARKED, IN_ENVELOPE, LEAVING_ENVELOPE } frame_state;
+
+typedef struct {
+    trace_entry *enclave;
+    uint32_t kind;
+    frame_state state;
+    const trace_layout *layout; /* or NULL */
+    const void *frame;
+} open_call;
 
 typedef struct recorder {
     trace_buffer *buffer;
@@ -22,10 +36,14 @@ typedef struct recorder {
     bool is_busy;      /* against calls from a signal handler */
     bool is_broken;
     struct recorder *next_free;
+    open_call frames[TRACE_DEPTH];
+    /* At each depth, the ecall that has returned there, until the next call begins. */
     struct {
-        trace_entry *enclave;
-        frame_state state;
-    } frames[TRACE_DEPTH];
+        const trace_entry *enclave;
+        uint32_t id;
+    } just_ended[TRACE_DEPTH + 1];
+    const void *shown_frame;
+    trace_digester digester;
 } recorder;
 
 /* No thread-local: in the SDK's simulation, an enclave's own would overwrite it. */
@@ -47,6 +65,7 @@ static void on_thread_end(void *argument)
         if (buffer->open[buffer->depth - 1].function)
             append(buffer, &buffer->open[buffer->depth - 1]);
     self->too_deep = 0;
+    self->just_ended[0].enclave = NULL;
     trace_lock();
     self->next_free = free_recorders;
     free_recorders = self;
@@ -68,6 +87,7 @@ static void start(void)
         trace_spool_open(folder);
     if (trace_shared) {
         uses_tsc = trace_shared->uses_tsc;
+        trace_digests_open();
         pthread_atfork(trace_lock, trace_unlock, in_child);
     }
     TRACE_STORE(is_started, true);
@@ -118,6 +138,8 @@ __attribute__((cold, noinline)) static recorder *adopt_recorder(void)
         pthread_setspecific(key, self);
     }
     trace_unlock();
+    if (self)
+        trace_digester_start(&self->digester);
     return self;
 }
 
@@ -153,36 +175,101 @@ static inline bool reserve(recorder *self)
     return !self->is_broken;
 }
 
-static inline void push(recorder *self, trace_entry *enclave, uint32_t kind, uintptr_t what,
-                        bool is_hidden)
+static inline bool is_ocall(uint32_t kind)
+{
+    return kind == TRACE_OCALL || kind == MARKED_OCALL || kind == DEFERRED_OCALL;
+}
+
+/* A queue runs just after the ecall that filled it, or within that ecall or one of its ocalls. */
+static uint32_t find_queueing_ecall(const recorder *self, const trace_entry *enclave)
+{
+    uint32_t depth = self->buffer->depth;
+    if (self->just_ended[depth].enclave == enclave)
+        return self->just_ended[depth].id;
+    while (depth--)
+        if (self->frames[depth].enclave == enclave && !is_ocall(self->frames[depth].kind))
+            return self->buffer->open[depth].id;
+    return 0;
+}
+
+/* Gives the call's function, or NULL if the call is not recorded. */
+static inline trace_entry *push(recorder *self, trace_entry *enclave, uint32_t kind, uintptr_t what,
+                                bool is_hidden)
 {
     trace_buffer *buffer = self->buffer;
     uint32_t depth = buffer->depth;
     uint32_t parent = depth ? buffer->open[depth - 1].id : 0;
-    uint32_t function = is_hidden ? 0 : trace_function(enclave, kind, what);
+    if (kind == DEFERRED_OCALL)
+        parent = find_queueing_ecall(self, enclave);
+    else
+        self->just_ended[depth].enclave = NULL;
+    self->just_ended[depth + 1].enclave = NULL;
+    trace_entry *function = is_hidden ? NULL : trace_function(enclave, kind, what);
     if (!is_hidden && !(function && reserve(self))) {
-        function = 0;
+        function = NULL;
         trace_count_lost();
     }
-    self->frames[depth].enclave = enclave;
-    self->frames[depth].state = kind == TRACE_OCALL && !is_hidden ? MAY_BE_MARKED : PLAIN;
+    self->frames[depth] =
+        (open_call){.enclave = enclave,
+                    .kind = kind,
+                    .state = kind == TRACE_OCALL && !is_hidden ? MAY_BE_MARKED : PLAIN};
     /* An unrecorded call lends its parent's id to its children. */
     buffer->open[depth] = (trace_event){.id = function ? ++buffer->last_id : parent,
                                         .parent = parent,
                                         .count = 1,
-                                        .function = function,
+                                        .function = function ? function->number : 0,
                                         .thread = self->thread};
-    if (function)
-        buffer->open[depth].start = trace_clock(uses_tsc);
-    TRACE_STORE(buffer->depth, depth + 1);
+    return function;
 }
 
-void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t what)
+/* An ocall that came by a queue or a channel has left no stack that leads to its site. */
+static inline bool has_site(const recorder *self, uint32_t kind)
+{
+    uint32_t depth = self->buffer->depth;
+    if (kind == MARKED_OCALL)
+        return depth && self->frames[depth - 1].kind == TRACE_OCALL;
+    return kind != DEFERRED_OCALL;
+}
+
+/* The clock is read last, so that the call's time does not include this work. */
+static inline void start_call(recorder *self, trace_entry *function, const void *frame,
+                              trace_registers caller)
+{
+    open_call *call = &self->frames[self->buffer->depth];
+    trace_event *event = &self->buffer->open[self->buffer->depth];
+    if (has_site(self, call->kind))
+        event->stack = trace_stack(function->number, is_ocall(call->kind), caller);
+    if (frame || call->kind < TRACE_NAMED)
+        call->layout = trace_layout_of(call->enclave, function);
+    if (call->layout) {
+        call->frame = frame;
+        event->arguments = trace_digest(&self->digester, call->layout, frame, TRACE_IN);
+    }
+    event->start = trace_clock(uses_tsc);
+}
+
+static inline recorder *own_recorder(void)
+{
+    recorder *self = pthread_getspecific(key);
+    return self ? self : adopt_recorder();
+}
+
+void trace_show_frame(const void *frame)
+{
+    recorder *self = own_recorder();
+    if (self && !self->is_busy)
+        self->shown_frame = frame;
+}
+
+void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t what, const void *frame,
+                 trace_registers caller)
 {
     bool is_hidden = enclave && kind < TRACE_NAMED && what >= enclave->first_hidden[kind];
-    recorder *self = pthread_getspecific(key);
-    if (!self)
-        self = adopt_recorder();
+    recorder *self = own_recorder();
+    if (self && !self->is_busy && kind >= TRACE_NAMED) {
+        frame = self->shown_frame;
+        self->shown_frame = NULL;
+    }
     if (!self || self->is_busy || self->buffer->depth == TRACE_DEPTH) {
         if (self && !self->is_busy)
             self->too_deep++;
@@ -192,11 +279,20 @@ void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t what)
     }
     set_busy(self, true);
     uint32_t depth = self->buffer->depth;
-    if (kind == TRACE_NAMED + BUNDLEGEN_TRACE_OCALL && depth &&
-        self->frames[depth - 1].state == MAY_BE_MARKED)
+    if (kind == MARKED_OCALL && depth && self->frames[depth - 1].state == MAY_BE_MARKED) {
         self->frames[depth - 1].state = IN_ENVELOPE;
-    else
-        push(self, enclave, kind, what, is_hidden);
+        /* What came by its id was a message, and only now is there a frame. */
+        open_call *call = &self->frames[depth - 1];
+        call->frame = frame;
+        self->buffer->open[depth - 1].arguments =
+            call->layout && frame ? trace_digest(&self->digester, call->layout, frame, TRACE_IN)
+                                  : 0;
+    } else {
+        trace_entry *function = push(self, enclave, kind, what, is_hidden);
+        if (function)
+            start_call(self, function, frame, caller);
+        TRACE_STORE(self->buffer->depth, depth + 1);
+    }
     set_busy(self, false);
 }
 
@@ -219,12 +315,19 @@ void trace_end(uint32_t path, uint64_t count, uint32_t status)
         call->path = path;
         call->count = count;
         call->status = status;
+        const open_call *open = &self->frames[top];
+        if (call->arguments && status == SGX_SUCCESS)
+            call->results = trace_digest(&self->digester, open->layout, open->frame, TRACE_OUT);
     }
     if (self->frames[top].state == IN_ENVELOPE) {
         self->frames[top].state = LEAVING_ENVELOPE;
     } else {
         if (call->function)
             append(buffer, call);
+        if (self->frames[top].kind == TRACE_ECALL) {
+            self->just_ended[top].enclave = self->frames[top].enclave;
+            self->just_ended[top].id = call->id;
+        }
         TRACE_STORE(buffer->depth, top);
     }
     set_busy(self, false);

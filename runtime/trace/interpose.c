@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "abi/trace_hooks.h"
 #include "ocalls.h"
@@ -55,7 +56,7 @@ static void hide(sgx_enclave_id_t eid, int first_ecall, int first_ocall)
 
 static void begin_marked(sgx_enclave_id_t eid, bundlegen_trace_kind kind, const char *name)
 {
-    trace_begin(trace_enclave(eid), TRACE_NAMED + kind, (uintptr_t)name);
+    trace_begin(trace_enclave(eid), TRACE_NAMED + kind, (uintptr_t)name, NULL, TRACE_CALLER);
 }
 
 static void end_marked(bundlegen_trace_path path, uint64_t calls, sgx_status_t status)
@@ -63,14 +64,17 @@ static void end_marked(bundlegen_trace_path path, uint64_t calls, sgx_status_t s
     trace_end(TRACE_MARKED + path, calls, status);
 }
 
-static inline sgx_status_t run_ecall(__typeof__(sgx_ecall) *enter, trace_path path,
-                                     sgx_enclave_id_t eid, int index, const void *ocalls, void *ms)
+/* Inlined, so that the first frame of a stack is the caller of the SDK's function. */
+__attribute__((always_inline)) static inline sgx_status_t run_ecall(__typeof__(sgx_ecall) *enter,
+                                                                    trace_path path,
+                                                                    sgx_enclave_id_t eid, int index,
+                                                                    const void *ocalls, void *ms)
 {
     if (index < 0 || !trace_is_on()) /* the SDK's own commands are negative */
         return enter(eid, index, ocalls, ms);
     trace_entry *enclave = trace_enclave(eid);
     ocalls = trace_ocall_table(enclave, ocalls);
-    trace_begin(enclave, TRACE_ECALL, (uintptr_t)index);
+    trace_begin(enclave, TRACE_ECALL, (uintptr_t)index, ms, TRACE_CALLER);
     sgx_status_t status = enter(eid, index, ocalls, ms);
     trace_end(path, 1, status);
     return status;
@@ -80,7 +84,9 @@ TRACE_EXPORT sgx_status_t sgx_ecall(sgx_enclave_id_t eid, int index, const void 
                                     void *ms)
 {
     if (index == BUNDLEGEN_TRACE_PROBE && trace_is_on()) {
-        *(bundlegen_trace_hooks *)ms = (bundlegen_trace_hooks){hide, begin_marked, end_marked};
+        const bundlegen_trace_hooks hooks = {hide, begin_marked, end_marked, trace_show_frame};
+        memcpy(ms, &hooks,
+               eid < sizeof hooks ? offsetof(bundlegen_trace_hooks, show_frame) : sizeof hooks);
         return SGX_SUCCESS;
     }
     return run_ecall(REAL(sgx_ecall), TRACE_ORDINARY, eid, index, ocall_table, ms);
@@ -98,9 +104,12 @@ static sgx_status_t created(sgx_status_t status, const char *file, const sgx_enc
 {
     char path[PATH_MAX];
     int saved_errno = errno;
-    const trace_entry *enclave = !status && trace_is_on() ? trace_enclave(*eid) : NULL;
-    if (enclave && realpath(file, path))
+    trace_entry *enclave = !status && trace_is_on() ? trace_enclave(*eid) : NULL;
+    /* One of the two functions below may call the other. */
+    if (enclave && !enclave->file_name && realpath(file, path)) {
         trace_note("image %u 0 0 %s", enclave->number, path);
+        TRACE_STORE(enclave->file_name, strdup(strrchr(path, '/') + 1));
+    }
     errno = saved_errno;
     return status;
 }

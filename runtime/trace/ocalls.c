@@ -59,7 +59,7 @@ __attribute__((used)) static sgx_status_t trace_run_ocall(void *frame, uint32_t 
     const trace_ocalls *table = targets[stub].table;
     trace_entry *enclave = trace_current_enclave();
     trace_begin(enclave ? enclave : TRACE_LOAD(table->latest), TRACE_OCALL,
-                stub - table->first_stub);
+                stub - table->first_stub, frame, TRACE_CALLER);
     sgx_status_t status = targets[stub].bridge(frame);
     trace_end(TRACE_ORDINARY, 1, status);
     return status;
@@ -115,6 +115,7 @@ __attribute__((cold, noinline)) static trace_ocalls *attach(trace_entry *enclave
     static trace_ocalls untraced;
     int saved_errno = errno;
     describe(enclave, original); /* takes the loader's lock, so not under ours */
+    TRACE_STORE(enclave->ocall_count, (uint32_t)original->count);
     trace_lock();
     trace_ocalls *table = replace(original);
     if (table) {

@@ -84,8 +84,7 @@ trace_entry *trace_enclave(uint64_t eid)
     return find(eid, TRACE_ENCLAVE, 0);
 }
 
-uint32_t trace_function(const trace_entry *enclave, uint32_t kind, uintptr_t key)
+trace_entry *trace_function(const trace_entry *enclave, uint32_t kind, uintptr_t key)
 {
-    const trace_entry *entry = enclave ? find(enclave->number, kind, key) : NULL;
-    return entry ? entry->number : 0;
+    return enclave ? find(enclave->number, kind, key) : NULL;
 }

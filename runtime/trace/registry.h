@@ -19,11 +19,16 @@ typedef struct {
     /* Of an enclave: */
     uint32_t first_hidden[2]; /* by TRACE_ECALL and TRACE_OCALL */
     struct trace_ocalls *ocalls;
+    const char *file_name; /* or NULL */
+    uint32_t ocall_count;
+    /* Of a function: */
+    bool has_chosen_layout;
+    const struct trace_layout *layout;
 } trace_entry;
 
-/* NULL and 0 where the registry is full or the spool cannot be written. */
+/* NULL where the registry is full or the spool cannot be written. */
 trace_entry *trace_enclave(uint64_t eid);
-uint32_t trace_function(const trace_entry *enclave, uint32_t kind, uintptr_t key);
+trace_entry *trace_function(const trace_entry *enclave, uint32_t kind, uintptr_t key);
 
 /* The one lock of all slow paths. Signals are blocked while it is held. */
 void trace_lock(void);

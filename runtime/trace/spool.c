@@ -61,6 +61,14 @@ void trace_spool_open(const char *folder)
     close_file(file);
 }
 
+const void *trace_spool_map(const char *name, size_t size)
+{
+    spool_file file = open_file(name, O_RDWR);
+    const void *memory = file.descriptor >= 0 ? map_file(file, size) : NULL;
+    close_file(file);
+    return memory;
+}
+
 uint32_t trace_new_number(void)
 {
     return (uint32_t)__atomic_add_fetch(&trace_shared->last_number, 1, __ATOMIC_RELAXED);

@@ -36,7 +36,9 @@ typedef struct {
     uint64_t limit;     /* of events */
     uint64_t granted;
     uint64_t lost;
-    uint64_t last_number; /* of a buffer, thread, enclave or function */
+    uint64_t last_number; /* of a buffer, thread, enclave, function or stack frame */
+    uint64_t layout_count;
+    uint64_t digest_key[2]; /* random, and in no other file */
 } trace_control;
 
 /* A call; or, with no function, a sleep or wake by the ocall `parent` on the token `count`. */
@@ -45,6 +47,8 @@ typedef struct {
     uint64_t start, end;
     uint64_t count;
     uint32_t function, thread, status, path;
+    uint64_t arguments, results; /* digests, or 0 */
+    uint32_t stack;              /* or 0 */
 } trace_event;
 
 /* The start of a file `N.events`. Flushed events follow it. */
@@ -69,6 +73,7 @@ static inline uint64_t trace_clock(bool uses_tsc)
 
 /* None of these changes errno, or is a cancellation point. */
 void trace_spool_open(const char *folder);
+const void *trace_spool_map(const char *name, size_t size);
 uint32_t trace_new_number(void);
 void trace_count_lost(void);
 /* Appends a NUL-terminated record to the file `notes`. */

@@ -66,9 +66,10 @@ class Trace:
         self.functions, self.calls = {}, []
         self.now = 0
 
-    def add(self, name, start, end, parent=None, thread=1, route=0):
+    def add(self, name, start, end, parent=None, thread=1, route=0, digests=(None, None)):
         function = self.functions.setdefault(name, len(self.functions) + 1)
-        self.calls.append((len(self.calls) + 1, function, thread, parent, start, end, route, 1, 0))
+        row = (len(self.calls) + 1, function, thread, parent, start, end, route, 1, 0)
+        self.calls.append((*row, None, *digests))
         self.now = max(self.now, end or start)
         return len(self.calls)
 
@@ -93,7 +94,7 @@ class Trace:
             for name, number in self.functions.items():
                 row = (number, "ocall" if name.startswith("o") else "ecall", name)
                 database.execute("INSERT INTO functions VALUES (?, 1, ?, 'call', NULL, ?)", row)
-            database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 9)})", self.calls)
+            database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 12)})", self.calls)
         return self.path
 
     def report(self, *arguments, **keywords):

@@ -17,6 +17,7 @@ _ROUTES = {
     Route.FALLBACK: "fallback",
     Route.DIRECT: "direct",
     Route.CACHE_HIT: "from the cache",
+    Route.DEFERRED: "deferred",
 }
 _TIMES = ("total", "mean", "median", "deviation", "p90", "p95", "p99")
 
