@@ -20,6 +20,10 @@ _Stream = Literal["stdout", "stderr"]
 _STREAMS: tuple[_Stream, ...] = ("stdout", "stderr")
 _STALE_WARNING = re.compile(r"bundlegen: the cache of `\w+` held a stale entry: .*\n")
 _SHOWN_CHARACTERS = 160
+_HANG_ADVICE = (
+    "; raise --timeout if it needs longer, and redirect the output of any process that it leaves "
+    "running"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class Difference:
 
 def observe(command: Command, check: Command | None, timeout: float) -> Outcome:
     """Runs the command, and then the check, which gets the command's output."""
-    result = run(command, timeout)
+    # The work may be a child's, and output that is cut off would hide a fault or feign one.
+    result = run(command, timeout, awaits_children=True)
     if check is None or result.status is None:
         return Outcome(result)
     with tempfile.TemporaryDirectory(prefix="bundlegen-") as folder:
@@ -143,7 +148,7 @@ def _require_success(outcome: Outcome) -> None:
     """Any change would look harmless beside a run that fails already."""
     result, check = outcome.run, outcome.check
     if result.status is None or result.status < 0:
-        advice = "; raise --timeout if it needs longer" if result.status is None else ""
+        advice = _HANG_ADVICE if result.status is None else ""
         raise NoVerdict(f"an unchanged run gave {ending(result)}{advice}{last_words(result)}")
     if check and check.status != 0:
         raise NoVerdict(f"--check fails on an unchanged run: {ending(check)}{last_words(check)}")

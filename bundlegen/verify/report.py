@@ -139,6 +139,8 @@ def _notes(verdict: Verdict) -> list[str]:
         notes.append("the order of lines varies, and was not compared")
     if first.run.status and not first.check:
         notes.append(f"the program gives exit status {first.run.status} with its marks idle too")
+    if not (first.check or first.run.stdout.data or first.run.stderr.data):
+        notes.append("the program prints nothing, so only its exit status was compared")
     if first.check and (first.run.stdout.rest_digest or first.run.stderr.rest_digest):
         notes.append(f"the check saw only the first {MOST_OUTPUT_BYTES >> 20} MB of the output")
     if any(fault.difference and fault.difference.part == "hang" for fault in verdict.faults):

@@ -43,14 +43,20 @@ class Run:
     cpu_seconds: float  # with that of the children that it waited for
 
 
-def run(command: Command, timeout: float) -> Run:
-    """Raises NoVerdict if the command cannot be started."""
+def run(command: Command, timeout: float, awaits_children: bool = False) -> Run:
+    """Raises NoVerdict if the command cannot be started.
+
+    With `awaits_children`, the run lasts for as long as any process holds its output.
+    """
     started = time.monotonic()
     with _start(command) as process:
         try:
             end = _End(process.pid)
-            stdout, stderr = _exchange(process, command.stdin, end, started + timeout)
-            ended = end.time
+            grace = timeout if awaits_children else _CHILDREN_GRACE_SECONDS
+            stdout, stderr, closed = _exchange(
+                process, command.stdin, end, started + timeout, grace
+            )
+            ended = closed if awaits_children else end.time
         finally:
             # The leader is not reaped yet, so the group's id cannot be another's.
             with contextlib.suppress(ProcessLookupError):
@@ -149,9 +155,12 @@ class _Feeder:
 
 
 def _exchange(
-    process: subprocess.Popen[bytes], source: Input, end: _End, deadline: float
-) -> tuple[Output, Output]:
-    """Feeds the input and collects the output, until the process ends or the deadline comes."""
+    process: subprocess.Popen[bytes], source: Input, end: _End, deadline: float, grace: float
+) -> tuple[Output, Output, float | None]:
+    """Feeds the input and collects the output, for up to `grace` seconds after the process ends.
+
+    Also gives the time by which the process had ended and its output was closed, if that came.
+    """
     assert process.stdout and process.stderr
     stdout, stderr = _Collector(), _Collector()
     collectors = {process.stdout.fileno(): stdout, process.stderr.fileno(): stderr}
@@ -171,7 +180,7 @@ def _exchange(
                 else:
                     readers.remove(ready)
                     if ready == end.pipe:
-                        deadline = time.monotonic() + _CHILDREN_GRACE_SECONDS
+                        deadline = min(deadline, time.monotonic() + grace)
     finally:
         os.close(end.pipe)
-    return stdout.output(), stderr.output()
+    return stdout.output(), stderr.output(), None if readers else time.monotonic()

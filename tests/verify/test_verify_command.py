@@ -125,6 +125,15 @@ def test_a_check_replaces_the_output(program):
         verified(*noisy, check="false")
 
 
+def test_a_child_that_outlives_the_program_is_heard_out(program, monkeypatch):
+    monkeypatch.setattr("bundlegen.verify.running._CHILDREN_GRACE_SECONDS", 0)
+    assert blamed(verified("sh", "-c", '(sleep 0.05; "$0" tenant) &', program)) == ["tenant"]
+    with pytest.raises(NoVerdict, match="redirect the output"):
+        verified("sh", "-c", '"$0" one_miss; sleep 100 &', program, timeout=1)
+    report = verified("sh", "-c", '"$0" one_miss; sleep 100 >&- 2>&- &', program)
+    assert report["notes"] == ["the program prints nothing, so only its exit status was compared"]
+
+
 def test_a_difference_that_comes_once_blames_nothing(program, tmp_path):
     once = 'if [ "$BUNDLEGEN_VERIFY_WORKERS" ] && mkdir "$1" 2>&-; then echo odd; fi; "$0" one_miss'
     report = verified("sh", "-c", once, program, str(tmp_path / "seen"))
