@@ -89,6 +89,8 @@ def main() -> None:
         if name.endswith("/auto"):
             best = min(plain[name[:-4] + way][1] for way in ("switchless", "direct", "unmarked"))
             figure(f"{name} / the best other", "x", value / best, at_most=1.15)
+        if name == "busy machine/switchless":
+            figure(f"{name} / direct", "x", value / plain["busy machine/direct"][1], at_most=5)
 
 
 if __name__ == "__main__":

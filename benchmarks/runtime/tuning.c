@@ -1,8 +1,11 @@
-/* The automatic mode against the fixed ones, and what workers cost when there is little to do. */
+/* The modes against each other, and what workers cost when there is little to do. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,6 +15,8 @@
 #define SETTLE_US 40000
 #define WINDOW_US 60000
 #define UNMARKED 3
+#define BUSY_PROCESSES 4 /* on two CPUs */
+#define BUSY_NS 5e8
 
 static struct {
     _Alignas(128) uint64_t calls;
@@ -72,7 +77,7 @@ static void compare_modes(int cpus, int threads, const char *length)
 }
 
 /* Workers that are alive keep their affinity, so each setting gets an enclave of its own. */
-static void on_cpus(int count, const cpu_set_t *allowed)
+static void move_to_cpus(int count, const cpu_set_t *allowed)
 {
     cpu_set_t chosen;
     CPU_ZERO(&chosen);
@@ -82,12 +87,63 @@ static void on_cpus(int count, const cpu_set_t *allowed)
     insist(sched_setaffinity(0, sizeof chosen, &chosen) == 0, "sched_setaffinity");
     OK(sgx_destroy_enclave(eid));
     OK(sgx_create_enclave(ENCLAVE_DIR "/bench.signed.so", 1, NULL, NULL, &eid, NULL));
+}
+
+static void on_cpus(int count, const cpu_set_t *allowed)
+{
+    move_to_cpus(count, allowed);
     for (int threads = 1; threads <= MAX_THREADS; threads *= 2) {
         work_rounds = 1;
         compare_modes(count, threads, "short");
         work_rounds = 40000;
         compare_modes(count, threads, "long");
     }
+}
+
+/* Another program that wants a whole CPU. It ends with this one. */
+static pid_t start_busy_process(void)
+{
+    pid_t parent = getpid(), child = fork();
+    insist(child >= 0, "fork");
+    if (child)
+        return child;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(0);
+    for (;;)
+        __asm__ volatile("");
+}
+
+/* From the first call on, since the runtime has to find out that the machine is busy. */
+static double ns_per_call_from_start(bundlegen_mode mode, const cpu_set_t *allowed)
+{
+    uint64_t result, calls = 0;
+    move_to_cpus(2, allowed);
+    bundlegen_set_mode(mode);
+    double start = now_ns();
+    for (; now_ns() - start < BUSY_NS; calls += 16)
+        for (int i = 0; i < 16; i++)
+            OK(work(eid, &result, 1));
+    return (now_ns() - start) / (double)calls;
+}
+
+static void on_busy_machine(const cpu_set_t *allowed)
+{
+    pid_t others[BUSY_PROCESSES];
+    double switchless[3], direct[3];
+    move_to_cpus(2, allowed);
+    for (int i = 0; i < BUSY_PROCESSES; i++)
+        others[i] = start_busy_process();
+    for (int repeat = 0; repeat < 3; repeat++) {
+        switchless[repeat] = ns_per_call_from_start(BUNDLEGEN_MODE_SWITCHLESS, allowed);
+        direct[repeat] = ns_per_call_from_start(BUNDLEGEN_MODE_DIRECT, allowed);
+    }
+    for (int i = 0; i < BUSY_PROCESSES; i++) {
+        kill(others[i], SIGKILL);
+        waitpid(others[i], NULL, 0);
+    }
+    print_figure("busy machine/switchless", "ns", median_of(switchless, 3));
+    print_figure("busy machine/direct", "ns", median_of(direct, 3));
 }
 
 static double cpu_ns(void)
@@ -122,6 +178,7 @@ void bench_tuning(void)
     measure_cpu("cpu/one call a millisecond", 500);
     on_cpus(1, &allowed);
     on_cpus(2, &allowed);
+    on_busy_machine(&allowed);
     sched_setaffinity(0, sizeof allowed, &allowed);
     bundlegen_set_mode(BUNDLEGEN_MODE_AUTO);
 }
