@@ -1,12 +1,14 @@
 """Switches a built program's marks on and off. runtime/host/verify.h is the other half."""
 
 import tempfile
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from bundlegen.verify.outcome import Outcome, observe
+from bundlegen.verify import NoVerdict
+from bundlegen.verify.outcome import Outcome, ending, observe
 from bundlegen.verify.running import Command
 
 GRAPHS = "bundlegen_graph"  # stands for all graphs
@@ -57,6 +59,7 @@ class Log:
     reached: set[str] = field(default_factory=set)
     stale: set[str] = field(default_factory=set)
     used: set[Use] = field(default_factory=set)
+    idle_progress: int = 0  # the most `progress` lines of an idle run; each stands for 128 calls
 
     def read(self, text: str) -> None:
         for words in map(str.split, text.splitlines()):
@@ -90,10 +93,23 @@ class Log:
 def observe_with(
     setting: Setting, command: Command, check: Command | None, timeout: float, log: Log
 ) -> Outcome:
+    """Raises NoVerdict if the marks only make the run too slow for its limit."""
     with tempfile.NamedTemporaryFile(prefix="bundlegen-", suffix=".log") as file:
         env = _environment(setting, command.env, file.name)
         outcome = observe(replace(command, env=env), check, timeout)
-        log.read(Path(file.name).read_text(errors="replace"))
+        text = Path(file.name).read_text(errors="replace")
+        was_calling = time.time() - Path(file.name).stat().st_mtime < timeout / 4
+    log.read(text)
+    progress = text.splitlines().count("progress")
+    if not setting.uses:
+        log.idle_progress = max(log.idle_progress, progress)
+    # An endless loop of calls is still calling too, but it has made more than an idle run does.
+    is_slow = outcome.run.status is None and was_calling and 0 < progress <= 2 * log.idle_progress
+    if is_slow and setting.uses and not setting.is_delayed:
+        raise NoVerdict(
+            f"a run with the marks in use gave {ending(outcome.run)}, but was still making calls. "
+            "Forced workers are slow on a busy machine: raise --timeout, or shorten the workload."
+        )
     return outcome
 
 

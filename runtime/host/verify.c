@@ -88,6 +88,15 @@ static uint64_t *bundlegen_verify_state(const bundlegen_pool *pool,
     return &session->verify_states[function ? 1 + before + function->id : 0];
 }
 
+/* By these lines, `bundlegen verify` tells a slow run from one that hangs. */
+static void bundlegen_verify_count_call(void)
+{
+    static uint64_t calls;
+    const char *words[] = {"progress"};
+    if (__atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED) % 128 == 0)
+        bundlegen_system_log(bundlegen_process.verify.log, words, 1);
+}
+
 BUNDLEGEN_INTERNAL void bundlegen_verify_log(const bundlegen_pool *pool,
                                              const bundlegen_function *function,
                                              bundlegen_fact fact)
@@ -95,6 +104,8 @@ BUNDLEGEN_INTERNAL void bundlegen_verify_log(const bundlegen_pool *pool,
     static const char *const names[] = {"reached ", "worker ", "hit ", "stale "};
     uint64_t *state = bundlegen_verify_state(pool, function);
     uint64_t bit = (uint64_t)1 << fact;
+    if (fact == BUNDLEGEN_FACT_REACHED)
+        bundlegen_verify_count_call();
     if (BUNDLEGEN_LOAD(*state) & bit || __atomic_fetch_or(state, bit, __ATOMIC_RELAXED) & bit)
         return;
     const char *words[] = {names[fact], function ? function->name : BUNDLEGEN_VERIFY_GRAPHS};

@@ -136,6 +136,18 @@ static void run_case(const std::string &name)
     } else if (name == "hang") {
         while (!call(is_same_thread))
             pause();
+    } else if (name == "slow") {
+        int is_same = call(is_same_thread);
+        for (int i = 0; i < 20000; i++) {
+            call(stays);
+            if (!is_same && i % 64 == 0)
+                usleep(20000);
+        }
+    } else if (name == "endless") {
+        for (int i = 0; i < 300; i++)
+            call(stays);
+        for (int is_same = call(is_same_thread); !is_same;)
+            call(stays);
     } else if (name == "crash") {
         if (!call(is_same_thread))
             abort();

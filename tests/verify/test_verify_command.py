@@ -14,6 +14,7 @@ from harness import BACKENDS, build
 from bundlegen.model.load import load
 from bundlegen.model.options import Options
 from bundlegen.verify import NoVerdict
+from bundlegen.verify.marks import Log, Setting, Use, observe_with
 from bundlegen.verify.report import as_json, as_text
 from bundlegen.verify.running import Command
 from bundlegen.verify.verification import verify
@@ -86,6 +87,18 @@ def test_a_hang(program):
     report = verified(program, "hang", timeout=1.5)
     assert blamed(report) == ["is_same_thread"]
     assert report["faults"][0]["difference"]["part"] == "hang"
+
+
+@pytest.mark.parametrize(("case", "is_slow"), [("slow", True), ("endless", False)])
+def test_a_slow_run_is_told_from_an_endless_loop_of_calls(program, case, is_slow):
+    command, log = Command([program, case]), Log()
+    observe_with(Setting(), command, None, 30, log)
+    forced = Setting((Use("is_same_thread", "worker"),))
+    if is_slow:
+        with pytest.raises(NoVerdict, match="still making calls"):
+            observe_with(forced, command, None, 3, log)
+    else:
+        assert observe_with(forced, command, None, 1.5, log).run.status is None
 
 
 @pytest.mark.parametrize("under", [[], ONE_CPU], ids=["all CPUs", "one CPU"])
