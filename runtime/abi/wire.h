@@ -19,6 +19,7 @@
 #define BUNDLEGEN_MAX_WORKERS 32
 #define BUNDLEGEN_QUEUES 64
 #define BUNDLEGEN_QUEUE_BYTES ((size_t)64 * 1024)
+#define BUNDLEGEN_QUEUE_STACK_BYTES 512
 #define BUNDLEGEN_STAGING_BYTES ((size_t)128 * 1024)
 /* In the `stop` word: set for good once the enclave or the process is ending. */
 #define BUNDLEGEN_STOP_ALL ((uint64_t)1 << 63)
@@ -61,9 +62,15 @@ typedef struct {
     uint64_t size; /* of the whole record */
 } __attribute__((may_alias)) bundlegen_queued_call;
 
-/* Leads from a part of a host thread's stack to the queue for the ecalls that it runs itself. */
+/* A part of a stack from which a host thread has made ecalls, and that thread's queue. */
 typedef struct {
     bundlegen_word stack, stack_size, queue;
+    /*
+     * While the thread is in an ecall, that ecall's host stack pointer is less than
+     * BUNDLEGEN_QUEUE_STACK_BYTES above this. At other times it is 0. It changes with each ecall,
+     * so other threads look at the range first.
+     */
+    bundlegen_word ecall_stack BUNDLEGEN_CACHE_ALIGNED;
 } bundlegen_queue_row;
 
 /* One for each enclave and direction. The host alone writes the words at the top, and seldom. */

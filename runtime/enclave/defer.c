@@ -18,7 +18,11 @@ BUNDLEGEN_INLINE uint64_t bundlegen_defer_look_up(bundlegen_host_ptr shared)
     uint64_t rows = BUNDLEGEN_CHANNEL_SETTING(shared, queue_rows);
     for (size_t row = 0; row < BUNDLEGEN_QUEUES && row < rows; row++) {
         uint64_t start = BUNDLEGEN_CHANNEL_SETTING(shared, queues[row].stack);
-        if (stack - start < BUNDLEGEN_CHANNEL_SETTING(shared, queues[row].stack_size))
+        if (stack - start >= BUNDLEGEN_CHANNEL_SETTING(shared, queues[row].stack_size))
+            continue;
+        /* The range is not enough, since a coroutine takes its stack along to another thread. */
+        uint64_t lowest = BUNDLEGEN_CHANNEL_SETTING(shared, queues[row].ecall_stack);
+        if (stack - lowest < BUNDLEGEN_QUEUE_STACK_BYTES)
             return BUNDLEGEN_CHANNEL_SETTING(shared, queues[row].queue);
     }
     return 0;

@@ -26,12 +26,16 @@ BUNDLEGEN_INLINE uint32_t *bundlegen_ocall_cache_bucket(const bundlegen_function
     return &bundlegen_ocall_cache_at(function, index + 1)->bucket_head;
 }
 
-static void bundlegen_ocall_cache_lock(bundlegen_ocall_cache *cache)
+/* Gives 0 if the enclave has crashed, since the thread that has the lock may be gone. */
+static bundlegen_bool bundlegen_ocall_cache_lock(bundlegen_ocall_cache *cache)
 {
     /* Acquires the entries from bundlegen_ocall_cache_unlock. */
     while (BUNDLEGEN_LOAD(cache->version) & 1 ||
-           __atomic_fetch_or(&cache->version, 1, __ATOMIC_ACQUIRE) & 1)
+           __atomic_fetch_or(&cache->version, 1, __ATOMIC_ACQUIRE) & 1) {
+        BUNDLEGEN_REQUIRE_OR(!bundlegen_port_has_crashed(), 0);
         bundlegen_port_pause();
+    }
+    return 1;
 }
 
 static void bundlegen_ocall_cache_unlock(bundlegen_ocall_cache *cache)
@@ -177,7 +181,8 @@ BUNDLEGEN_INTERNAL void
 bundlegen_ocall_cache_invalidate_matching(const bundlegen_function *function, const void *pattern,
                                           uint64_t fields)
 {
-    bundlegen_ocall_cache_lock(function->cache.state);
+    if (!bundlegen_ocall_cache_lock(function->cache.state))
+        return;
     /* The frame of such a function fits no entry. */
     if (function->frame_size <= (size_t)8 * BUNDLEGEN_RECORD_WORDS)
         bundlegen_ocall_cache_drop(function, pattern, fields);
@@ -197,11 +202,12 @@ bundlegen_ocall_cache_invalidate_arguments(const bundlegen_function *function, v
 static bundlegen_buffer *bundlegen_ocall_cache_get_buffers(const bundlegen_function *function,
                                                            void *frame, bundlegen_arena *arena)
 {
-    if (!function->buffer_count)
-        return NULL;
-    bundlegen_buffer *buffers = bundlegen_buffer_allocate(arena, function);
-    sgx_status_t status =
-        bundlegen_buffer_validate_all(function, frame, BUNDLEGEN_IN_OWN_MEMORY, buffers);
+    bundlegen_buffer *buffers = NULL;
+    sgx_status_t status = SGX_SUCCESS;
+    if (function->buffer_count) {
+        buffers = bundlegen_buffer_allocate(arena, function);
+        status = bundlegen_buffer_validate_all(function, frame, BUNDLEGEN_IN_OWN_MEMORY, buffers);
+    }
     return status == SGX_SUCCESS ? buffers : NULL;
 }
 
@@ -239,9 +245,9 @@ static sgx_status_t bundlegen_ocall_cache_fill(const bundlegen_function *functio
         function->apply_lengths(frame, buffers);
         bundlegen_port_fence();
     }
-    if (!bundlegen_cache_record_value(record, function, frame, buffers))
+    if (!bundlegen_cache_record_value(record, function, frame, buffers) ||
+        !bundlegen_ocall_cache_lock(cache))
         return SGX_SUCCESS;
-    bundlegen_ocall_cache_lock(cache);
     /* After an invalidation in between, the answer may be old. */
     bundlegen_bool is_fresh = cache->epoch == epoch;
     if (cache->process != process) { /* a fork's answers, such as its id, may be others */

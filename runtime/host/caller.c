@@ -44,6 +44,7 @@ BUNDLEGEN_INTERNAL bundlegen_caller *bundlegen_caller_get(bundlegen_session *ses
 static BUNDLEGEN_LOCKED void bundlegen_caller_free_queues(bundlegen_caller *caller)
 {
     if (caller->queue_row) {
+        bundlegen_caller_set_ecall_stack(caller, 0);
         BUNDLEGEN_STORE(caller->queue_row->stack_size, 0);
         BUNDLEGEN_STORE(caller->queue_row->stack, 0);
         BUNDLEGEN_STORE(caller->queue_row->queue, 0);

@@ -30,6 +30,8 @@ typedef struct bundlegen_caller {
     bundlegen_own_queue home_queue; /* for those that workers run */
     bundlegen_queue_row *queue_row; /* by which the enclave finds the first; or NULL */
     bundlegen_stack_range queue_stack;
+    uintptr_t ecall_stack; /* the stack pointer as it made the ecall that it is in, or 0 */
+    size_t ecall_depth;    /* how far below that the enclave finds the host's stack */
     struct bundlegen_caller *next_in_thread;
     struct bundlegen_caller *next_in_session BUNDLEGEN_GUARDED;
     bundlegen_cache_use caches[]; /* others may read the counts, atomically */
@@ -57,6 +59,15 @@ BUNDLEGEN_INLINE void bundlegen_caller_leave(bundlegen_caller *caller, bundlegen
 {
     caller->position = outer.position;
     caller->thread->inside = outer.inside;
+}
+
+/* Opens its queue to the ecall that is made from there, and to no other. With 0, closes it. */
+BUNDLEGEN_INLINE void bundlegen_caller_set_ecall_stack(bundlegen_caller *caller, uintptr_t stack)
+{
+    uintptr_t lowest = stack - caller->ecall_depth - BUNDLEGEN_QUEUE_STACK_BYTES / 2;
+    caller->ecall_stack = stack;
+    if (caller->queue_row)
+        BUNDLEGEN_STORE(caller->queue_row->ecall_stack, stack ? lowest : 0);
 }
 
 /* Runs the deferred ocalls in one of its queues, if there are any. */

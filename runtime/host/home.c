@@ -69,7 +69,6 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_home_nest(bundlegen_caller *caller, bu
         bundlegen_home_serve(caller, bundlegen_home_post(slot, BUNDLEGEN_HOME_NESTED, 0, &task));
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     bundlegen_caller_leave(caller, outer);
-    bundlegen_caller_run_queue(caller, &caller->home_queue);
     return bundlegen_wire_status(reply);
 }
 
@@ -123,6 +122,7 @@ static BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_home_follow(bundlegen_caller *c
             unsigned last = bundlegen_wire_kind(bundlegen_slot_header(slot));
             if (last == BUNDLEGEN_HOME_CALL || last == BUNDLEGEN_HOME_BATCH)
                 bundlegen_home_await(caller);
+            bundlegen_home_run_queue(caller);
             seen = bundlegen_home_post(slot, BUNDLEGEN_REPLY, status, NULL);
             break;
         }

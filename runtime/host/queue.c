@@ -35,35 +35,44 @@ bundlegen_queue_take_row(bundlegen_channel_memory *shared)
     return &shared->queues[row];
 }
 
-BUNDLEGEN_INTERNAL void bundlegen_queue_offer(bundlegen_caller *caller, uint64_t host_stack)
+static BUNDLEGEN_UNLOCKED void bundlegen_queue_fill_row(bundlegen_caller *caller)
 {
-    bundlegen_channel_memory *shared = caller->session->ocalls.channels.shared;
-    if (bundlegen_home_slot(caller)) {
-        bundlegen_home_forward(caller, (bundlegen_task){bundlegen_queue_offer_at_home, NULL});
-        return;
-    }
-    /* A worker does not leave the enclave between two calls of a stream, and so could not run it.
-     */
-    if (!shared || caller->thread->worker || !bundlegen_queue_map(&caller->queue) ||
-        (!bundlegen_thread_widen_range(&caller->queue_stack, host_stack) && caller->queue_row))
-        return;
     bundlegen_lock_take();
-    bundlegen_queue_row *row =
-        caller->queue_row ? caller->queue_row : bundlegen_queue_take_row(shared);
+    if (!caller->queue_row)
+        caller->queue_row = bundlegen_queue_take_row(caller->session->ocalls.channels.shared);
+    bundlegen_queue_row *row = caller->queue_row;
     if (row) {
-        bundlegen_channels_set(&row->stack_size, 0);
         bundlegen_channels_set(&row->queue, (uintptr_t)caller->queue.queue);
         bundlegen_channels_set(&row->stack, caller->queue_stack.start);
         bundlegen_channels_set(&row->stack_size, caller->queue_stack.size);
     }
-    caller->queue_row = row;
     bundlegen_lock_drop();
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_queue_offer(bundlegen_caller *caller, uint64_t host_stack)
+{
+    if (bundlegen_home_slot(caller)) {
+        bundlegen_home_forward(caller, (bundlegen_task){bundlegen_queue_offer_at_home, NULL});
+        return;
+    }
+    /* A worker stays in the enclave between two calls of a stream, and so could not run it. */
+    if (!caller->session->ocalls.channels.shared || caller->thread->worker ||
+        !bundlegen_queue_map(&caller->queue))
+        return;
+    if (bundlegen_thread_widen_range(&caller->queue_stack, host_stack) || !caller->queue_row)
+        bundlegen_queue_fill_row(caller);
+    caller->ecall_depth = caller->ecall_stack - host_stack;
+    bundlegen_caller_set_ecall_stack(caller, caller->ecall_stack);
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_queue_run(bundlegen_caller *caller, bundlegen_own_queue *own)
 {
     bundlegen_session *session = caller->session;
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
+    /* A deferred call may create or destroy another enclave, whose ocalls lead here too. */
+    if (own->is_running)
+        return;
+    own->is_running = 1;
     bundlegen_context context;
     bundlegen_context_init(&context, &session->stop);
     bundlegen_nesting outer = bundlegen_caller_enter(caller, BUNDLEGEN_IN_POSTED_OCALL);
@@ -82,6 +91,7 @@ BUNDLEGEN_INTERNAL void bundlegen_queue_run(bundlegen_caller *caller, bundlegen_
     }
     own->done = 0;
     BUNDLEGEN_STORE(own->queue->used, 0);
+    own->is_running = 0;
     BUNDLEGEN_ADD(session->ocalls.deferred, calls);
     bundlegen_caller_leave(caller, outer);
     bundlegen_arena_destroy(&context.arena);

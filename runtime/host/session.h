@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     bundlegen_queue *queue; /* NULL until it is needed */
     size_t done;            /* the bytes of it that have been run */
+    bundlegen_bool is_running;
 } bundlegen_own_queue;
 
 struct bundlegen_caller;

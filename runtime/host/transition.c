@@ -15,14 +15,23 @@ bundlegen_transition_note_failure(bundlegen_session *session, sgx_status_t statu
     }
 }
 
+/* Its own frame lies just below that of its caller, however large that is. */
+static __attribute__((noinline)) uintptr_t bundlegen_transition_stack_pointer(void)
+{
+    return (uintptr_t)__builtin_frame_address(0);
+}
+
 BUNDLEGEN_INLINE sgx_status_t bundlegen_transition_try(bundlegen_caller *caller,
                                                        bundlegen_sdk_ecall *ecall, uint32_t index,
                                                        void *frame)
 {
     bundlegen_nesting outer = bundlegen_caller_enter(caller, BUNDLEGEN_IN_ECALL);
+    uintptr_t outer_stack = caller->ecall_stack;
+    bundlegen_caller_set_ecall_stack(caller, bundlegen_transition_stack_pointer());
     bundlegen_owner_enter_enclave(caller->thread);
     sgx_status_t status = ecall(caller->eid, (int)index, caller->session->sdk_ocalls, frame);
     bundlegen_owner_leave_enclave(caller->thread);
+    bundlegen_caller_set_ecall_stack(caller, outer_stack);
     bundlegen_caller_leave(caller, outer);
     /* A signal handler's refused call must not touch the queue of the one that it interrupts. */
     if (status != SGX_ERROR_ECALL_NOT_ALLOWED)

@@ -13,7 +13,7 @@
 static const uint8_t *input;
 static size_t input_left;
 static uint64_t scribbles[8];
-static int is_racing, may_fork, has_forked;
+static int is_racing, may_fork, has_forked, has_queue;
 
 static uint8_t next_byte(void)
 {
@@ -176,6 +176,16 @@ static void fork_wildly(void)
     has_forked = 1;
 }
 
+/* Any other address in the playground would put calls on top of its channels. */
+static void offer_wild_queue(void)
+{
+    const uint64_t choices[] = {0, secret, (uintptr_t)&play->queue + 4, (uintptr_t)(play + 1) - 8};
+    uint8_t choice = next_byte();
+    offer_queue(choice < 200 ? (uintptr_t)&play->queue : choices[choice % 4]);
+    play->ocalls.queue_rows = choice % 8 < 7 ? 1 : next_word();
+    play->queue.used = next_byte() % 2 ? BUNDLEGEN_QUEUE_BYTES - 4U * next_byte() : next_word();
+}
+
 static sgx_status_t answer_wildly(bundlegen_ocall_message *message)
 {
     size_t channel = message->channel % BUNDLEGEN_CHANNELS;
@@ -184,6 +194,9 @@ static sgx_status_t answer_wildly(bundlegen_ocall_message *message)
     check_no_marker(message->slot.payload.words, 8);
     check_no_marker(staging, 1024);
     check_no_marker(HOME, sizeof *HOME);
+    if (has_queue && next_byte() >= 224)
+        offer_wild_queue();
+    play->ocalls.queues[0].ecall_stack = message->host_stack;
     /* A stream that cannot follow a fork cannot be closed, and later inputs need its ring. */
     if (!input_left)
         return has_forked ? answer_plainly(message) : SGX_ERROR_OCALL_NOT_ALLOWED;
@@ -242,6 +255,29 @@ static void fuzz_fork(void)
     drive_enclave(choice % 2 ? DRIVE_STREAM : DRIVE_INTERRUPTED_STREAM, choice / 2);
 }
 
+static void fuzz_queue(void)
+{
+    has_queue = 1;
+    offer_wild_queue();
+    play->ocalls.wants_consulting = next_byte() >= 224;
+    size_t n = next_byte();
+    n = n < 240 ? n : BUNDLEGEN_QUEUE_BYTES - 16 * (n - 240);
+    (next_byte() % 2 ? drive_worker : drive_enclave)(DRIVE_DEFERRED, n);
+    check_no_marker(&play->queue, sizeof play->queue);
+    check_nothing_is_past_the_queue();
+}
+
+static void fuzz_ocall_cache(void)
+{
+    play->ocalls.process++; /* so that no input finds the entries of another */
+    while (input_left) {
+        uint8_t choice = next_byte();
+        play->ocalls.wants_consulting = view->may_be_consulting = choice >= 192;
+        play->ocalls.process += choice % 32 == 31;
+        drive_enclave(choice % 4 ? DRIVE_CACHED : DRIVE_WRITER, next_byte() * (choice % 3 + 1U));
+    }
+}
+
 /* Ends endless loops, and for some inputs changes shared memory during the call. */
 __attribute__((no_sanitize("address", "undefined", "coverage"))) static void *meddle(void *unused)
 {
@@ -253,6 +289,7 @@ __attribute__((no_sanitize("address", "undefined", "coverage"))) static void *me
             BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->staging[i % 11], word);
+            BUNDLEGEN_STORE(play->queue.used, word);
         }
     }
     return unused;
@@ -266,7 +303,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     pthread_t thread;
     CHECK(getenv("FUZZ_TARGET"));
     TARGET(mailbox), TARGET(stream), TARGET(batch), TARGET(bundle), TARGET(graph), TARGET(cache);
-    TARGET(ocall), TARGET(home), TARGET(fork);
+    TARGET(ocall), TARGET(home), TARGET(fork), TARGET(queue), TARGET(ocall_cache);
     CHECK(fuzz);
     open_playground(create_enclave(ENCLAVE_PATH));
     shake_hands();

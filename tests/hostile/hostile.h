@@ -22,6 +22,10 @@ enum {
     DRIVE_VAST,
     DRIVE_MISUSE,
     DRIVE_ALL_STREAMS,
+    DRIVE_DEFERRED,
+    DRIVE_CACHED,
+    DRIVE_WRITER,
+    DRIVE_WAITS,
     DRIVES
 };
 enum { KEEP, SHORTEN, GROW, OVERFLOW, POINT_OUTSIDE };
@@ -41,5 +45,6 @@ struct enclave_view {
     const bundlegen_interface *interface;
     int *first_cache_lock;
     long crash_checks; /* a thread that waits for a lock keeps making them */
+    int may_be_consulting;
     struct faults faults;
 };

@@ -229,6 +229,58 @@ static sgx_status_t open_all_streams(void)
     return status;
 }
 
+/* The first call is not deferred, and so shows the host where its stack is. */
+static sgx_status_t defer_calls(const uint8_t *bytes, size_t n, struct blob *blob)
+{
+    long double real = 1;
+    memset((char *)&real + 10, MARKER, 6);
+    sgx_status_t status = host_add(NULL, 1, 2);
+    status = status ? status : host_note(bytes, n, 'c', real);
+    status = status ? status : host_note_deep(blob);
+    return status ? status : bundlegen_flush_deferred();
+}
+
+static uint64_t count_hits(void)
+{
+    return host_get_cache_counters().hits + host_look_up_cache_counters().hits;
+}
+
+/* Asks each question twice. A hit repeats the answer before it. */
+static sgx_status_t ask_twice(uint8_t *bytes, size_t n)
+{
+    int values[2] = {0};
+    long lengths[2] = {0};
+    uint8_t *again = calloc(1, n + !n);
+    sgx_status_t status = host_get(&values[0], (int)(n % 5));
+    status = status ? status : host_look_up(&lengths[0], "name", bytes, n);
+    uint64_t hits = count_hits();
+    status = status ? status : host_get(&values[1], (int)(n % 5));
+    status = status ? status : host_look_up(&lengths[1], "name", again, n);
+    /* A host that is consulted may have a hit run again, and answer otherwise. */
+    if (!status && count_hits() == hits + 2 && !view.may_be_consulting)
+        CHECK(values[0] == values[1] && lengths[0] == lengths[1] && !memcmp(bytes, again, n));
+    free(again);
+    return status;
+}
+
+/* Waits n times with nobody to wake it. Then it wakes itself in each way, and takes those. */
+static sgx_status_t wait_and_wake(size_t n)
+{
+    const void *self = &view, *waiters[] = {self, self};
+    sgx_status_t status = SGX_SUCCESS;
+    int result;
+    for (size_t i = 0; i < n % 8 && !status; i++)
+        status = sgx_thread_wait_untrusted_event_ocall(&result, self);
+    uint64_t spun = bundlegen_spin_counters().spun;
+    CHECK_OK(sgx_thread_set_untrusted_event_ocall(&result, self) || result);
+    CHECK_OK(sgx_thread_set_multiple_untrusted_events_ocall(&result, waiters, 2) || result);
+    CHECK_OK(sgx_thread_setwait_untrusted_events_ocall(&result, self, self) || result);
+    for (int i = 0; i < 3; i++)
+        CHECK_OK(sgx_thread_wait_untrusted_event_ocall(&result, self) || result);
+    CHECK_EQ(bundlegen_spin_counters().spun, spun + 4);
+    return status;
+}
+
 struct arguments {
     uint8_t *bytes;
     size_t n;
@@ -269,6 +321,14 @@ static sgx_status_t make_ocalls(int which, struct arguments *given)
         return host_fill(NULL, given->bytes, SIZE_MAX - 7);
     case DRIVE_MISUSE:
         return misuse_streams();
+    case DRIVE_DEFERRED:
+        return defer_calls(given->bytes, given->n, &given->blob);
+    case DRIVE_CACHED:
+        return ask_twice(given->bytes, given->n);
+    case DRIVE_WRITER:
+        return host_put((int)(given->n % 5), "name");
+    case DRIVE_WAITS:
+        return wait_and_wake(given->n);
     default:
         return open_all_streams();
     }

@@ -555,6 +555,10 @@ CASE(g4_a_detached_enclave_leaves_the_hosts_memory_alone)
     answer_ocall = answer_without_channels;
     CHECK_OK(drive_enclave(DRIVE_STREAM, 13));
     CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 12);
+    CHECK_OK(drive_enclave(DRIVE_DEFERRED, 13));
+    CHECK_OK(drive_enclave(DRIVE_CACHED, 13));
+    CHECK_OK(drive_enclave(DRIVE_WAITS, 1));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 12 + 3 + 4);
 }
 
 CASE(a_detach_during_an_audit_raises_no_alarm)
@@ -689,3 +693,5 @@ CASE(g6_padding_and_unfilled_outputs)
         check_no_marker(play, sizeof *play);
     }
 }
+
+#include "without_workers_cases.h"

@@ -28,6 +28,8 @@ static struct playground {
     bundlegen_word stop;
     _Alignas(4096) bundlegen_word caches[1024];
     bundlegen_channel_memory ecalls, ocalls;
+    bundlegen_queue queue;
+    bundlegen_word past_the_queue[64];                   /* stays zero */
     bundlegen_word staging[BUNDLEGEN_STAGING_BYTES / 8]; /* of every channel */
     bundlegen_word heap[3 * BUNDLEGEN_STAGING_BYTES / 8];
 } *play;
@@ -68,21 +70,49 @@ struct wide host_mirror(struct wide w)
 {
     abort();
 }
+void host_note(const uint8_t *data, size_t n, char c, long double x)
+{
+    abort();
+}
+void host_note_deep(struct blob *blob)
+{
+    abort();
+}
+int host_get(int key)
+{
+    abort();
+}
+long host_look_up(const char *name, uint8_t *to, size_t n)
+{
+    abort();
+}
+void host_put(int key, const char *name)
+{
+    abort();
+}
+
+static inline const bundlegen_function *find_function(const bundlegen_table *table,
+                                                      const char *name)
+{
+    for (size_t id = 0; id < table->count; id++)
+        if (strcmp(table->rows[id]->name, name) == 0)
+            return table->rows[id];
+    abort();
+}
 
 static inline const bundlegen_function *find_ecall(const char *name)
 {
-    const bundlegen_table *ecalls = &view->interface->ecalls;
-    for (size_t id = 0; id < ecalls->count; id++)
-        if (strcmp(ecalls->rows[id]->name, name) == 0)
-            return ecalls->rows[id];
-    abort();
+    return find_function(&view->interface->ecalls, name);
 }
 
 #define ID(name) find_ecall(#name)->id
 #define SDK_ID(name) find_ecall(#name)->sdk_id
 
+static long unmarked_ocalls;
+
 static sgx_status_t on_unmarked_ocall(void *frame)
 {
+    __atomic_fetch_add(&unmarked_ocalls, 1, __ATOMIC_RELAXED);
     return SGX_SUCCESS;
 }
 
@@ -91,15 +121,25 @@ static sgx_status_t on_message(void *message)
     return answer_ocall(message);
 }
 
+static struct {
+    size_t count;
+    sgx_status_t (*bridges[32])(void *);
+} ocall_table;
+
+static void fill_ocall_table(const bundlegen_interface *interface)
+{
+    ocall_table.count = interface->first_ocall + 1;
+    CHECK(ocall_table.count <= 32);
+    for (size_t i = 0; i < interface->first_ocall; i++)
+        ocall_table.bridges[i] = on_unmarked_ocall;
+    for (size_t id = 0; id < interface->ocalls.count; id++)
+        ocall_table.bridges[interface->ocalls.rows[id]->sdk_id] = on_message;
+    ocall_table.bridges[interface->first_ocall] = on_message;
+}
+
 static sgx_status_t raw_ecall(unsigned index, void *pointer)
 {
-    static const struct {
-        size_t count;
-        sgx_status_t (*bridges[8])(void *);
-    } table = {8,
-               {on_unmarked_ocall, on_message, on_message, on_message, on_message, on_message,
-                on_message, on_message}};
-    return ENTER(target, (int)index, &table, pointer);
+    return ENTER(target, (int)index, &ocall_table, pointer);
 }
 
 /* An address as a word of a frame. */
@@ -146,6 +186,7 @@ static bundlegen_handshake_request good_handshake(void)
         .ocall_channels = &play->ocalls,
         .stop = &play->stop,
         .caches = play->caches,
+        .lock_pauses = 4,
     };
 }
 
@@ -162,6 +203,7 @@ static void open_playground(sgx_enclave_id_t id)
     CHECK_OK(raw_ecall(SDK_ID_SET_UP, play->words));
     view = (struct enclave_view *)play->words[0];
     secret = view->secret;
+    fill_ocall_table(view->interface);
     memset(play->words, 0, sizeof play->words);
     CHECK(bundlegen_cache_layout_offset(view->interface, view->interface->memoized.count) <=
           sizeof play->caches);
@@ -213,11 +255,26 @@ static inline void offer_host_workers(void)
         play->ocalls.infos[channel].owner_stack_size = UINT64_MAX;
 }
 
+/* Gives that address as the queue of any thread, and of drive_worker's calls. */
+static inline void offer_queue(uint64_t address)
+{
+    play->ocalls.queue_rows = 1;
+    play->ocalls.queues[0] = (bundlegen_queue_row){.stack_size = UINT64_MAX, .queue = address};
+    play->ecalls.infos[0].queue = address;
+}
+
+static inline void check_nothing_is_past_the_queue(void)
+{
+    for (size_t i = 0; i < sizeof play->past_the_queue / 8; i++)
+        CHECK_EQ(play->past_the_queue[i], 0);
+}
+
 /* Answers as if every call had succeeded. */
 static inline sgx_status_t answer_plainly(bundlegen_ocall_message *message)
 {
     bundlegen_payload *payload = &message->slot.payload;
     unsigned kind = bundlegen_wire_kind(message->slot.header);
+    play->ocalls.queues[0].ecall_stack = message->host_stack;
     for (size_t i = 0; i < BUNDLEGEN_RING_SLOTS; i++)
         play->ocalls.rings[0].slots[i].header = BUNDLEGEN_REPLY;
     if (kind == BUNDLEGEN_REQUEST_BATCH)

@@ -38,6 +38,12 @@ GOALS = {
         "bundlegen_port_allocate_staging",
     ],
     "fork": ["bundlegen_stream_deliver_or_lose", "bundlegen_caller_unpack"],
+    "queue": ["bundlegen_defer_append", "bundlegen_caller_pack_structs"],
+    "ocall_cache": [
+        "bundlegen_cache_record_walk",
+        "bundlegen_ocall_cache_remove",
+        "bundlegen_ocall_cache_check_hit",
+    ],
 }
 
 

@@ -52,7 +52,9 @@ def test_the_watcher_sees_a_narrow_and_a_repeated_access(tmp_path):
 
 
 def test_g6_in_optimised_code(tmp_path, cc):
-    build_playground(tmp_path, "hostile_host.c", cc=cc).run("g6_padding_and_unfilled_outputs")
+    program = build_playground(tmp_path, "hostile_host.c", cc=cc)
+    program.run("g6_padding_and_unfilled_outputs")
+    program.run("g6_a_queue_gets_no_padding")
 
 
 def test_g4_every_fence_stands_in_the_object_code(watcher):

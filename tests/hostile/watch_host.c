@@ -133,6 +133,14 @@ int main(void)
     show("ping", 1, ASK(PING, .ping = {1, 1}));
     for (int which = 0; which < DRIVE_FOREIGN; which++)
         show("home", which <= DRIVE_BATCH, drive_worker(which, 13));
+    offer_queue((uintptr_t)&play->queue);
+    show("deferred-on-a-worker", 1, drive_worker(DRIVE_DEFERRED, 13));
+    show("deferred", 1, drive_enclave(DRIVE_DEFERRED, 13));
+    CHECK(play->queue.used);
+    play->queue.used = 0;
+    show("cached", 1, drive_enclave(DRIVE_CACHED, 13));
+    show("writer", 1, drive_enclave(DRIVE_WRITER, 13));
+    show("waits", 1, drive_enclave(DRIVE_WAITS, 1));
     offer_host_workers();
     for (int which = 0; which < DRIVE_FOREIGN; which++)
         show("ocall", which <= DRIVE_BATCH, drive_enclave(which, 13));

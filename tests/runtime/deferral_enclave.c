@@ -4,6 +4,7 @@
 #include "deferral_t.h"
 
 static char bytes[100000];
+static int last_number = -1;
 
 static void submit(int number)
 {
@@ -59,6 +60,9 @@ static int step(char letter, int number)
     case 'f':
         CHECK_OK(bundlegen_flush_deferred());
         return number;
+    case 'x':
+        last_number = number;
+        return number;
     case '!':
         CHECK_EQ(later_bytes(bytes, SIZE_MAX, number), SGX_ERROR_INVALID_PARAMETER);
         return number;
@@ -82,4 +86,10 @@ void play_plainly(const char *script, int first)
 void play_nested(const char *script, int first)
 {
     play(script, first);
+}
+
+__attribute__((destructor)) static void play_at_the_end(void)
+{
+    if (last_number >= 0)
+        play("pdd", last_number);
 }

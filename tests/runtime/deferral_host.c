@@ -1,3 +1,5 @@
+#include <ucontext.h>
+
 #include "deferral_u.h"
 
 #include "cases.h"
@@ -5,6 +7,7 @@
 /* Calls of each thread's scripts must come in order. A host worker runs only `marked`. */
 static int expected[100];
 static pthread_t threads[100];
+static void (*after_bytes)(void);
 
 static void arrive(int number, int is_at_home)
 {
@@ -24,6 +27,8 @@ void later_bytes(const void *data, size_t n, int number)
 {
     CHECK(!n || !((const char *)data)[n - 1]);
     arrive(number, 1);
+    if (after_bytes)
+        after_bytes();
 }
 
 void later_deep(const struct message *message, int number)
@@ -49,7 +54,7 @@ void marked(int number)
 void nest(int number)
 {
     arrive(number, 1);
-    CHECK_OK(play_nested(eid, "dpdd", number + 1));
+    CHECK_OK(play_nested(eid, "dpdk", number + 1));
     CHECK_EQ(expected[number / 1000000], number % 1000000 + 5);
 }
 
@@ -60,7 +65,7 @@ static int count_calls(const char *script)
         count += *script == 'D'          ? 3000
                  : *script == 'n'        ? 5
                  : strchr("bB", *script) ? 2
-                                         : !strchr("f!", *script);
+                                         : !strchr("fx!", *script);
     return count;
 }
 
@@ -124,7 +129,87 @@ CASE(g2_more_threads_than_queues)
         pthread_join(all[i], NULL);
 }
 
-#if ON_SIMULATOR
+static int coroutine_thread;
+
+static void play_in_coroutine(void)
+{
+    run(play_plainly, coroutine_thread, "dddd");
+}
+
+/* All threads use the same stack in turn, as when a scheduler moves a coroutine. */
+static void *resume_coroutine(void *index)
+{
+    static char stack[1 << 20];
+    ucontext_t coroutine, scheduler;
+    CHECK_OK(getcontext(&coroutine));
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &scheduler;
+    makecontext(&coroutine, play_in_coroutine, 0);
+    coroutine_thread = (int)(uintptr_t)index;
+    CHECK_OK(swapcontext(&scheduler, &coroutine));
+    return NULL;
+}
+
+CASE(g2_a_coroutine_moves_to_another_thread)
+{
+    resume_coroutine(0);
+    pthread_join(start_thread(resume_coroutine, 1), NULL);
+    resume_coroutine(0);
+    CHECK_EQ(bundlegen_ocall_counters(eid).deferred, 3 + 3 + 4);
+}
+
+static void end_thread(void)
+{
+    pthread_exit(NULL);
+}
+
+static void *end_in_a_nested_call(void *unused)
+{
+    for (int i = 0; i < 20; i++)
+        run(play, 0, "dn");
+    after_bytes = end_thread;
+    run(play, 0, "dn");
+    abort();
+    return unused;
+}
+
+CASE(g7_a_thread_ends_in_a_deferred_call)
+{
+    on_threads(1, end_in_a_nested_call);
+    CHECK_EQ(expected[0], 21 * 6);
+    /* A worker that had not heard of it would stay in its ocall. */
+    AWAIT(bundlegen_ecall_counters(eid).workers == 0);
+    exit(0);
+}
+
+#if !ON_SIMULATOR
+CASE(g2_a_destructor_defers_calls)
+{
+    run(play_plainly, 0, "dddx");
+    CHECK_OK(sgx_destroy_enclave(eid));
+    CHECK_EQ(expected[0], 6);
+}
+
+static sgx_enclave_id_t other;
+
+static void destroy_other(void)
+{
+    int before = expected[0];
+    after_bytes = NULL;
+    CHECK_OK(sgx_destroy_enclave(other));
+    CHECK_EQ(expected[0], before);
+}
+
+CASE(g2_a_destructor_runs_within_a_deferred_call)
+{
+    other = create_enclave(ENCLAVE_PATH);
+    threads[1] = pthread_self();
+    CHECK_OK(play_plainly(other, "x", 1000000));
+    after_bytes = destroy_other;
+    run(play_plainly, 0, "ddkdd");
+    CHECK_EQ(expected[1], 3);
+}
+#else
 CASE(g2_queued_calls_outlive_a_crash)
 {
     for (int is_marked = 0; is_marked < 2; is_marked++) {

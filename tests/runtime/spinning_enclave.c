@@ -1,3 +1,4 @@
+#include "check.h"
 #include "sgx_thread.h"
 #include "spinning_t.h"
 
@@ -32,6 +33,32 @@ void take_turns(int self, int threads, int rounds)
             sgx_thread_cond_broadcast(&changed);
     }
     sgx_thread_mutex_unlock(&mutex);
+}
+
+/* Gives the last value that it wrote. */
+long write_and_read(int rounds)
+{
+#ifdef SGX_THREAD_LOCK_INITIALIZER
+    static sgx_thread_rwlock_t lock = SGX_THREAD_LOCK_INITIALIZER;
+    static volatile long first, second;
+    long written = 0;
+    for (int i = 0; i < rounds; i++) {
+        CHECK_OK(sgx_thread_rwlock_wrlock(&lock));
+        written = ++first;
+        if (i % 500 == 499)
+            nap();
+        second = written;
+        CHECK_OK(sgx_thread_rwlock_wrunlock(&lock));
+        CHECK_OK(sgx_thread_rwlock_rdlock(&lock));
+        CHECK_EQ(first, second);
+        if (i % 500 == 250)
+            nap();
+        CHECK_OK(sgx_thread_rwlock_rdunlock(&lock));
+    }
+    return written;
+#else
+    abort();
+#endif
 }
 
 void count_waits(uint64_t *spun, uint64_t *slept)

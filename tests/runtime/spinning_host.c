@@ -55,3 +55,18 @@ CASE(g7_no_wake_up_is_lost_on_one_cpu)
     CHECK_OK(sched_setaffinity(0, sizeof cpus, &cpus));
     contend();
 }
+
+static void *write_and_read_many(void *unused)
+{
+    CHECK_OK(write_and_read(eid, NULL, 2000));
+    return unused;
+}
+
+CASE(g7_no_wake_up_is_lost_with_an_rwlock)
+{
+    long total = 0;
+    on_threads(2, write_and_read_many);
+    on_threads(6, write_and_read_many);
+    CHECK_OK(write_and_read(eid, &total, 1));
+    CHECK_EQ(total, 8 * 2000 + 1);
+}

@@ -23,6 +23,8 @@ def deferral(tmp_path_factory, variant):
 def test_deferral(deferral, case, mode):
     if "crash" in case and not deferral.backend.startswith("sim"):
         pytest.skip("a crash ends the SDK's process")
+    if "destructor" in case and deferral.backend.startswith("sim"):
+        pytest.skip("on the simulator, a destructor can make no ocall")
     run_case(deferral, case, mode)
 
 
@@ -45,4 +47,6 @@ def spinning(tmp_path_factory, variant):
 
 @pytest.mark.parametrize("case", cases_in(HERE, "spinning"))
 def test_spinning(spinning, case):
+    if "rwlock" in case and spinning.backend.startswith("sim"):
+        pytest.skip("the simulator has no rwlocks")
     run_case(spinning, case, "auto")

@@ -1,4 +1,4 @@
-"""Model-checks the hand-over in runtime/transport, and broken variants of it."""
+"""Model-checks the runtime's protocols, and broken variants of them."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,8 @@ from harness import ROOT, require, run_tool
 
 
 def check(folder: Path, model: str, *flags: str) -> str:
-    run_tool(require("spin"), *flags, "-a", ROOT / "runtime/transport" / model, cwd=folder)
+    (path,) = (ROOT / "runtime").glob(f"*/{model}")
+    run_tool(require("spin"), *flags, "-a", path, cwd=folder)
     run_tool("gcc", "-DSAFETY", "-w", "pan.c", "-o", "pan", cwd=folder)
     report = run_tool("./pan", "-m100000", cwd=folder)
     print(report)
@@ -16,7 +17,7 @@ def check(folder: Path, model: str, *flags: str) -> str:
     return report
 
 
-@pytest.mark.parametrize("model", ["protocol.pml", "home.pml"])
+@pytest.mark.parametrize("model", ["protocol.pml", "home.pml", "spin.pml"])
 def test_the_protocol_keeps_its_properties(tmp_path, model):
     report = check(tmp_path, model)
     assert "errors: 0\n" in report
@@ -25,6 +26,8 @@ def test_the_protocol_keeps_its_properties(tmp_path, model):
         # The one exception is the ocall that needs STALE_HOME.
         unreached = set(re.findall(r"home\.pml:(\d+), state", report))
         assert len(unreached) == 1
+    if model == "spin.pml":
+        assert not re.search(r"spin\.pml:\d+, state", report)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,11 @@ def test_the_protocol_keeps_its_properties(tmp_path, model):
         ("home.pml", "NO_ABANDON", "invalid end state"),
         ("home.pml", "NO_WAIT_AFTER_ABANDON", "has_right_"),
         ("home.pml", "STALE_HOME", "has_right_"),
+        ("spin.pml", "LOOKS_THEN_SLEEPS", "invalid end state"),
+        ("spin.pml", "KEEPS_NO_WAKE_UP", "invalid end state"),
+        ("spin.pml", "SETWAIT_FORGETS_WAITER", "invalid end state"),
+        ("spin.pml", "NO_END_OF_SLEEP", "count"),
+        ("spin.pml", "ALWAYS_CROSSES", "wake_ocalls"),
     ],
 )
 def test_a_broken_protocol_loses_a_property(tmp_path, model, fault, error):
