@@ -12,7 +12,15 @@ from typing import Any
 from charts import draw
 from support import MODELLED_DELAY_NS, ROOT, SDK
 
-SUITES = ("crossings", "applications", "compiler", "tracing", "suggest", "editor")
+SUITES = (
+    "crossings",
+    "without_workers",
+    "applications",
+    "compiler",
+    "tracing",
+    "suggest",
+    "editor",
+)
 
 
 def platform() -> str:

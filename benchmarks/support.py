@@ -25,8 +25,9 @@ def run(*command: str | Path, cwd: Path | None = None) -> str:
     ).stdout
 
 
-def build(folder: str) -> Path:
+def build(folder: str, variant: str = "") -> Path:
     """Builds a project of the checkout, and gives the folder of the result."""
-    target = ROOT / "build/bench" / ("sdk" if SDK else "simulator") / Path(folder).name
-    run("make", "-j2", "-C", ROOT / folder, f"BUILD={target}", f"BUNDLEGEN={BUNDLEGEN}")
+    target = ROOT / "build/bench" / ("sdk" if SDK else "simulator") / Path(folder).name / variant
+    settings = [f"BUILD={target}", f"BUNDLEGEN={BUNDLEGEN}", f"VARIANT={variant}"]
+    run("make", "-j2", "-C", ROOT / folder, *settings)
     return target

@@ -15,7 +15,7 @@
 
 short count[THREADS];     /* bundlegen_spin_event */
 byte host_event[THREADS];
-byte early_ends = 1;      /* how many sleeps the host may still end unasked */
+byte early_ends = 2;      /* how many sleeps the host may still end unasked */
 byte sleeps_less_wake_ocalls[THREADS];
 
 byte owner = NOBODY;

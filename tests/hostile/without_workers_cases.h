@@ -22,9 +22,9 @@ CASE(g4_the_address_of_a_queue)
     for (size_t i = 0; i < 4; i++) {
         offer_queue(addresses[i]);
         CHECK_EQ(count_crossings(DRIVE_DEFERRED, 13), 3);
-        messages[BUNDLEGEN_REQUEST_AWAIT_HOME] = 0;
+        messages[BUNDLEGEN_REQUEST_CALL] = 0;
         CHECK_OK(drive_worker(DRIVE_DEFERRED, 13));
-        CHECK_EQ(messages[BUNDLEGEN_REQUEST_AWAIT_HOME], 3);
+        CHECK_EQ(messages[BUNDLEGEN_REQUEST_CALL], 2);
     }
     offer_queue((uintptr_t)&play->queue);
     CHECK_EQ(count_crossings(DRIVE_DEFERRED, 13), 1);

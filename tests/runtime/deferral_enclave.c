@@ -4,7 +4,7 @@
 #include "deferral_t.h"
 
 static char bytes[100000];
-static int last_number = -1;
+static int next_number;
 
 static void submit(int number)
 {
@@ -61,7 +61,7 @@ static int step(char letter, int number)
         CHECK_OK(bundlegen_flush_deferred());
         return number;
     case 'x':
-        last_number = number;
+        next_number = number;
         return number;
     case '!':
         CHECK_EQ(later_bytes(bytes, SIZE_MAX, number), SGX_ERROR_INVALID_PARAMETER);
@@ -88,8 +88,7 @@ void play_nested(const char *script, int first)
     play(script, first);
 }
 
-__attribute__((destructor)) static void play_at_the_end(void)
+void play_on(void)
 {
-    if (last_number >= 0)
-        play("pdd", last_number);
+    play("pddx", next_number);
 }

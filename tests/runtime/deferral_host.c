@@ -182,34 +182,45 @@ CASE(g7_a_thread_ends_in_a_deferred_call)
     exit(0);
 }
 
-#if !ON_SIMULATOR
-CASE(g2_a_destructor_defers_calls)
+/* On hardware, the SDK runs an enclave's destructors in such an ecall. */
+static __attribute__((noinline)) void play_past_the_runtime(sgx_enclave_id_t id, size_t depth)
 {
-    run(play_plainly, 0, "dddx");
-    CHECK_OK(sgx_destroy_enclave(eid));
-    CHECK_EQ(expected[0], 6);
+    const int index_of_play_on = 3;
+    __asm__ volatile("" : : "r"(__builtin_alloca(depth)) : "memory");
+    CHECK_OK((sgx_ecall)(id, index_of_play_on, NULL, NULL));
+}
+
+CASE(g2_an_ecall_that_passes_the_runtime_by_leaves_nothing_queued)
+{
+    for (size_t depth = 0; depth < 2048; depth += 16) {
+        run(play_plainly, 0, "dddx");
+        int before = expected[0];
+        play_past_the_runtime(eid, depth);
+        CHECK_EQ(expected[0], before + 3);
+    }
 }
 
 static sgx_enclave_id_t other;
 
-static void destroy_other(void)
+static void enter_other(void)
 {
     int before = expected[0];
     after_bytes = NULL;
-    CHECK_OK(sgx_destroy_enclave(other));
+    play_past_the_runtime(other, 0);
     CHECK_EQ(expected[0], before);
 }
 
-CASE(g2_a_destructor_runs_within_a_deferred_call)
+CASE(g2_another_enclave_makes_ocalls_within_a_deferred_call)
 {
     other = create_enclave(ENCLAVE_PATH);
     threads[1] = pthread_self();
     CHECK_OK(play_plainly(other, "x", 1000000));
-    after_bytes = destroy_other;
+    after_bytes = enter_other;
     run(play_plainly, 0, "ddkdd");
     CHECK_EQ(expected[1], 3);
 }
-#else
+
+#if ON_SIMULATOR
 CASE(g2_queued_calls_outlive_a_crash)
 {
     for (int is_marked = 0; is_marked < 2; is_marked++) {

@@ -23,8 +23,6 @@ def deferral(tmp_path_factory, variant):
 def test_deferral(deferral, case, mode):
     if "crash" in case and not deferral.backend.startswith("sim"):
         pytest.skip("a crash ends the SDK's process")
-    if "destructor" in case and deferral.backend.startswith("sim"):
-        pytest.skip("on the simulator, a destructor can make no ocall")
     run_case(deferral, case, mode)
 
 
