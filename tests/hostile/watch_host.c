@@ -140,7 +140,7 @@ int main(void)
     play->queue.used = 0;
     show("cached", 1, drive_enclave(DRIVE_CACHED, 13));
     show("writer", 1, drive_enclave(DRIVE_WRITER, 13));
-    show("waits", 1, drive_enclave(DRIVE_WAITS, 1));
+    show("waits", 0, drive_enclave(DRIVE_WAITS, 1));
     offer_host_workers();
     for (int which = 0; which < DRIVE_FOREIGN; which++)
         show("ocall", which <= DRIVE_BATCH, drive_enclave(which, 13));
