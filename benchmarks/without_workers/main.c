@@ -20,6 +20,7 @@
 
 static sgx_enclave_id_t eid;
 static pthread_barrier_t all_started;
+static int cpu_count, thread_count;
 static long count, lines, sleeps_and_wakes;
 
 static void insist(int holds, const char *what)
@@ -70,22 +71,26 @@ static void *run_sizes(void *unused)
     return unused;
 }
 
-static void *run_lock(void *unused)
-{
-    pthread_barrier_wait(&all_started);
-    insist(!add_under_lock(eid, NULL, count), "add_under_lock");
-    return unused;
-}
-
-static void keep_to_cpus(int wanted)
+/* Keeps the calling thread to some of the CPUs that it may use. */
+static void keep_to_cpus(int skipped, int wanted)
 {
     cpu_set_t allowed, kept;
     sched_getaffinity(0, sizeof allowed, &allowed);
     CPU_ZERO(&kept);
     for (int cpu = 0; cpu < CPU_SETSIZE && CPU_COUNT(&kept) < wanted; cpu++)
-        if (CPU_ISSET(cpu, &allowed))
+        if (CPU_ISSET(cpu, &allowed) && skipped-- <= 0)
             CPU_SET(cpu, &kept);
     insist(CPU_COUNT(&kept) == wanted && !sched_setaffinity(0, sizeof kept, &kept), "enough CPUs");
+}
+
+static void *run_lock(void *index)
+{
+    /* Else the scheduler may leave two threads on one CPU, where they hardly contend. */
+    if (thread_count == cpu_count)
+        keep_to_cpus((int)(intptr_t)index, 1);
+    pthread_barrier_wait(&all_started);
+    insist(!add_under_lock(eid, NULL, count), "add_under_lock");
+    return NULL;
 }
 
 static double now_ns(void)
@@ -101,20 +106,21 @@ int main(int argc, char **argv)
     void *(*run)(void *) = !strcmp(argv[1], "lines")   ? run_lines
                            : !strcmp(argv[1], "sizes") ? run_sizes
                                                        : run_lock;
-    int thread_count = atoi(argv[3]);
     pthread_t threads[MOST_THREADS];
     long total = 0;
+    cpu_count = atoi(argv[2]);
+    thread_count = atoi(argv[3]);
     count = atol(argv[4]);
     insist(thread_count > 0 && thread_count <= MOST_THREADS, "up to eight threads");
-    keep_to_cpus(atoi(argv[2]));
+    keep_to_cpus(0, cpu_count);
     insist(!sgx_create_enclave(ENCLAVE_DIR "/work.signed.so", 1, NULL, NULL, &eid, NULL),
            "sgx_create_enclave");
     insist(!add_under_lock(eid, NULL, 0), "the first ecall, which is not timed");
 
     pthread_barrier_init(&all_started, NULL, (unsigned)thread_count);
     double start = now_ns();
-    for (int i = 0; i < thread_count; i++)
-        insist(!pthread_create(&threads[i], NULL, run, NULL), "pthread_create");
+    for (intptr_t i = 0; i < thread_count; i++)
+        insist(!pthread_create(&threads[i], NULL, run, (void *)i), "pthread_create");
     for (int i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
     printf("%.3f %ld\n", (now_ns() - start) / (double)(count * thread_count), sleeps_and_wakes);

@@ -82,8 +82,8 @@ static void bundlegen_caller_unpack_structs(const bundlegen_buffer *buffer)
 }
 #endif
 
-static sgx_status_t bundlegen_caller_measure_buffers(bundlegen_outgoing_call *call,
-                                                     bundlegen_arena *arena)
+BUNDLEGEN_INLINE sgx_status_t bundlegen_caller_measure_buffers(bundlegen_outgoing_call *call,
+                                                               bundlegen_arena *arena)
 {
     call->buffers = bundlegen_buffer_allocate(arena, call->function);
     BUNDLEGEN_TRY(bundlegen_buffer_validate_all(call->function, call->frame,
@@ -107,8 +107,8 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_caller_measure(bundlegen_outgoi
     return function->buffer_count ? bundlegen_caller_measure_buffers(call, arena) : SGX_SUCCESS;
 }
 
-BUNDLEGEN_INTERNAL void bundlegen_caller_pack(const bundlegen_outgoing_call *call,
-                                              bundlegen_host_ptr staging)
+BUNDLEGEN_INTERNAL_INLINE void bundlegen_caller_pack(const bundlegen_outgoing_call *call,
+                                                     bundlegen_host_ptr staging)
 {
     for (size_t i = 0; i < call->function->buffer_count; i++) {
         bundlegen_buffer *buffer = &call->buffers[i];

@@ -27,8 +27,8 @@ bundlegen_caller_measure(bundlegen_outgoing_call *call, const bundlegen_function
 
 /* Copies inputs to `staging`, which has `call->bytes`, and zeroes outputs. The frame then points
  * there. */
-BUNDLEGEN_INTERNAL void bundlegen_caller_pack(const bundlegen_outgoing_call *call,
-                                              bundlegen_host_ptr staging);
+BUNDLEGEN_INTERNAL_INLINE void bundlegen_caller_pack(const bundlegen_outgoing_call *call,
+                                                     bundlegen_host_ptr staging);
 
 /* Copies the outputs from staging to the caller's memory. The result is in the frame already. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_MUST_USE sgx_status_t

@@ -22,7 +22,7 @@ GOALS = {
     "cache": [
         "bundlegen_cache_index_evict",
         "bundlegen_cache_audit_fail",
-        "bundlegen_cache_invalidate_agrees",
+        "bundlegen_cache_pattern_agrees",
     ],
     "ocall": [
         "bundlegen_caller_unpack_structs",
