@@ -1,4 +1,8 @@
-"""Deferred ocalls, memoized ocalls and locks that spin, against the same program without marks."""
+"""Deferred ocalls, memoized ocalls and locks that spin, against the same program without marks.
+
+Judge the locks on Intel's SDK. Its mutex goes to the first waiter, so contending threads sleep at
+every turn. The simulator's goes to whoever asks, so they seldom sleep even without the mark.
+"""
 
 from pathlib import Path
 from statistics import median
