@@ -1,12 +1,14 @@
-"""What to mark, batch and merge, and what is not worth a mark."""
+"""What to mark, batch, merge, defer and cache, and what is not worth a mark."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from bundlegen.diagnostics.wording import counted
-from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
-from bundlegen.edl.printer import print_bundle
+from bundlegen.edl.eligibility import Facts, why_direct, why_not_deferred, why_unmarkable
+from bundlegen.model.import_marks import why_no_spin
+from bundlegen.model.interface import Memoize
+from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.profile import proposals
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.problems import Succession, successions
@@ -31,11 +33,11 @@ class MarkVerdict:
 
 @dataclass(frozen=True, slots=True)
 class Advice:
-    kind: str  # mark, batch or merge
+    kind: str  # mark, batch, merge, defer, memoize or spin
     calls: list[str]
     title: str
     message: str
-    edl: str  # empty if the EDL has all that it needs
+    edl: str  # empty if the EDL has all that it needs, or is not known
     saved_ns: int
 
 
@@ -76,12 +78,18 @@ def _obstacle(function: Measured, measurements: Measurements) -> str | None:
         return "it belongs to the SDK, and may block"
     if not callee.is_single:
         return "it is a batch, a graph or a submission to a stream"
+    if _is_deferred(function):
+        return "it is deferred, and takes no transition"
     taken = _taken(measurements, callee.interface)
     if not function.is_marked and (reason := why_unmarkable(callee.model, taken=taken)):
         return reason
     if callee.side == ECALL and _nested_calls(function) * 2 > function.count:
         return "it is mostly called inside ocalls, where it takes its ordinary bridge"
     return None
+
+
+def _is_deferred(function: Measured) -> bool:
+    return function.callee.model.deferred or Route.DEFERRED in function.routes
 
 
 def _taken(measurements: Measurements, interface: str) -> frozenset[str]:
@@ -98,14 +106,16 @@ def _nested_calls(function: Measured) -> int:
 def _binding(function: Measured, measurements: Measurements) -> str | None:
     """What keeps a function on its caller's thread, marked or not."""
     declared = function.callee.declaration
-    if function.callee.side != ECALL and (
-        (declared and declared.allow)
-        or any(function.tally in other.parents for other in measurements.functions)
-    ):
+    if function.callee.side != ECALL and _lets_ecalls_in(function, measurements):
         return "it lets ecalls in, so it stays on the caller's thread"
     if (declared and declared.direct) or function.routes.keys() == {Route.DIRECT}:
         return "it is direct, so it stays on the caller's thread"
     return None
+
+
+def _lets_ecalls_in(ocall: Measured, measurements: Measurements) -> bool:
+    has_children = any(ocall.tally in other.parents for other in measurements.functions)
+    return has_children or bool(ocall.callee.model.allow)
 
 
 def advise(
@@ -122,6 +132,11 @@ def advise(
             cautions.append(
                 Caution(verdict.kind, function.name, function.is_marked, verdict.reason)
             )
+        if _may_stay_inside(function, measurements):
+            advice += _defer(function, measurements, settings)
+            advice += _memoize(function, facts[function.callee.interface], settings)
+    for interface in measurements.enclave_files:
+        advice += _spin(interface, measurements, settings)
     pairs = [
         pair
         for pair in successions(measurements, settings)
@@ -143,7 +158,8 @@ def advise(
 
 
 def _marks(functions: list[Measured], facts: Facts) -> list[str]:
-    return [proposals.marked(f.callee, facts) for f in functions if not f.is_marked]
+    drafts = (proposals.marked(f.callee, facts) for f in functions if not f.is_marked)
+    return list(filter(None, drafts))
 
 
 def _mark(function: Measured, verdict: MarkVerdict, facts: Facts) -> Advice:
@@ -154,16 +170,104 @@ def _mark(function: Measured, verdict: MarkVerdict, facts: Facts) -> Advice:
             "saves nothing until you have ruled that out and removed the word."
         )
     edl = "".join(_marks([function], facts))
+    if not edl:
+        message += f" Write `[{'bundle(direct)' if tie else 'bundle'}]` before its declaration."
+    elif function.callee.imported_from:
+        message += " It is imported, so add this line after the imports of the enclave's own file."
     return Advice(
         "mark", [function.name], f"Mark `{function.name}`", message, edl, verdict.saved_ns
     )
+
+
+def _may_stay_inside(function: Measured, measurements: Measurements) -> bool:
+    """Whether it is an ocall that a queue or a cache might spare its transition."""
+    callee = function.callee
+    return (
+        callee.side != ECALL
+        and callee.kind == "call"
+        and callee.declaration is not None
+        and not callee.function.startswith("u_sgxprotectedfs_")  # each has an effect on a file
+        and not _obstacle(function, measurements)
+        and not _lets_ecalls_in(function, measurements)
+    )
+
+
+def _defer(
+    function: Measured, measurements: Measurements, settings: ReportSettings
+) -> Iterator[Advice]:
+    callee = function.callee
+    if (
+        function.transitions < _FEWEST
+        or function.work_ns > _LONGEST * settings.transition_ns
+        or why_not_deferred(callee.model, _taken(measurements, callee.interface))
+    ):
+        return
+    message = (
+        f"{function.transitions:,} short calls give nothing back, so they can wait in a queue, "
+        "with no worker. Each then runs before its thread's next ocall, or before its ecall "
+        "returns. Only you can know that nothing needs its effect sooner, such as another thread "
+        "or a person who watches a long ecall."
+    )
+    if pointers := [item.name for item in callee.model.parameters if item.is_user_check]:
+        message += f" What {listed(pointers)} points to is not copied, and must last until then."
+    title, saved = f"Defer `{function.name}`", function.transitions * settings.transition_ns
+    yield Advice("defer", [function.name], title, message, proposals.deferred(callee), saved)
+
+
+def _memoize(function: Measured, facts: Facts, settings: ReportSettings) -> Iterator[Advice]:
+    """One changed answer shows that a cache would be wrong, unless something invalidates it."""
+    callee, repeats = function.callee, function.evidence.repeats
+    if (
+        not (callee.declarations and callee.function in callee.declarations.memoizable)
+        or repeats.same_results < max(_FEWEST, function.count / 2, repeats.same_arguments)
+        or repeats.compared - repeats.same_arguments > Memoize().capacity
+    ):
+        return
+    message = (
+        f"{repeats.same_results:,} of {function.count:,} calls repeat the arguments of an earlier "
+        "one, and each got the same results. The enclave can keep them, with no worker. Only you "
+        "can know that this holds in every run, and that the call has no effect that is needed: "
+        "a hit skips it."
+    )
+    title, saved = f"Cache `{function.name}`", round(repeats.same_results * function.crossing_ns)
+    edl = proposals.memoized(callee, facts)
+    yield Advice("memoize", [function.name], title, message, edl, saved)
+
+
+def _spin(interface: str, measurements: Measurements, settings: ReportSettings) -> Iterator[Advice]:
+    """A spin that outlasts the wait saves both the sleep and its wake."""
+    ocalls = [
+        f
+        for f in measurements.functions.values()
+        if f.callee.interface == interface and f.callee.function in EVENT_OCALLS
+    ]
+    limit = _LONGEST * settings.transition_ns
+    sleepers = [f for f in ocalls if "wait" in f.callee.function]
+    short = sum(ns <= limit for f in sleepers for _, times in f.tally.times for ns in times)
+    if short < _FEWEST:
+        return
+    callee = sleepers[0].callee
+    if callee.model.spins or not callee.imported_from:
+        return
+    if callee.declarations and why_no_spin({f.name: f for f in callee.declarations.functions}):
+        return
+    message = (
+        f"The SDK's locks left the enclave {sum(f.count for f in ocalls):,} times, and {short:,} "
+        f"of their sleeps were over within {duration(limit)}. With `[spin]` before their import, "
+        "a thread first waits inside. That gains only where a lock's holder has a CPU of its own."
+    )
+    wakes = sum(f.count for f in ocalls if f not in sleepers)
+    saved = (short + min(short, wakes)) * settings.transition_ns
+    names, edl = [f.name for f in ocalls], proposals.spinning(callee.imported_from)
+    yield Advice("spin", names, "Let the SDK's locks spin", message, edl, saved)
 
 
 def _batch(pair: Succession, facts: Facts) -> Advice:
     function = pair.second
     message = (
         f"{pair.close:,} calls closely follow another. Where a call does not need the result of "
-        f"the one before, replace the loop by `{function.callee.function}_batch`."
+        f"the one before, replace the loop by `{function.callee.function}_batch`, which its mark "
+        "generates."
     )
     edl, saved = "".join(_marks([function], facts)), round(pair.close * function.crossing_ns)
     return Advice("batch", [function.name], f"Batch `{function.name}`", message, edl, saved)
@@ -187,13 +291,15 @@ def _chains(pairs: list[Succession]) -> Iterator[tuple[list[Measured], int]]:
 
 def _merge(chain: list[Measured], times: int, taken: set[str], facts: Facts) -> Advice:
     names = [function.name for function in chain]
-    bundle = proposals.bundle([function.callee for function in chain], taken)
-    taken.add(bundle.name)
+    name, bundle = proposals.bundle([function.callee for function in chain], taken)
+    taken.add(name)
     message = (
-        f"They run in this order about {times:,} times. Call `{bundle.name}` in their place, and "
-        "move what the caller does between them into its body."
+        f"They run in this order about {times:,} times. Call a bundle `{name}` in their place, "
+        "and move what the caller does between them into its body."
     )
+    if not bundle and all(function.callee.declaration for function in chain):
+        message += " It has no draft, since a bundle may be unable to hand back one of the results."
     # The bundle is itself a marked call, so it pays a hand-over and no transition.
     saved = times * (sum(function.crossing_ns for function in chain) - HAND_OVER_NS)
-    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain, facts)), print_bundle(bundle)]))
+    edl = "\n\n".join(filter(None, ["\n".join(_marks(chain, facts)), bundle]))
     return Advice("merge", names, f"Merge {listed(names)}", message, edl, max(round(saved), 0))

@@ -72,6 +72,10 @@ class Report:
         return sum(function.count for function in self.functions)
 
     @property
+    def site_count(self) -> int:
+        return sum(len(function.evidence.sites) for function in self.functions)
+
+    @property
     def transitions(self) -> int:
         return sum(function.transitions for function in self.functions)
 
@@ -121,7 +125,10 @@ def _notes(
             "Set --transition-ns to what yours cost."
         )
     if any(f.callee.declaration is None and f.callee.kind != "graph" for f in functions):
-        notes.append("Some calls have no declaration. With --edl, the proposed EDL is complete.")
+        notes.append(
+            "Some calls have no declaration. With --edl, the advice has drafts of EDL, and "
+            "covers deferred ocalls; `trace --edl` also finds repeats."
+        )
     return notes
 
 

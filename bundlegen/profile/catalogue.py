@@ -11,12 +11,11 @@ from bundlegen.diagnostics.span import NOWHERE
 from bundlegen.model.interface import Function, Variable
 from bundlegen.model.sdk_files import is_sdk_function
 from bundlegen.model.types import CType, Kind
-from bundlegen.profile.declarations import SIDES, Declarations, number_of, side_of
+from bundlegen.profile.declarations import SIDES, Declarations, number_of, side_of, usual_import
 from bundlegen.profile.schema import ECALL, OCALL
 
-# What a draft shows of a function whose declaration is not known.
-UNKNOWN_TYPE = CType("...", Kind.FOREIGN)
-UNKNOWN_PARAMETERS = (Variable("", UNKNOWN_TYPE, NOWHERE),)
+_UNKNOWN_TYPE = CType("...", Kind.FOREIGN)
+_UNKNOWN_PARAMETERS = (Variable("", _UNKNOWN_TYPE, NOWHERE),)
 
 
 @dataclass(eq=False, slots=True)
@@ -28,6 +27,7 @@ class Callee:
     kind: str  # call, bundle, batch, graph or async
     function: str
     declaration: Function | None
+    declarations: Declarations | None  # of its whole interface
     name: str = ""  # unique in the trace
 
     @property
@@ -35,8 +35,19 @@ class Callee:
         """Its declaration, or else one with just its name and its side."""
         side, public = SIDES[self.side], self.side == ECALL
         return self.declaration or Function(
-            self.function, side, UNKNOWN_TYPE, UNKNOWN_PARAMETERS, NOWHERE, public=public
+            self.function, side, _UNKNOWN_TYPE, _UNKNOWN_PARAMETERS, NOWHERE, public=public
         )
+
+    @property
+    def imported_from(self) -> str | None:
+        if self.declarations:
+            return self.declarations.imports.get(self.function)
+        return usual_import(self.function)
+
+    @property
+    def has_storable_result(self) -> bool:
+        """False if that is not known."""
+        return bool(self.declarations and self.function in self.declarations.storable)
 
     @property
     def is_sdks(self) -> bool:
@@ -95,7 +106,7 @@ def read_catalogue(database: sqlite3.Connection, given: Sequence[Declarations]) 
             is_bundle = found and number_of(found) is None and row.kind == "call"
             kind = "bundle" if is_bundle else row.kind
             key = (label, row.side, kind, function)
-            by_id[row.id] = distinct.setdefault(key, Callee(*key, found))
+            by_id[row.id] = distinct.setdefault(key, Callee(*key, found, interface))
     _name(list(distinct.values()))
     misfits = [
         f"{interface.name}.edl describes no enclave of the trace: {_why_not(enclaves, interface)}"

@@ -32,7 +32,7 @@ _NAMES_BY_SIZE = {
     8: "long double size_t ssize_t int64_t uint64_t intptr_t uintptr_t ptrdiff_t off_t off64_t "
     "time_t clock_t sgx_enclave_id_t",
 }
-SCALAR_SIZES = {name: size for size, names in _NAMES_BY_SIZE.items() for name in names.split()}
+_SCALAR_SIZES = {name: size for size, names in _NAMES_BY_SIZE.items() for name in names.split()}
 
 
 class Layout(NamedTuple):
@@ -161,9 +161,9 @@ class _Sizes:
 def _scalar_size(ctype: CType) -> int:
     """A long double has padding, which would make equal values differ."""
     words = [word for word in ctype.base.split() if word not in ("signed", "unsigned")] or ["int"]
-    if ctype.base == "long double" or words[0] not in SCALAR_SIZES:
+    if ctype.base == "long double" or words[0] not in _SCALAR_SIZES:
         raise _UnknownLayoutError
-    return SCALAR_SIZES[words[0]]
+    return _SCALAR_SIZES[words[0]]
 
 
 def _product(constants: Sequence[Constant]) -> int:

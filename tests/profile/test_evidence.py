@@ -1,6 +1,7 @@
 """Call sites, repeats and deferred ocalls, in traces of a real program."""
 
 import os
+import re
 import shutil
 from collections import Counter
 
@@ -249,3 +250,12 @@ def test_without_debug_information_or_symbols(program, tmp_path):
     assert (found.sites[0].count, found.repeats) == (7, Repeats())
     run_tool("strip", copy)
     assert call_evidence(str(record(copy, tmp_path / "stripped.db")))["get"].sites == ()
+
+
+def test_the_report_shows_sites_and_repeats(db):
+    text = bundlegen("report", db).stdout
+    assert re.search(r"get: 6 from\s+wrapper \(host.c:\d+\)\s+outer \S+\s+main \S+\n", text)
+    assert re.search(r"\n  get +8 +5 +4\n", text)
+    call = report_of(db)["calls"]["get"]
+    assert call["repeats"] == {"compared": 8, "same_arguments": 5, "same_results": 4}
+    assert [site["count"] for site in call["sites"]] == [6, 1, 1]

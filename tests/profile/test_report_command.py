@@ -58,12 +58,20 @@ def look_at(folder, width):
 
 @pytest.mark.parametrize("width", [1200, 400])
 def test_the_page_in_chromium(db, tmp_path, width):
+    edl = tmp_path / "test.edl"
+    edl.write_text("enclave { trusted { public void e(void); }; };")
+    query(db, "UPDATE functions SET kind = 'bundle' WHERE name GLOB 'e?*'")
+    declared = declarations_of(load(str(edl)).interface).to_json()
+    query(db, "INSERT INTO interfaces VALUES ('test', ?)", declared)
+    query(db, "INSERT INTO frames VALUES (1, 0, ?1, ?1, 7)", ODD_NAME)
+    query(db, "UPDATE calls SET stack = 1, arguments = function, results = 1")
     assert main(["report", str(db), "--compare", str(db), f"--html={tmp_path}/page.html"]) == 0
     seen = look_at(tmp_path, width)
     assert seen.pop("headings") == [
-        *("Before and after", "Advice", "Problems", "Calls", "Call graph", "Durations")
+        *("Before and after", "Advice", "Problems", "Calls", "Call graph"),
+        *("Call sites", "Repeats", "Durations"),
     ]
-    assert "[bundle] public ... e(...);" in seen.pop("edl")
+    assert seen.pop("edl") == ["[bundle] public void e(void);"] * 2
     assert seen == {
         "names": ["e", ODD_NAME, "o", "e_unfinished"],
         "drawn": [True] * 3,

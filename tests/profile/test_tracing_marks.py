@@ -5,7 +5,7 @@ import os
 
 import pytest
 from harness import SDK, Enclave, build
-from trace_tools import bundlegen, counts, edges, report_of
+from trace_tools import bundlegen, counts, edges, query, report_of
 
 EDL = """
 enclave {
@@ -214,3 +214,62 @@ def test_two_enclaves_with_one_name_in_common(tmp_path):
         ("mark", "[bundle] public void run(int right);"),
         ("batch", "[bundle] public void run(int right);"),
     }
+
+
+SPINNING_EDL = """enclave {
+    [spin] from "sgx_tstdc.edl" import *;
+    trusted { public void await_flag(void); public int raise_flag(void); };
+};"""
+SPINNING_ENCLAVE = """
+#include "sgx_thread.h"
+#include "test_t.h"
+static sgx_thread_mutex_t lock = SGX_THREAD_MUTEX_INITIALIZER;
+static sgx_thread_cond_t raised = SGX_THREAD_COND_INITIALIZER;
+static int is_waiting;
+void await_flag(void)
+{
+    sgx_thread_mutex_lock(&lock);
+    for (is_waiting = 1; is_waiting;)
+        sgx_thread_cond_wait(&raised, &lock);
+    sgx_thread_mutex_unlock(&lock);
+}
+int raise_flag(void)
+{
+    sgx_thread_mutex_lock(&lock);
+    int was_waiting = is_waiting;
+    is_waiting = 0;
+    sgx_thread_cond_signal(&raised);
+    sgx_thread_mutex_unlock(&lock);
+    return was_waiting;
+}
+"""
+SPINNING_HOST = """
+#include <pthread.h>
+#include <unistd.h>
+#include "host.h"
+#include "test_u.h"
+static sgx_enclave_id_t eid;
+static void *wait_in_enclave(void *unused) { CHECK_OK(await_flag(eid)); return NULL; }
+int main(void)
+{
+    eid = create_enclave(ENCLAVE_PATH);
+    for (int round = 0; round < 5; round++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, wait_in_enclave, NULL);
+        for (int was_waiting = 0; !was_waiting;) {
+            usleep(30000); /* longer than any spin */
+            CHECK_OK(raise_flag(eid, &was_waiting));
+        }
+        pthread_join(thread, NULL);
+    }
+}
+"""
+
+
+def test_a_spinning_lock_that_sleeps_is_matched_with_its_wake(tmp_path):
+    program = build(tmp_path, edl=SPINNING_EDL, enclave=SPINNING_ENCLAVE, host=SPINNING_HOST)
+    db = tmp_path / "run.db"
+    assert bundlegen("trace", "-o", db, "--", program.path).returncode == 0
+    sleeps = query(db, "SELECT call FROM sleeps ORDER BY call")
+    assert sleeps and sleeps == query(db, "SELECT woken FROM wakes ORDER BY woken")
+    assert ("await_flag", "sgx_thread_wait_untrusted_event_ocall") in edges(report_of(db), "direct")

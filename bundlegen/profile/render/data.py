@@ -47,4 +47,6 @@ def _call(function: Measured) -> dict[str, Any]:
         **(asdict(function.timing) if function.timing else no_timing),
         "short": function.is_short,
         "histogram": asdict(function.histogram) if function.histogram else None,
+        "sites": [asdict(site) for site in function.evidence.sites],
+        "repeats": asdict(function.evidence.repeats),
     }

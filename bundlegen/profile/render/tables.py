@@ -1,15 +1,20 @@
 """The rows and phrases that the text and the page share."""
 
+import os
 import signal
 from typing import NamedTuple
 
 from bundlegen.profile.analysis import Comparison, Report, Totals
+from bundlegen.profile.evidence import Frame
 from bundlegen.profile.measure import Measured, Run
 from bundlegen.profile.problems import TITLES
 from bundlegen.profile.schema import Route
 from bundlegen.profile.wording import duration
 
 MOST_WAKE_UPS = 20
+SITE_SEPARATOR = " ← "
+_MOST_FRAMES = 3
+_LONGEST_NAME = 40
 _ROUTES = {
     Route.ORDINARY: "ordinary",
     Route.INTEL_SWITCHLESS: "Intel's switchless",
@@ -63,6 +68,38 @@ def edges(report: Report, most: int) -> Table:
     words = {"direct": "inside", "indirect": "after"}
     rows = [[e.call, words[e.kind], e.parent, f"{e.count:,}"] for e in report.edges[:most]]
     return Table(["call", "runs", "parent", "times"], rows, 3)
+
+
+def sites(report: Report, most: int) -> Table:
+    """The most frequent of the whole run."""
+    found = [(function, site) for function in report.functions for site in function.evidence.sites]
+    found.sort(key=lambda item: -item[1].count)
+    rows = [
+        [
+            function.name,
+            SITE_SEPARATOR.join(map(_frame, site.frames[:_MOST_FRAMES])),
+            f"{site.count:,}",
+        ]
+        for function, site in found[:most]
+    ]
+    return Table(["call", "from", "times"], rows, 2)
+
+
+def _frame(frame: Frame) -> str:
+    name = frame.function or "?"
+    if len(name) > _LONGEST_NAME:  # as those of C++ templates are
+        name = f"{name[: _LONGEST_NAME - 1]}…"
+    return f"{name} ({os.path.basename(frame.file)}:{frame.line})" if frame.file else name
+
+
+def repeats(report: Report) -> Table:
+    found = ((f.name, f.evidence.repeats) for f in report.functions if not (f.sleeps or f.wakes))
+    rows = [
+        [name, f"{counts.compared:,}", f"{counts.same_arguments:,}", f"{counts.same_results:,}"]
+        for name, counts in found
+        if counts.same_arguments
+    ]
+    return Table(["call", "compared", "same arguments", "and same results"], rows, 1)
 
 
 def wake_ups(report: Report) -> Table:

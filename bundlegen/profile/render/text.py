@@ -10,6 +10,7 @@ from bundlegen.profile.render import tables
 from bundlegen.profile.wording import duration
 
 _MOST_EDGES = 20
+_MOST_SITES = 20
 _MOST_CAUTIONS = 10
 _BARS = " ▁▂▃▄▅▆▇█"
 
@@ -28,6 +29,8 @@ def render(report: Report) -> str:
         "Durations and paths": list(_durations(report)),
         "Call graph": _table(tables.edges(report, _MOST_EDGES))
         + _more(len(report.edges) - _MOST_EDGES),
+        "Call sites": list(_sites(report)),
+        "Repeats": _table(tables.repeats(report)),
         "Who woke whom": _table(tables.wake_ups(report))
         + _more(len(report.wake_ups) - tables.MOST_WAKE_UPS),
         "Problems": list(_findings(report)) or ["None found."],
@@ -84,6 +87,14 @@ def _durations(report: Report) -> Iterator[str]:
             low, high = duration(function.timing.min_ns), duration(function.timing.max_ns)
             shape = f"{low:>8} {bars:20} {high:8}"
         yield f"{function.name:{width}} {shape:38}  {', '.join(tables.details(function))}"
+
+
+def _sites(report: Report) -> Iterator[str]:
+    """A frame on each line, since a table would be too wide."""
+    for call, frames, times in tables.sites(report, _MOST_SITES).rows:
+        yield f"{call}: {times} from"
+        yield from (f"    {frame}" for frame in frames.split(tables.SITE_SEPARATOR))
+    yield from _more(report.site_count - _MOST_SITES)
 
 
 def _findings(report: Report) -> Iterator[str]:
