@@ -97,7 +97,7 @@ static size_t bundlegen_cpus_quota_v1(const char *mount, char *controllers, cons
 }
 
 /* Each line is ID:CONTROLLERS:GROUP. That of version 2 names no controllers. */
-static size_t bundlegen_cpus_quota_of_groups(const char *mount, char *groups)
+static size_t bundlegen_cpus_quota_in_groups(const char *mount, char *groups)
 {
     const char *unified = NULL;
     for (char *line = groups, *rest; *line; line = rest) {
@@ -134,7 +134,7 @@ BUNDLEGEN_INTERNAL size_t bundlegen_cpus_quota(const char *mount, const char *gr
 {
     int saved_errno = errno;
     char *groups = bundlegen_cpus_read_groups(groups_path);
-    size_t quota = groups ? bundlegen_cpus_quota_of_groups(mount, groups) : SIZE_MAX;
+    size_t quota = groups ? bundlegen_cpus_quota_in_groups(mount, groups) : SIZE_MAX;
     free(groups);
     errno = saved_errno;
     return quota;
