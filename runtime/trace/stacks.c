@@ -141,8 +141,11 @@ uint32_t trace_stack(uint32_t function, bool is_ocall, trace_registers caller)
         if (!frame || frame->is_leaf)
             return frame ? frame->number : 0;
         callee = frame;
-        if (frame->place == SDK_SIMULATION && (sdk_base = enter_sdk_enclave(frame, &registers)))
-            continue;
+        if (frame->place == SDK_SIMULATION) {
+            sdk_base = enter_sdk_enclave(frame, &registers);
+            if (sdk_base)
+                continue;
+        }
         registers = trace_unwind(registers, frame->rule);
     }
 }
