@@ -13,8 +13,8 @@
 
 enum { GRANT = 64 }; /* events that a thread takes from the limit at once */
 enum {
-    MARKED_OCALL = TRACE_NAMED + (int)BUNDLEGEN_TRACE_OCALL,
-    DEFERRED_OCALL = TRACE_NAMED + (int)BUNDLEGEN_TRACE_DEFERRED_OCALL
+    MARKED_OCALL = TRACE_NAMED + BUNDLEGEN_TRACE_OCALL,
+    DEFERRED_OCALL = TRACE_NAMED + BUNDLEGEN_TRACE_DEFERRED_OCALL
 };
 
 /* A marked ocall that takes a transition begins twice: by its id, then by its name. */
