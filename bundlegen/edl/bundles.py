@@ -68,10 +68,23 @@ class BundleWriter:
         statements = [*self._locals, *_nested(self._steps)]
         if result:
             statements.append(body.Jump(NOWHERE, "return", result[1]))
+        return self.with_body(side, callees, result[0] if result else None, statements)
+
+    def new_name(self, wanted: str) -> str:
+        """For a local that the caller declares, in the statements for `with_body`."""
+        return self._fresh(wanted)
+
+    def with_body(
+        self,
+        side: Side,
+        callees: Sequence[Function],
+        result: CType | None,
+        statements: Sequence[body.Statement],
+    ) -> Function:
         bundle = Function(
             self._name,
             side,
-            result[0].qualified(False) if result else _VOID,
+            result.qualified(False) if result else _VOID,
             tuple(with_siblings(*parameter) for parameter in self._parameters),
             NOWHERE,
             marked=True,

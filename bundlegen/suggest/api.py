@@ -1,7 +1,7 @@
 """The entry point for the command line, the migration and the language server."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bundlegen.diagnostics import Problem
@@ -11,14 +11,9 @@ from bundlegen.edit.diff import shown_path
 from bundlegen.model.interface import Side
 from bundlegen.model.load import load
 from bundlegen.model.options import Options
-from bundlegen.suggest.analysis.crossings import Crossings
-from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.threads import Ties
-from bundlegen.suggest.analysis.wrappers import Wrappers
-from bundlegen.suggest.analysis.writers import Writers
-from bundlegen.suggest.checks import batch, memoize, merge
-from bundlegen.suggest.checks.preconditions import Finding
+from bundlegen.suggest.checks.search import find_all
 from bundlegen.suggest.frontend.commands import Command, commands_from_database, commands_from_flags
 from bundlegen.suggest.frontend.reader import Reader, generated_name
 from bundlegen.suggest.frontend.units import Unit
@@ -70,7 +65,7 @@ def analyse(
         project = Project(loaded.interface, units, reader.use_prefix, is_whole=not failures)
         ties = Ties(project)
         changes = EdlChanges(loaded, project, ties)
-        findings = list(_findings(project, changes, notes))
+        findings = find_all(project, changes, notes)
         findings = Verifier(project, changes, options, reader, generated).verified(
             findings, compile_fixes
         )
@@ -88,28 +83,6 @@ def analyse(
     ]
     hints.sort(key=lambda hint: (-(hint.measured or 0), -hint.saved, hint.span))
     return Analysis(tuple(hints), failures, (*notes, *project.notes), ties, changed)
-
-
-def _findings(project: Project, edl: EdlChanges, notes: list[str]) -> Iterator[Finding]:
-    crossings, writers = Crossings(project), Writers(project)
-    seen = set()
-    for side in project.sides.values():
-        wrappers = Wrappers(side)
-        for definition in wrappers.callers:
-            try:
-                if not definition.tree:
-                    continue
-                function = AnalysedFunction(definition, wrappers, project, crossings)
-                found = [*merge.find(function, edl), *batch.find(function, edl)]
-                found += memoize.find(function, edl, writers)
-            except RecursionError:
-                notes.append(f"`{definition.name}` is nested too deeply to get hints")
-                continue
-            # The instances of a template, and the readings of a header, repeat one another.
-            for finding in found:
-                if (key := (finding.hint.kind, finding.hint.sites)) not in seen:
-                    seen.add(key)
-                    yield finding
 
 
 def _measured(hint: Hint, counts: Mapping[str, int] | None) -> int | None:

@@ -12,6 +12,7 @@ KINDS = {
     "batch": "Calls in a loop that could cross once",
     "branch": "A call whose result decides the next",
     "split": "Calls mixed with other work that could be pulled apart",
+    "outline": "A function or a loop that could run in the enclave",
     "memoize": "A getter repeated with the same arguments",
 }
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import pairwise, takewhile
+from operator import is_not
 
 from bundlegen.model.interface import Function
 from bundlegen.suggest import ir
@@ -54,6 +55,22 @@ class AnalysedFunction:
 
     def sites_in(self, node: ir.Node) -> list[Site]:
         return [site for part in node.walk() if (site := self.site_at(part))]
+
+    def statement_lists(self) -> Iterator[tuple[ir.Statement, ...]]:
+        """Outer ones first."""
+        for node in self.nodes:
+            if isinstance(node, ir.Block):
+                yield node.statements
+            elif isinstance(node, ir.If | ir.Loop | ir.RangeLoop):
+                arms = (node.then, node.otherwise) if isinstance(node, ir.If) else (node.body,)
+                yield from ((arm,) for arm in arms if arm and not isinstance(arm, ir.Block))
+
+    def leads_to_calls(self, node: ir.Node) -> bool:
+        """Whether it calls a stub, or any function that may."""
+        program, unit = self.side.program, self.definition.unit
+        calls = (part for part in node.walk() if isinstance(part, ir.Call))
+        callees = (program.resolve(call.symbol, unit) for call in calls)
+        return any(isinstance(callee, Stub) or callee in program.crossing for callee in callees)
 
     def loops_around(self, node: ir.Node) -> list[ir.Loop | ir.RangeLoop]:
         """Innermost first."""
@@ -128,7 +145,7 @@ class AnalysedFunction:
 
     def _find_sites(self) -> Iterator[Site]:
         calls = [node for node in self.nodes if isinstance(node, ir.Call) and self.crosses(node)]
-        calls = [call for call in calls if not self._is_fallback(call)]
+        calls = [call for call in calls if not self.is_fallback(call)]
         pieces = {id(piece): piece for piece in map(self._piece_around, calls)}
         for piece in pieces.values():
             if not any(id(outer) in pieces for outer in list(self.ancestors(piece))[1:]):
@@ -159,15 +176,21 @@ class AnalysedFunction:
             isinstance(parent, ir.Loop | ir.RangeLoop) and parent.body is statement
         )
 
-    def _is_fallback(self, call: ir.Call) -> bool:
+    def is_fallback(self, call: ir.Call) -> bool:
         """Whether an earlier fix makes this call only where its bundle has failed."""
-        chain = list(self.ancestors(call))
-        return any(
-            isinstance(outer, ir.If | ir.Choice)
-            and inner is not outer.condition
-            and self._tests_a_fix(outer.condition)
-            for inner, outer in pairwise(chain)
-        )
+        for inner, outer in pairwise(self.ancestors(call)):
+            if isinstance(outer, ir.If | ir.Choice) and inner is not outer.condition:
+                if self._tests_a_fix(outer.condition):
+                    return True
+            elif isinstance(outer, ir.Block):
+                earlier = takewhile(partial(is_not, inner), outer.statements)
+                if any(map(self._returns_after_a_fix, earlier)):
+                    return True
+        return False
+
+    def _returns_after_a_fix(self, statement: ir.Statement) -> bool:
+        is_exit = isinstance(statement, ir.If) and isinstance(statement.then, ir.Return)
+        return is_exit and isinstance(statement, ir.If) and self._calls_a_fix(statement.condition)
 
     def _tests_a_fix(self, condition: ir.Node) -> bool:
         names = (node.variable for node in condition.walk() if isinstance(node, ir.Name))

@@ -77,7 +77,7 @@ def _copy_in(
     is_integer = isinstance(pointer, ir.Address) and pointee(pointer).type.is_integral
     if is_plain and is_accepted and is_integer:
         return Cell(state.load(pointee(pointer)) if is_input else None)
-    factors = _factors(parameter, pointer, arguments)
+    factors = size_factors(parameter, pointer, arguments)
     location = behind(pointer)
     if factors and all(isinstance(factor, ir.Constant) for factor in factors):
         size = prod(factor.value for factor in factors if isinstance(factor, ir.Constant))
@@ -87,7 +87,7 @@ def _copy_in(
     return Buffer(parameter, pointer, location, factors)
 
 
-def _factors(
+def size_factors(
     parameter: Variable, pointer: ir.Expression, arguments: dict[str, ir.Expression]
 ) -> tuple[ir.Expression, ...] | None:
     assert parameter.copy

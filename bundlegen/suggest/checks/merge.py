@@ -34,7 +34,7 @@ def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
     """From each statement, the longest run that is safe; failing that, the longest worth a hint."""
     settled: set[Site | None] = set()
     hinted: set[Site | None] = set()
-    for statements in _statement_lists(function):
+    for statements in function.statement_lists():
         for position, statement in enumerate(statements):
             sites = function.sites_in(statement)
             if not sites or sites[0] in settled or _is_nested(function, sites[0], statement):
@@ -48,16 +48,6 @@ def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
             (settled if is_silenced or not refusal else hinted).update(used)
             if not is_silenced:
                 yield _finding(run, refusal, edl)
-
-
-def _statement_lists(function: AnalysedFunction) -> Iterator[tuple[ir.Statement, ...]]:
-    """Outer ones first."""
-    for node in function.nodes:
-        if isinstance(node, ir.Block):
-            yield node.statements
-        elif isinstance(node, ir.If | ir.Loop | ir.RangeLoop):
-            arms = (node.then, node.otherwise) if isinstance(node, ir.If) else (node.body,)
-            yield from ((arm,) for arm in arms if arm and not isinstance(arm, ir.Block))
 
 
 def _is_nested(function: AnalysedFunction, site: Site, statement: ir.Statement) -> bool:

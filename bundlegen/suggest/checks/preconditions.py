@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from bundlegen.suggest.analysis.function import AnalysedFunction
+from bundlegen.suggest.frontend.units import Definition
 from bundlegen.suggest.results import Hint, Refusal
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 
@@ -35,6 +36,8 @@ class FailedPrecondition(NamedTuple):
 class Finding:
     hint: Hint  # still without edits
     fix: Rewrite | None = None
+    helpers: frozenset[Definition] = frozenset()  # whose calls an outline takes in
+    has_loop: bool = False
 
 
 def name_of(precondition: Precondition[Candidate]) -> str:

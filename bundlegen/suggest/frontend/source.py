@@ -64,6 +64,15 @@ class Source:
             return self.edit(begin, end + len(rest) - len(rest.lstrip(" \t")), "")
         return self.edit(begin, end, "")
 
+    def delete_paragraph(self, offsets: range) -> Edit:
+        """Removes the text, and the space that follows it."""
+        rest = self._data[offsets.stop :]
+        return self.edit(offsets.start, offsets.stop + len(rest) - len(rest.lstrip()), "")
+
+    def offsets_of(self, word: str) -> tuple[int, ...]:
+        pattern = rb"\b%s\b" % re.escape(word.encode())
+        return tuple(found.start() for found in re.finditer(pattern, self._data))
+
     def indentation(self, offset: int) -> str:
         before = self.text(self.line_start(offset), offset)
         return before[: len(before) - len(before.lstrip())]

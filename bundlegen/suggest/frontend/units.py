@@ -50,6 +50,21 @@ class GlobalVariable(NamedTuple):
     uses: Uses
 
 
+class Field(NamedTuple):
+    name: str
+    offset: int
+    type: ir.Type
+
+
+class Record(NamedTuple):
+    """A plain struct that one of the user's headers defines."""
+
+    type: ir.Type
+    name: str  # as C writes it
+    file: str
+    fields: list[Field]
+
+
 class IrCall(NamedTuple):
     symbol: str | None  # None for a call through a pointer, and for assembly
     arguments: list[list[Target]]
@@ -108,7 +123,7 @@ class Unit:
         first, *lines = output.splitlines()
         data = json.loads(first)
         self.command, self._number = command, number
-        self._type_rows = data["types"]
+        self._type_rows, self._record_rows = data["types"], data["records"]
         self.is_cxx: bool = data["is_cxx"]
         self.files = frozenset(self.path(name) for name in data["files"])
         self.file_names = frozenset(map(os.path.basename, self.files))
@@ -143,6 +158,17 @@ class Unit:
                 ir.Type(ir.Kind(kind), name, size, is_signed, spelling, is_enum, is_const, element)
             )
         return types
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """By the names of their types."""
+        types = self.types
+        return {
+            types[own].name: Record(
+                types[own], name, file, [Field(n, offset, types[t]) for n, offset, t in members]
+            )
+            for own, name, file, members in self._record_rows
+        }
 
 
 class _TreeDecoder:

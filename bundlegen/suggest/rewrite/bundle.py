@@ -16,6 +16,7 @@ from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.events import Buffer, Cell, Crossing
 from bundlegen.suggest.analysis.runs import Run, is_filled
 from bundlegen.suggest.analysis.values import Result
+from bundlegen.suggest.rewrite.edl_types import number
 from bundlegen.suggest.rewrite.placement import name_for
 
 _MAX_NAMES_JOINED = 3
@@ -156,7 +157,7 @@ class _Translator:
         if isinstance(value, Result):
             return body.Text(self._names[value])
         if isinstance(value, ir.Constant) and (not value.text or not value.type.is_integral):
-            return _number(value)
+            return number(value)
         if not values.results_in(value):
             like = Variable(name_for(value), _integer(value.type), NOWHERE)
             return self._argument(like, value)
@@ -171,14 +172,3 @@ def _integer(ctype: ir.Type) -> CType:
     if ctype.name == "int" or ctype.kind is ir.Kind.BOOLEAN:
         return CType("int", Kind.INTEGER)
     return CType(f"{'' if ctype.is_signed else 'u'}int{8 * ctype.size}_t", Kind.INTEGER)
-
-
-def _number(constant: ir.Constant) -> body.Expression:
-    ctype, value = constant.type, constant.value
-    if ctype.size < ir.INT.size or not ctype.is_integral:
-        ctype = ir.INT
-    if value == ctype.values.start and value < 0:
-        return body.Operator("-", (_number(ir.Constant(ctype, value + 1)), body.Text("1")))
-    suffix = ("" if ctype.is_signed else "u") + ("l" if ctype.size > ir.INT.size else "")
-    digits = body.Text(f"{abs(value)}{suffix}")
-    return body.Operator("-", (digits,)) if value < 0 else digits

@@ -11,8 +11,10 @@ from bundlegen.edl.printer import print_bundle, print_declaration
 from bundlegen.model.interface import Function
 from bundlegen.model.load import Loaded
 from bundlegen.suggest.analysis.function import GENERATED
+from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.threads import Ties
+from bundlegen.suggest.rewrite.unused import Helper, Range, removals
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Rewrite:
     marks: dict[str, Marks]  # by EDL name
     bundle: Function | None = None
     edits: list[Edit] = field(default_factory=list)  # to C and C++
+    removed: Range | None = None  # the text that the edits take away
+    helpers: tuple[Helper, ...] = ()  # that this text called
 
 
 class EdlChanges:
@@ -68,6 +72,16 @@ class EdlChanges:
         self._bundles[name] = shape
         return replace(bundle, name=name, comment=GENERATED)
 
+    def name_after(self, group: Group) -> str:
+        """For its bundle: that of the function that makes the calls, with the EDL's own prefix."""
+        side = group.callees[0].side
+        names = [f.name for f in self._project.interface.functions if f.side is side and not f.body]
+        first, *others = {"".join(name.partition("_")[:2]) for name in names}
+        is_common = len(names) > 1 and first.endswith("_") and not others
+        prefix = first if is_common else "ocall_" if group.is_of_ocalls else "ecall_"
+        own = group.function.definition.name.split("::")[-1]
+        return prefix + own.removeprefix(prefix).strip("_")
+
     def draft_name(self, wanted: str) -> str:
         return bundle_name(wanted, self._in_edl)
 
@@ -78,7 +92,9 @@ class EdlChanges:
         """Raises Unmarkable."""
         marks: dict[str, Marks] = {}
         bundles: dict[str, Function] = {}
-        in_sources: list[Edit] = []
+        fixes = list(fixes)
+        helpers = (helper for fix in fixes for helper in fix.helpers)
+        in_sources = removals((fix.removed for fix in fixes if fix.removed), helpers)
         for fix in fixes:
             for name, new in fix.marks.items():
                 old = marks.get(name, Marks())

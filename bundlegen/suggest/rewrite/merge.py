@@ -14,7 +14,7 @@ from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.rewrite.bundle import translate
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
-from bundlegen.suggest.rewrite.placement import Placement, indented, name_for
+from bundlegen.suggest.rewrite.placement import Placement, name_for
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
 _COMMENT = "/* One crossing for the calls below. They are made singly only if it fails. */"
@@ -70,14 +70,10 @@ class _MergeWriter:
 
     def _has_run(self) -> str:
         """A condition that makes the bundle's call, where that may be tried."""
-        placement, guards = self._placement, _guards(self._run)
-        in_caller = [placement.caller.conjunct(g) for g in guards if placement.is_callers(g)]
-        with_stub = [placement.stub.conjunct(g) for g in guards if not placement.is_callers(g)]
-        attempt = " && ".join([*with_stub, f"{self._call()} == SGX_SUCCESS"])
-        if placement.has_helper:
-            name = self._edl.new_name(f"try_{self.bundle.name}")
-            attempt, self._helper_edits = placement.helper("int", name, [f"return {attempt};"])
-        return " && ".join([*in_caller, attempt])
+        has_run, self._helper_edits = self._placement.attempt(
+            self._call(), _guards(self._run), self._edl, self.bundle.name
+        )
+        return has_run
 
     # The three forms of the result
 
@@ -92,25 +88,8 @@ class _MergeWriter:
         ]
 
     def _skipped(self) -> list[Edit]:
-        source, steps = self._source, self._run.steps
-        begin, end = steps[0].statement.at.begin, source.statement_end(steps[-1].statement)
-        if source.text(end, source.line_end(end)).strip().startswith("//"):
-            end = source.line_end(end)
-        margin, has_run = source.indentation(begin), self._has_run()
-        if " && " in has_run:
-            has_failed = f"!({has_run})"
-        elif self._placement.has_helper:
-            has_failed = f"!{has_run}"
-        else:
-            has_failed = f"{self._call()} != SGX_SUCCESS"
-        old = source.text(begin, end)
-        # Indenting would change a literal that runs over several lines.
-        if "\\\n" not in old and 'R"' not in old:
-            old = "\n".join(line and indented([line])[0] for line in old.split("\n")).lstrip()
-        lines = [_COMMENT, f"if ({has_failed}) {{", *indented([old]), "}"]
-        if not self._run.function.is_in_braces(self._run.statement):
-            lines = ["{", *lines, "}"]
-        return [source.edit(begin, end, f"\n{margin}".join(lines))]
+        statements = [step.statement for step in self._run.steps]
+        return [self._placement.unless(self._has_run(), [_COMMENT], statements)]
 
     def _flagged(self) -> list[Edit]:
         placement = self._placement

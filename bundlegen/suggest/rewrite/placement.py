@@ -9,6 +9,7 @@ from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.sides import side_by_header
 from bundlegen.suggest.analysis.values import variables_in
+from bundlegen.suggest.rewrite.fixes import EdlChanges
 from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
 
 _INDENT = "    "
@@ -98,6 +99,42 @@ class Placement:
             return []
         margin = self.source.indentation(statement.at.begin)
         return [self.source.insert(self.source.statement_end(statement), f"\n{margin}}}")]
+
+    def attempt(
+        self, call: str, guards: Sequence[ir.Expression], edl: EdlChanges, bundle: str
+    ) -> tuple[str, list[Edit]]:
+        """A condition that makes a bundle's call where the guards hold, and tells if it has run."""
+        in_caller = [self.caller.conjunct(guard) for guard in guards if self.is_callers(guard)]
+        with_stub = [self.stub.conjunct(guard) for guard in guards if not self.is_callers(guard)]
+        attempt = " && ".join([*with_stub, f"{call} == SGX_SUCCESS"])
+        edits: list[Edit] = []
+        if self.has_helper:
+            name = edl.new_name(f"try_{bundle}")
+            attempt, edits = self.helper("int", name, [f"return {attempt};"])
+        return " && ".join([*in_caller, attempt]), edits
+
+    def unless(
+        self, has_run: str, before: Sequence[str], statements: Sequence[ir.Statement]
+    ) -> Edit:
+        """Leaves the statements to the case that an `attempt` has not run."""
+        source = self.source
+        begin, end = statements[0].at.begin, source.statement_end(statements[-1])
+        if source.text(end, source.line_end(end)).strip().startswith("//"):
+            end = source.line_end(end)
+        if " && " in has_run:
+            has_failed = f"!({has_run})"
+        elif self.has_helper:
+            has_failed = f"!{has_run}"
+        else:
+            has_failed = f"{has_run.removesuffix(' == SGX_SUCCESS')} != SGX_SUCCESS"
+        old = source.text(begin, end)
+        # Indenting would change a literal that runs over several lines.
+        if "\\\n" not in old and 'R"' not in old:
+            old = "\n".join(line and indented([line])[0] for line in old.split("\n")).lstrip()
+        lines = [*before, f"if ({has_failed}) {{", *indented([old]), "}"]
+        if not self._function.is_in_braces(statements[0]):
+            lines = ["{", *lines, "}"]
+        return source.edit(begin, end, f"\n{source.indentation(begin)}".join(lines))
 
     def declaration(self, ctype: str, name: str, value: str) -> list[str]:
         """In C++ no jump may pass an initialiser."""

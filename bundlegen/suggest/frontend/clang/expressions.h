@@ -235,7 +235,10 @@ class ExpressionPrinter : public TreePrinter
         const clang::Expr *operand = cast->getSubExpr();
         switch (cast->getCastKind()) {
         case clang::CK_LValueToRValue:
-            typed("Load", origin, [&] { expression(operand); });
+            if (const auto *literal = llvm::dyn_cast<clang::CompoundLiteralExpr>(operand))
+                expression(literal->getInitializer());
+            else
+                typed("Load", origin, [&] { expression(operand); });
             return true;
         case clang::CK_ArrayToPointerDecay:
             typed("Address", origin, [&] { expression(operand); });

@@ -8,6 +8,7 @@
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 #include "facts.h"
+#include "records.h"
 #include "statements.h"
 
 class UnitPrinter : public clang::ASTConsumer
@@ -37,10 +38,13 @@ class UnitPrinter : public clang::ASTConsumer
             auto tree = trees.find(function.getName());
             rest << "\n" << (tree == trees.end() ? "null" : tree->second) << "\n";
         }
+        llvm::json::Array records;
+        printRecords(ast.getTranslationUnitDecl(), types, records);
         llvm::json::OStream out(llvm::outs());
         out.object([&] {
             out.attribute("is_cxx", static_cast<bool>(ast.getLangOpts().CPlusPlus));
             out.attribute("types", std::move(types.rows));
+            out.attribute("records", std::move(records));
             out.attributeArray("files", [&] { printFiles(ast.getSourceManager(), out); });
             out.attributeArray("defined", [&] { printDefinitions(*module, out); });
             out.attributeArray("declared", [&] { printDeclarations(*module, out); });
