@@ -7,7 +7,9 @@ Each folder is one program, together with main.c. A comment is on the line that 
     // fixed CHECK                   a near miss, whose fix starts here
     // no hint                       nothing in the function gets a hint
 
-A function gets no fix that its comments do not name. Those of the host that take `int n` are run.
+A program is examined by the checks that its comments name, since a fix may hide another's refusal.
+A function gets no fix that its comments do not name. Those of the host that take `int n` are run,
+before and after the fixes of all checks.
 """
 
 import functools
@@ -101,6 +103,8 @@ def examine(program, compile_fixes=False):
     with pytest.MonkeyPatch.context() as patch:
         for name, module in CHECKS.items():
             patch.setattr(module, "first_refusal", functools.partial(watching, name))
+            if name not in {item.check for item in EXPECTED[program]}:
+                patch.setattr(module, "find", lambda *_: ())
         if not compile_fixes:
             patch.setattr(Reader, "read", read_once)
         analysis = analyse(

@@ -329,6 +329,10 @@ def test_the_sdks_own_edl_files_are_found(project):
     assert "sgx_pthread.edl" in suggest(project, status=1, env=without).stderr
 
 
+def without_outlines(text):
+    return text.replace("\n", " // bundlegen: no-suggest(outline)\n")
+
+
 DRAFTS_EDL = """\
 enclave {
     trusted {
@@ -359,7 +363,7 @@ void ocalls_in_a_loop(void) { int a; for (int i = 0; i < 9; i++) ask(&a, i); }
 @pytest.fixture(scope="module")
 def drafts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("drafts")
-    write(folder, {"kv.edl": DRAFTS_EDL, "app.c": HOST + DRAFTS_HOST})
+    write(folder, {"kv.edl": DRAFTS_EDL, "app.c": HOST + without_outlines(DRAFTS_HOST)})
     write(folder, {"enclave.c": ENCLAVE + DRAFTS_ENCLAVE})
     return {hint["function"]: hint["edl"] for hint in hints(folder)}
 
@@ -433,7 +437,8 @@ LIMITS = {
 @pytest.fixture(scope="module")
 def at_the_limits(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
-    write(folder, {"kv.edl": EDL, "app.c": HOST + "".join(text for text, _ in LIMITS.values())})
+    source = HOST + without_outlines("".join(text for text, _ in LIMITS.values()))
+    write(folder, {"kv.edl": EDL, "app.c": source})
     return hints(folder)
 
 

@@ -17,6 +17,7 @@ from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.frontend.units import Definition
 
 GENERATED = "Merged by bundlegen suggest."
+_STATEMENTS_OF_A_BATCH = 8
 
 
 def is_generated(function: Function) -> bool:
@@ -177,7 +178,7 @@ class AnalysedFunction:
         )
 
     def is_fallback(self, call: ir.Call) -> bool:
-        """Whether an earlier fix makes this call only where its bundle has failed."""
+        """Whether an earlier fix makes this call only where its bundle or batch has failed."""
         for inner, outer in pairwise(self.ancestors(call)):
             if isinstance(outer, ir.If | ir.Choice) and inner is not outer.condition:
                 if self._tests_a_fix(outer.condition):
@@ -186,7 +187,31 @@ class AnalysedFunction:
                 earlier = takewhile(partial(is_not, inner), outer.statements)
                 if any(map(self._returns_after_a_fix, earlier)):
                     return True
+                if isinstance(inner, ir.Loop) and self._follows_a_batch(inner, outer):
+                    return True
         return False
+
+    def _follows_a_batch(self, loop: ir.Loop, block: ir.Block) -> bool:
+        earlier = list(takewhile(partial(is_not, loop), block.statements))
+        called = {stub.function.name for stub in self._stubs_in(loop)}
+        for statement in reversed(earlier[-_STATEMENTS_OF_A_BATCH:]):
+            calls = (node for node in statement.walk() if isinstance(node, ir.Call))
+            stubs = (stub for call in calls for stub in self.stubs_behind(call))
+            if any(stub.suffix == "batch" and stub.function.name in called for stub in stubs):
+                return True
+            if isinstance(statement, ir.Loop) and self.leads_to_calls(statement):
+                return False
+        return False
+
+    def _stubs_in(self, node: ir.Node) -> list[Stub]:
+        """Those that it calls, however many functions lie between."""
+        program, unit = self.side.program, self.definition.unit
+        calls = (part for part in node.walk() if isinstance(part, ir.Call))
+        callees = [program.resolve(call.symbol, unit) for call in calls]
+        behind = program.reachable(
+            c for c in callees if c in program.crossing and isinstance(c, Definition)
+        )
+        return [*(c for c in callees if isinstance(c, Stub)), *program.stubs_called_by(behind)]
 
     def _returns_after_a_fix(self, statement: ir.Statement) -> bool:
         is_exit = isinstance(statement, ir.If) and isinstance(statement.then, ir.Return)

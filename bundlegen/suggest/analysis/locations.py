@@ -109,10 +109,15 @@ def _ends_before(one: Location, other: Location) -> bool:
 
 
 def _is_apart_by_type(one: Location, other: Location) -> bool:
-    """No number that a pointer leads to is part of a vector's own state, or of an enclave's id."""
+    """No number that a pointer leads to is part of a vector's own state, or of an enclave's id.
+
+    Nor is an id that is a variable by itself part of any struct.
+    """
+    is_id = one.type is not None and one.type.spelling == _ENCLAVE_ID
+    if is_id and other.type and other.type.kind is ir.Kind.RECORD:
+        return isinstance(one.root, ir.Variable) and one.root.type.is_scalar
     if not other.type or not other.type.is_number or other.is_in_container:
         return False
-    is_id = one.type is not None and one.type.spelling == _ENCLAVE_ID
     return one.is_in_container or (is_id and other.type.spelling != _ENCLAVE_ID)
 
 

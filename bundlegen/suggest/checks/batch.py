@@ -27,13 +27,11 @@ from bundlegen.suggest.results import Hint
 from bundlegen.suggest.rewrite.batch import batch as rewrite
 from bundlegen.suggest.rewrite.fixes import EdlChanges
 
-_STATEMENTS_OF_A_FIX = 8
-
 
 def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
     """The innermost loop around each call, unless it only tries a failed call again."""
     for candidate in _rounds(function):
-        if not (candidate and candidate.calls and candidate.repeats) or _follows_a_batch(candidate):
+        if not (candidate and candidate.calls and candidate.repeats):
             continue
         verdict = first_refusal(PRECONDITIONS, candidate, function, edl)
         if verdict and verdict.drops_hint:
@@ -68,22 +66,6 @@ def _rounds(function: AnalysedFunction) -> Iterator[Round | None]:
         for position, label in enumerate(block.statements if isinstance(block, ir.Block) else ()):
             if isinstance(label, ir.Label) and label.name and isinstance(block, ir.Block):
                 yield round_of_goto(function, label, block.statements[position + 1 :])
-
-
-def _follows_a_batch(loop: Round) -> bool:
-    """An earlier fix has put one before it."""
-    function, block = loop.function, loop.function.parent(loop.statement)
-    if not isinstance(block, ir.Block):
-        return False
-    position = next(n for n, each in enumerate(block.statements) if each is loop.statement)
-    for statement in reversed(block.statements[max(0, position - _STATEMENTS_OF_A_FIX) : position]):
-        if function.sites_in(statement) and isinstance(statement, ir.Loop):
-            return False
-        calls = (node for node in statement.walk() if isinstance(node, ir.Call))
-        stubs = (stub for call in calls for stub in function.stubs_behind(call))
-        if any(stub.suffix == "batch" and stub.function in loop.callees for stub in stubs):
-            return True
-    return False
 
 
 def _likely_rounds(loop: Round) -> int:

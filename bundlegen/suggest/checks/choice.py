@@ -11,7 +11,8 @@ def chosen(findings: list[Finding]) -> list[Finding]:
         rivals = [
             each for each in kept if each is not outline and _is_within(each.hint, outline.hint)
         ]
-        if any(rival.fix and _does_as_much(rival, outline) for rival in rivals):
+        adds_nothing = rivals and not outline.fix and len(outline.hint.sites) == 1
+        if adds_nothing or any(each.fix and _does_as_much(each, outline) for each in rivals):
             kept = [each for each in kept if each is not outline]
         elif outline.fix:
             kept = [each for each in kept if not any(each is rival for rival in rivals)]
@@ -30,7 +31,7 @@ def _is_within(hint: Hint, outline: Hint) -> bool:
 def _does_as_much(rival: Finding, outline: Finding) -> bool:
     if len(rival.hint.sites) < len(outline.hint.sites):
         return False
-    if outline.has_loop:
-        return rival.hint.kind == "batch" and rival.hint.saved >= outline.hint.saved // 2
+    if outline.loops:
+        return rival.hint.kind == "batch" and outline.loops == 1
     is_replacement = outline.fix and outline.fix.removed
     return not is_replacement or len(rival.hint.sites) > len(outline.hint.sites)

@@ -100,15 +100,14 @@ def _finding(outline: Outline, refusal: Refusal | None, edl: EdlChanges) -> Find
         refusal=refusal,
         bundle=fix.bundle if fix else None,
     )
-    return Finding(hint, fix, frozenset(outline.helpers), bool(outline.loops))
+    return Finding(hint, fix, frozenset(outline.helpers), len(outline.loops))
 
 
 def one_enclave(outline: Outline, _: EdlChanges) -> Objections:
     """All calls go to one enclave, which the host can name before the first."""
-    first = outline.calls[0].enclave_id
-    for call in outline.calls:
-        if call.enclave_id != first or not (first and is_fixed(first)):
-            yield Objection(call.at, "the calls may go to different enclaves")
+    for call, position in outline.uses.calls:
+        if call.enclave_id != outline.calls[0].enclave_id or not is_fixed(call.enclave_id):
+            yield Objection(position.at, "the calls may go to different enclaves")
 
 
 def fixed_order(outline: Outline, _: EdlChanges) -> Objections:

@@ -37,7 +37,7 @@ class Finding:
     hint: Hint  # still without edits
     fix: Rewrite | None = None
     helpers: frozenset[Definition] = frozenset()  # whose calls an outline takes in
-    has_loop: bool = False
+    loops: int = 0  # that an outline takes in
 
 
 def name_of(precondition: Precondition[Candidate]) -> str:

@@ -26,6 +26,7 @@ class StubCall(ir.Expression):
 
     number: int  # its position among the calls
     function: Function
+    enclave_id: ir.Expression
     arguments: tuple[ir.Expression, ...]
 
     @property

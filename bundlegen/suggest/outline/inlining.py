@@ -415,7 +415,7 @@ class Inliner:
             Crossing(*where, function, node, outer, wrappers, enclave_id, None, {}, {})
         )
         ctype = (result and result.type.element) or ir.VOID
-        call: ir.Expression = StubCall(ctype, number, function, tuple(given))
+        call: ir.Expression = StubCall(ctype, number, function, enclave_id, tuple(given))
         for place in code.places_written([call]):
             self.known = after_write(self.known, place)
         if result and not is_null(result):

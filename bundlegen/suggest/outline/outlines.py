@@ -178,9 +178,7 @@ def _outline(
         raise CannotOutline
     body = _with_own_copies(function, originals, inliner.statements, outside, ends_function)
     body = simplified(body, lambda variable: variable.frame > 0)
-    enclave_id = inliner.calls[0].enclave_id
-    assert enclave_id
-    uses = Uses(body, enclave_id)
+    uses = Uses(body)
     events: list[Event] = [*inliner.calls, *map(_access, uses.all)]
     events += (SiteEnd((), call.at, None, 0, None, False) for call in inliner.calls)
     handlers = list(inliner.fatal_handlers.values())
@@ -222,6 +220,8 @@ def _with_own_copies(
     begin, loops = originals[0].at.begin, function.loops_around(originals[0])
     if loops and loops[0] is originals[0]:
         loops = loops[1:]
+    # What a lambda captures, and the length of an array, are not in the tree.
+    later_words = function.source.words(originals[-1].at.end, function.tree.body.at.end)
     copies: dict[ir.Variable, ir.Name] = {}
     start: list[ir.Statement] = []
     for variable in dict.fromkeys(map(code.root_of, code.places_written(body))):
@@ -233,7 +233,8 @@ def _with_own_copies(
         is_renewed = not (function.has_labels or loops) or (
             not function.has_labels and variable.scope.start > loops[0].body.at.begin
         )
-        is_dead = ends_function or (is_renewed and all(node.at.begin < begin for node in named))
+        is_read_later = variable.name in later_words or any(n.at.begin >= begin for n in named)
+        is_dead = ends_function or (is_renewed and not is_read_later)
         is_unset = not named and ir.Declare(variable, None) in outside and is_renewed
         if variable.storage is ir.Storage.LOCAL and is_dead:
             if is_unset or variable.type.is_scalar:

@@ -39,7 +39,7 @@ class Parameter:
         used = reduce(or_, (use.direction for use in self.uses))
         if self.passing is Passing.PREFIX or used is Direction.IN:
             return used
-        is_filled = self.passing is not Passing.ARRAY and self.uses[0].position.sure_if is not None
+        is_filled = self.passing is not Passing.ARRAY and self.uses[0].position.sure_if == ()
         return used if is_filled else Direction.IN | Direction.OUT
 
     @property

@@ -65,14 +65,14 @@ def is_one_object(parameter: Variable) -> bool:
 
 
 class Uses:
-    def __init__(self, whole: Statements, enclave_id: ir.Expression) -> None:
+    def __init__(self, whole: Statements) -> None:
         self.all: list[Use] = []
         self.calls: list[tuple[StubCall, Position]] = []
         self.computed: list[tuple[ir.Expression, Position]] = []  # what the bundle works out
         self.given: list[ir.Expression] = []  # addresses and constants that the host passes in
         self._whole = whole
         self._here = Position(0, -1, (), (), True)
-        self._enclave_id = enclave_id
+
         self._statements(whole)
 
     def _now(self) -> Position:
@@ -150,7 +150,7 @@ class Uses:
                     self._value(each)
 
     def _call(self, call: StubCall) -> None:
-        self._on_the_host(self._enclave_id)
+        self._on_the_host(call.enclave_id)
         copies = []
         for parameter, argument in call.passed:
             if not parameter.copy:

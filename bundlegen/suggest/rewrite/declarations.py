@@ -1,6 +1,7 @@
 """Where a bundle declares the variables of inlined code: as late and as deep as they allow."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.values import variables_in
@@ -9,13 +10,12 @@ from bundlegen.suggest.outline.code import Statements
 
 
 class Declarations:
-    def __init__(self, whole: Statements) -> None:
+    def __init__(self, whole: Statements, declared: Container[ir.Variable]) -> None:
         self._before: dict[int, list[ir.Variable]] = defaultdict(list)
         self._assignments: set[int] = set()
         for variable in dict.fromkeys(variables_in(code.block(whole))):
-            if variable.frame and not self._place(variable, whole, may_be_plain=True):
-                first = next(each for each in whole if variable in variables_in(each))
-                self._before[id(first)].append(variable)
+            if variable.frame and variable not in declared:
+                self._place(variable, whole, may_be_plain=True)
 
     def before(self, statement: ir.Statement) -> list[ir.Variable]:
         return self._before.get(id(statement), [])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
 from typing import NamedTuple
 
 from bundlegen.diagnostics.span import NOWHERE
@@ -22,6 +23,7 @@ from bundlegen.suggest.rewrite.edl_types import as_argument, edl_type, number
 from bundlegen.suggest.rewrite.placement import name_for
 
 _ZERO, _ONE = body.Text("0"), body.Text("1")
+_LENGTH = "the length"  # stands for a parameter that is added later
 
 
 class OutlineTranslation(NamedTuple):
@@ -45,13 +47,14 @@ class _Translator:
         self._buffers: dict[tuple[int, str], str] = {}  # by call and parameter
         self._lengths: list[tuple[ir.Expression, str]] = []  # each store that fills a prefix
         self._locals: dict[ir.Variable, str] = {}
-        self._declarations = Declarations(outline.body)
 
     def translation(self) -> OutlineTranslation:
         outline = self._outline
         for parameter in sorted(outline.parameters, key=self._rank):
             self._add(parameter)
-        statements = self._block(outline.body).statements
+        rest = list(dropwhile(self._takes_over_a_parameter, outline.body))
+        self._declarations = Declarations(rest, self._locals)
+        statements = self._block(rest).statements
         ctype = outline.function.tree.result
         returns = outline.ends_function and ctype.kind is not ir.Kind.VOID
         result = edl_type(ctype, self._headers) if returns else None
@@ -59,6 +62,18 @@ class _Translator:
         return OutlineTranslation(bundle, self._arguments)
 
     # Parameters
+
+    def _takes_over_a_parameter(self, statement: ir.Statement) -> bool:
+        """A copy of a value that is used nowhere else becomes the parameter itself."""
+        match code.as_assignment(statement):
+            case (copy, ir.Load(_, ir.Name(_, variable)) as value) if value in self._values:
+                if (
+                    copy.frame
+                    and values.variables_in(code.block(self._outline.body)).count(variable) == 1
+                ):
+                    self._locals[copy] = self._values[value]
+                    return True
+        return False
 
     def _rank(self, parameter: Parameter) -> int:
         """As in the function's own list."""
@@ -73,7 +88,7 @@ class _Translator:
         siblings: dict[str, str] | None = None,
     ) -> str:
         self._arguments.append(argument)
-        return self._writer.add_parameter(wanted, like, siblings or {})
+        return self._writer.add_parameter(wanted, like, {} if siblings is None else siblings)
 
     def _input(self, value: ir.Expression) -> str:
         if value not in self._values or isinstance(value, ir.Constant):
@@ -88,19 +103,25 @@ class _Translator:
         if parameter.passing is Passing.VALUE:
             self._places[subject] = body.Text(self._input(ir.Load(subject.type, subject)))
         elif parameter.passing is Passing.OBJECT:
-            name = self._copied(parameter, values.address_of(subject), Copy(parameter.direction))
+            name = self._copied(
+                parameter, values.address_of(subject), Copy(parameter.direction), {}
+            )
             self._places[subject] = body.Element(body.Buffer(name), _ZERO)
         elif parameter.passing is Passing.BUFFER:
             self._add_buffer(parameter)
         else:
             self._add_array(parameter)
 
-    def _copied(self, parameter: Parameter, pointer: ir.Expression, copy: Copy) -> str:
+    def _copied(
+        self, parameter: Parameter, pointer: ir.Expression, copy: Copy, siblings: dict[str, str]
+    ) -> str:
         assert pointer.type.element
         element = edl_type(pointer.type.element, self._headers)
         ctype = element.qualified(not parameter.is_written).pointer()
         like = Variable("", ctype, NOWHERE, copy=copy)
-        return self._parameter(name_for(parameter.subject), like, as_argument(pointer, ctype))
+        return self._parameter(
+            name_for(parameter.subject), like, as_argument(pointer, ctype), siblings
+        )
 
     def _add_array(self, parameter: Parameter) -> None:
         count = parameter.count
@@ -110,14 +131,15 @@ class _Translator:
             extent = self._dimension(count.value)
         else:
             extent = Sibling(self._input(count))
-        length = None
-        if parameter.passing is Passing.PREFIX:
+        length = Sibling(_LENGTH) if parameter.passing is Passing.PREFIX else None
+        copy, siblings = Copy(parameter.direction, count=extent, length=length), dict[str, str]()
+        name = self._copied(parameter, parameter.subject, copy, siblings)
+        self._regions[parameter.subject] = name
+        if length:
             size = CType("size_t", Kind.INTEGER).pointer()
             like = Variable("", size, NOWHERE, copy=Copy(Direction.OUT))
-            length = Sibling(self._parameter(f"{name_for(parameter.subject)}_filled", like, None))
-            self._lengths.append((parameter.uses[0].place, length.name))
-        copy = Copy(parameter.direction, count=extent, length=length)
-        self._regions[parameter.subject] = self._copied(parameter, parameter.subject, copy)
+            siblings[_LENGTH] = self._parameter(f"{name}_filled", like, None)
+            self._lengths.append((parameter.uses[0].place, siblings[_LENGTH]))
 
     def _add_buffer(self, parameter: Parameter) -> None:
         """As the call that fills it, or else the first, declares it."""

@@ -223,7 +223,7 @@ void count_allocate_fill(int n)
     free(values);
 }
 
-// expect: split add, "works out `total`"
+// expect: outline add, fixed
 void carried(int n)
 {
     int total = 0;
@@ -235,7 +235,7 @@ void carried(int n)
     printf("%d\n", total);
 }
 
-// expect: batch add, "changes from one call to the next"
+// expect: outline add, fixed
 void fed_back(int n)
 {
     int total = 0;
@@ -244,7 +244,7 @@ void fed_back(int n)
     printf("%d\n", total);
 }
 
-// expect: batch get, "end early"
+// expect: outline get, fixed
 void search(int n)
 {
     for (int i = 0; i < n; i++) {
@@ -271,7 +271,7 @@ again:
         goto again;
 }
 
-// expect: merge fill put, "an earlier call may fill"
+// expect: outline fill put, fixed
 void reads_output(int n)
 {
     int values[4];

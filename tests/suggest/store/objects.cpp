@@ -80,7 +80,7 @@ void guard_between(int n)
     put(store, n, 2);
 }
 
-// expect: nothing
+// expect: outline put put, fixed
 void written_by_reference(int n)
 {
     int key = n;
