@@ -250,7 +250,7 @@ void search(int n)
     for (int i = 0; i < n; i++) {
         int value = 0;
         get(store, &value, i);
-        if (value == 0)
+        if (value == 9)
             break;
     }
 }

@@ -152,6 +152,6 @@ void hidden_in_another_file(int n)
 {
     for (int i = 0; i < n; i++) { // refused outline: names-in-scope
         put(eid, base());
-        put(eid, advance(i));
+        put(eid, i);
     }
 }
