@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--fix", action="store_true", help="apply the safe hints")
     action.add_argument("--diff", action="store_true", help="print what --fix would change")
-    parser.add_argument("--trace", metavar="RUN.db", help="rank by the calls of a traced run")
+    parser.add_argument("--trace", metavar="RUN.db", help="fix only what ran often in this run")
     parser.add_argument("--use-prefix", action="store_true", help="the stubs have the file's name")
     parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="files to read at once")
     parser.add_argument("--format", choices=("text", "json", "sarif"), default="text")
@@ -67,7 +67,7 @@ def main(argv: list[str]) -> int:
             jobs=args.jobs,
             progress=_say,
             on_read=_show_count,
-            counts=_counts(args.trace) if args.trace else None,
+            trace=args.trace,
             use_prefix=args.use_prefix,
             compile_fixes=args.fix or args.diff,
         )
@@ -91,16 +91,6 @@ def _commands(args: argparse.Namespace, flags: list[str]) -> list[Command]:
     if not given:
         return listed
     return [c for named in given for c in [c for c in listed if c.file == named.file] or [named]]
-
-
-def _counts(path: str) -> dict[str, int]:
-    from bundlegen.profile import TraceError
-    from bundlegen.profile.summary import call_statistics
-
-    try:
-        return {name: found.count for name, found in call_statistics(path, None).items()}
-    except TraceError as failure:
-        raise SuggestError(str(failure)) from None
 
 
 def _show_count(done: int, total: int) -> None:

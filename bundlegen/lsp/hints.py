@@ -24,6 +24,7 @@ MAX_GUESSED_EDL = 8
 _TITLES = {
     "merge": "Merge {} into one crossing",
     "batch": "Batch the calls of {}",
+    "outline": "Move this code, with {}, into one bundle",
     "memoize": "Cache the results of {}",
 }
 _GENERATED_HEADER = re.compile(r'#\s*include\s*["<](?:[^">]*/)?([^">/]+)_[ut]\.h[">]')

@@ -18,6 +18,10 @@ from bundlegen.suggest.frontend.units import Definition
 
 GENERATED = "Merged by bundlegen suggest."
 _STATEMENTS_OF_A_BATCH = 8
+_WAITING = re.compile(
+    r"(__isoc\d\d_)?f?(get[cs]|scanf)|get(char|line|delim)|readline|accept4?|recv(from|msg)?"
+    r"|p?(poll|select)|epoll_p?wait|(u|nano)?sleep|pause|_ZSt7getline\w+|_ZNSirs\w+|_ZStrs\w+"
+)
 
 
 def is_generated(function: Function) -> bool:
@@ -82,6 +86,14 @@ class AnalysedFunction:
             if isinstance(outer, ir.RangeLoop)
             or (isinstance(outer, ir.Loop) and not outer.runs_once and inner is not outer.start)
         ]
+
+    def waits_in(self, loop: ir.Node) -> bool:
+        """Whether it seems to wait for input or for time, and so runs at another's pace."""
+        program, unit = self.side.program, self.definition.unit
+        symbols = {node.symbol for node in loop.walk() if isinstance(node, ir.Call)}
+        called = (each for symbol in symbols for each in program.possible_definitions(symbol, unit))
+        symbols.update(symbol for each in program.reachable(called) for symbol in each.callees)
+        return any(map(_WAITING.fullmatch, symbols))
 
     def is_in_braces(self, statement: ir.Node) -> bool:
         """Whether further statements can stand before it."""

@@ -1,12 +1,13 @@
 """Both sides and their interface."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from bundlegen.edit.diff import shown_path
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Function, Interface, Side
+from bundlegen.profile.evidence import Evidence
 from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Region, unknown
 from bundlegen.suggest.analysis.escapes import Escapes
 from bundlegen.suggest.analysis.locks import Locks
@@ -28,10 +29,15 @@ class SideAnalysis:
 
 class Project:
     def __init__(
-        self, interface: Interface, units: Sequence[Unit], use_prefix: bool, is_whole: bool
+        self,
+        interface: Interface,
+        units: Sequence[Unit],
+        use_prefix: bool,
+        is_whole: bool,
+        evidence: Mapping[str, Evidence] | None = None,
     ) -> None:
-        """`is_whole` is false if a source could not be read."""
-        self.interface, self.is_whole = interface, is_whole
+        """`is_whole` is false if a source could not be read. `evidence` is by EDL name."""
+        self.interface, self.is_whole, self.evidence = interface, is_whole, evidence
         self.functions = {function.name: function for function in interface.functions}
         self.types = Definitions(interface.types)
         possible = assign_sides(units, interface)

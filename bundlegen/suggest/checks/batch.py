@@ -76,7 +76,7 @@ def _likely_rounds(loop: Round) -> int:
         and isinstance(counter.bound, ir.Constant)
     ):
         return counter.bound.value - counter.first.value + counter.is_inclusive
-    return common.LOOP_ROUNDS
+    return 1 if loop.function.waits_in(loop.statement) else common.LOOP_ROUNDS
 
 
 def only_computes(loop: Round, _: EdlChanges) -> Objections:

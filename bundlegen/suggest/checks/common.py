@@ -191,7 +191,7 @@ def times_run(group: Group) -> int:
     parent = group.function.parent(group.statement)
     is_loop = isinstance(group.statement, ir.Loop | ir.RangeLoop)
     loops = group.function.loops_around(parent if is_loop and parent else group.statement)
-    return int(LOOP_ROUNDS ** len(loops))
+    return int(LOOP_ROUNDS ** sum(not group.function.waits_in(loop) for loop in loops))
 
 
 def listed(names: Iterable[str]) -> str:

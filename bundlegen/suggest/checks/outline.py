@@ -87,7 +87,8 @@ def _best(candidates: Iterator[Outline], edl: EdlChanges) -> tuple[Outline | Non
 
 def _finding(outline: Outline, refusal: Refusal | None, edl: EdlChanges) -> Finding:
     fix = None if refusal else rewrite(outline, edl)
-    function, names = outline.function, common.listed(f.name for f in outline.callees)
+    function, callees = outline.function, outline.callees
+    names = common.listed(f.name for f in callees) if len(callees) < 4 else f"{len(callees)} ecalls"
     rounds = sum(common.LOOP_ROUNDS ** len(at.loops) for _, at in outline.uses.calls)
     hint = Hint(
         "outline",

@@ -1,6 +1,7 @@
 """Runs every check on every function that may get hints."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.crossings import Crossings
@@ -10,8 +11,10 @@ from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.analysis.writers import Writers
 from bundlegen.suggest.checks import batch, memoize, merge, outline
 from bundlegen.suggest.checks.choice import chosen
+from bundlegen.suggest.checks.measuring import measured
 from bundlegen.suggest.checks.preconditions import Finding
 from bundlegen.suggest.frontend.units import Definition
+from bundlegen.suggest.results import Hint
 from bundlegen.suggest.rewrite.fixes import EdlChanges
 
 
@@ -20,8 +23,12 @@ def find_all(project: Project, edl: EdlChanges, notes: list[str]) -> list[Findin
     for side in project.sides.values():
         for finding in _Search(project, side, edl, notes).findings():
             # The instances of a template, and the readings of a header, repeat one another.
-            found.setdefault((finding.hint.kind, finding.hint.sites), finding)
+            found.setdefault(_key(finding.hint), finding)
     return list(found.values())
+
+
+def _key(hint: Hint) -> object:
+    return hint.kind, hint.sites
 
 
 class _Search:
@@ -55,16 +62,34 @@ class _Search:
             if self._is_superseded(definition):
                 self._superseded.add(definition)
             elif function := self._function(definition):
-                self._found[definition] = chosen(self._checked(function))
+                self._found[definition] = self._best(function)
         return self._found[definition]
 
-    def _checked(self, function: AnalysedFunction) -> list[Finding]:
-        edl = self._edl
-        found = list(outline.find(function, edl))
+    def _best(self, function: AnalysedFunction) -> list[Finding]:
+        save_names = partial(self._edl.save_names, function.taken_names)
+        free_names = save_names()
+        found = list(self._checked(function))
+        best = chosen([measured(each, self._project.evidence) for each in found])
+        if sum(bool(each.fix) for each in best) == sum(bool(each.fix) for each in found):
+            return best
+        # The fixes that are left are written again, to get the plain names that others had taken.
+        free_names()
+        left = {_key(each.hint): each for each in best}
+        for finding in self._checked(function) if any(each.fix for each in best) else ():
+            old = left.get(_key(finding.hint))
+            if old and old.fix:
+                left[_key(finding.hint)] = measured(finding, self._project.evidence)
+                free_names = save_names()
+            else:
+                free_names()
+        return list(left.values())
+
+    def _checked(self, function: AnalysedFunction) -> Iterator[Finding]:
+        yield from outline.find(function, self._edl)
         if function.sites:
-            found += [*merge.find(function, edl), *batch.find(function, edl)]
-            found += memoize.find(function, edl, self._writers)
-        return found
+            yield from merge.find(function, self._edl)
+            yield from batch.find(function, self._edl)
+            yield from memoize.find(function, self._edl, self._writers)
 
     def _is_superseded(self, helper: Definition) -> bool:
         """Whether bundles stand for all of its calls, so that it will hardly run."""

@@ -1,6 +1,7 @@
 """Hints in the style of a compiler's messages."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from bundlegen.diagnostics import Span
 from bundlegen.diagnostics.wording import counted, printable
@@ -24,9 +25,10 @@ def _at(span: Span) -> str:
 
 def _lines(hint: Hint) -> Iterator[str]:
     yield f"{_at(hint.span)}: warning: {summary(hint)} [{hint.kind}]"
-    for site in hint.sites:
-        if site.wrappers:
-            yield f"{_at(site.span)}: note: calls `{site.call}` through {' > '.join(site.wrappers)}"
+    for (span, wrappers), sites in groupby(hint.sites, key=lambda site: (site.span, site.wrappers)):
+        if wrappers:
+            calls = ", ".join(f"`{name}`" for name in dict.fromkeys(site.call for site in sites))
+            yield f"{_at(span)}: note: calls {calls} through {' > '.join(wrappers)}"
     if hint.writers is not None:
         writers = ", ".join(hint.writers) or "no ecall"
         yield f"{_at(hint.span)}: note: what it reads is written by {writers}"

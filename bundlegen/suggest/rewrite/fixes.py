@@ -1,6 +1,6 @@
 """One hint's fix, and the edits that any set of fixes comes to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from bundlegen.diagnostics import Edit
@@ -81,6 +81,16 @@ class EdlChanges:
         prefix = first if is_common else "ocall_" if group.is_of_ocalls else "ecall_"
         own = group.function.definition.name.split("::")[-1]
         return prefix + own.removeprefix(prefix).strip("_")
+
+    def save_names(self, in_function: set[str]) -> Callable[[], None]:
+        """Gives a function that frees the names taken since, here and in that set."""
+        taken, bundles, own = set(self._taken), dict(self._bundles), set(in_function)
+
+        def restore() -> None:
+            self._taken, self._bundles = set(taken), dict(bundles)
+            in_function.intersection_update(own)
+
+        return restore
 
     def draft_name(self, wanted: str) -> str:
         return bundle_name(wanted, self._in_edl)
