@@ -259,6 +259,7 @@ class Aggregate(Expression):
     """The initialiser of a plain struct or an array."""
 
     parts: tuple[Expression, ...]
+    offsets: list[int] = field(default_factory=list, compare=False)  # of a simple struct's fields
 
 
 @dataclass(frozen=True)
@@ -272,6 +273,14 @@ class BlockValue(Expression):
 class Opaque(Expression):
     construct: str  # clang's name for it
     parts: tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class TableCall(Opaque):
+    """A call through a table that may be written. Its parts are the pointer and the arguments."""
+
+    symbol: str  # of the function that the table holds when the program starts
+    name: str
 
 
 # Statements

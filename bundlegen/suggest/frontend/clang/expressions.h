@@ -6,6 +6,7 @@
 #include "clang/AST/RecordLayout.h"
 #include "clang/Basic/Builtins.h"
 
+#include "tables.h"
 #include "tree.h"
 
 class ExpressionPrinter : public TreePrinter
@@ -19,7 +20,8 @@ class ExpressionPrinter : public TreePrinter
     {
         origin = withoutWrapping(origin);
         if (!(constant(origin) || place(origin) || cast(origin) || unary(origin) ||
-              binary(origin) || containerAccess(origin) || call(origin) || other(origin)))
+              binary(origin) || containerAccess(origin) || call(origin) || tableCall(origin) ||
+              other(origin)))
             opaque(origin);
     }
 
@@ -43,13 +45,16 @@ class ExpressionPrinter : public TreePrinter
 
     void opaque(const clang::Expr *origin)
     {
-        typed("Opaque", origin, [&] {
-            out.value(origin->getStmtClassName());
-            out.array([&] {
-                for (const clang::Stmt *child : origin->children())
-                    if (child && !llvm::isa<clang::LambdaExpr>(origin))
-                        statement(child);
-            });
+        typed("Opaque", origin, [&] { opaqueFields(origin); });
+    }
+
+    void opaqueFields(const clang::Expr *origin)
+    {
+        out.value(origin->getStmtClassName());
+        out.array([&] {
+            for (const clang::Stmt *child : origin->children())
+                if (child && !llvm::isa<clang::LambdaExpr>(origin))
+                    statement(child);
         });
     }
 
@@ -386,7 +391,7 @@ class ExpressionPrinter : public TreePrinter
         });
     }
 
-    // The one function that a call can reach: by its name, or through a constant pointer.
+    // The one function that a call can reach: by its name, or through constant pointers and tables.
     const clang::FunctionDecl *targetOf(const clang::CallExpr *call) const
     {
         const clang::Expr *callee = call->getCallee()->IgnoreParenImpCasts();
@@ -397,18 +402,30 @@ class ExpressionPrinter : public TreePrinter
             bool isObjectCall = llvm::isa<clang::CXXMemberCallExpr>(call);
             return isObjectCall || llvm::isa<clang::DeclRefExpr>(callee) ? direct : nullptr;
         }
-        const auto *name = llvm::dyn_cast<clang::DeclRefExpr>(callee);
-        const auto *pointer =
-            llvm::dyn_cast_or_null<clang::VarDecl>(name ? name->getDecl() : nullptr);
-        if (!pointer || !pointer->getType().isConstQualified() || !pointer->getInit() ||
-            llvm::isa<clang::ParmVarDecl>(pointer) || pointer->isWeak())
-            return nullptr;
-        name = llvm::dyn_cast<clang::DeclRefExpr>(pointer->getInit()->IgnoreParenImpCasts());
-        const auto *target =
-            llvm::dyn_cast_or_null<clang::FunctionDecl>(name ? name->getDecl() : nullptr);
-        bool fits =
-            target && ast.hasSameType(target->getType(), pointer->getType()->getPointeeType());
-        return fits ? target : nullptr;
+        TableLookup lookup(call, ast, unit.generator);
+        return lookup.mayChange ? nullptr : lookup.target;
+    }
+
+    // A call through a table that may be written, with the function that it holds at first.
+    bool tableCall(const clang::Expr *origin)
+    {
+        const auto *call = llvm::dyn_cast<clang::CallExpr>(origin);
+        if (!call || call->getStmtClass() != clang::Stmt::CallExprClass || call->getDirectCallee())
+            return false;
+        const clang::FunctionDecl *target = TableLookup(call, ast, unit.generator).target;
+        auto isPlain = [&](const clang::Expr *part) {
+            return part->isPRValue() &&
+                   (part->getType()->isVoidType() || unit.types.isScalar(part->getType()));
+        };
+        if (!target || !target->hasPrototype() || !isPlain(call) ||
+            !llvm::all_of(call->arguments(), isPlain))
+            return false;
+        typed("TableCall", origin, [&] {
+            opaqueFields(origin);
+            out.value(symbolOf(unit.generator, target));
+            out.value(qualifiedName(target));
+        });
+        return true;
     }
 
     bool call(const clang::Expr *origin)
@@ -488,18 +505,30 @@ class ExpressionPrinter : public TreePrinter
             typed("Load", origin, [&] { expression(copy->getArg(0)); });
         } else if ((copy && copy->getConstructor()->isTrivial() && copy->getNumArgs() == 0) ||
                    llvm::isa<clang::ImplicitValueInitExpr>(origin)) {
-            typed("Aggregate", origin, [&] { out.array([] {}); });
+            typed("Aggregate", origin, [&] {
+                out.array([] {});
+                out.array([] {});
+            });
         } else if (list && list->isPRValue() && origin->getType().isTrivialType(ast)) {
             typed("Aggregate", origin, [&] {
                 out.array([&] {
                     for (const clang::Expr *part : list->inits())
                         argument(part);
                 });
+                out.array([&] { printOffsets(list); });
             });
         } else {
             return false;
         }
         return true;
+    }
+
+    void printOffsets(const clang::InitListExpr *list)
+    {
+        const clang::RecordDecl *record = list->getType()->getAsRecordDecl();
+        if (record && hasPlainFields(record) && !list->isTransparent())
+            for (const clang::FieldDecl *field : record->fields())
+                out.value(ast.getFieldOffset(field) / ast.getCharWidth());
     }
 
     bool isInLambda() const

@@ -24,6 +24,7 @@ class UnitPrinter : public clang::ASTConsumer
         llvm::Module *module = generator.GetModule();
         if (!module || ast.getDiagnostics().hasErrorOccurred())
             return;
+        resolveTables(*module);
         TypeTable types(ast);
         llvm::StringMap<std::string> trees =
             printTrees({ast, generator, declarations, types}, *module);
