@@ -40,10 +40,16 @@ class _Pass:
 
     def _statement(self, statement: ir.Statement) -> list[ir.Statement]:
         match statement:
-            case ir.Evaluate(ir.Cast(_, operand)):
-                return [replace(statement, expression=operand)]
             case ir.Evaluate(expression) if not code.has_effects(expression):
                 return []
+            case ir.Evaluate(ir.Binary(_, "&&" | "||" as symbol, left, right)):
+                goes_on = left if symbol == "&&" else _negated(left)
+                return [ir.If(goes_on, block([ir.Evaluate(right)]), None, at=statement.at)]
+            case ir.Evaluate(ir.Choice(_, condition, one, other)):
+                arms = block([ir.Evaluate(one)]), block([ir.Evaluate(other)])
+                return [ir.If(condition, *arms, at=statement.at)]
+            case ir.Evaluate(value) if not isinstance(value, code.StubCall | ir.Assign | ir.Update):
+                return [ir.Evaluate(each, at=statement.at) for each in code.operands_of(value)]
             case ir.If(condition, first, second):
                 then, otherwise = (self.tidied(parts_of(arm)) for arm in (first, second))
                 if not (then or otherwise):

@@ -8,10 +8,23 @@ from random_programs.scenarios import (
     failures,
     loops,
     memory,
+    outlines,
     shared_state,
     threads,
     wrappers,
 )
 
-THEMES = arithmetic, caches, control, cpp, failures, loops, memory, shared_state, threads, wrappers
+THEMES = (
+    arithmetic,
+    caches,
+    control,
+    cpp,
+    failures,
+    loops,
+    memory,
+    outlines,
+    shared_state,
+    threads,
+    wrappers,
+)
 SCENARIOS = {scenario.name: scenario for theme in THEMES for scenario in theme.SCENARIOS}
