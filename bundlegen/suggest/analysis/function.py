@@ -1,7 +1,8 @@
 """One function that may get hints: its text, and the sites at which it calls the other side."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property, partial
 from itertools import pairwise, takewhile
 from operator import is_not
@@ -41,6 +42,12 @@ class AnalysedFunction:
         self._parents = {id(child): node for node in self.nodes for child in node.children}
         self.sites = list(self._find_sites())
         self._site_by_node = {id(site.node): site for site in self.sites}
+
+    def without_sites_in(self, extents: Sequence[range]) -> "AnalysedFunction":
+        rest = copy(self)
+        rest.sites = [s for s in self.sites if not any(s.node.at.begin in e for e in extents)]
+        rest._site_by_node = {id(site.node): site for site in rest.sites}
+        return rest
 
     def execution(self) -> Execution:
         return Execution(self.side, self.definition, self._wrappers.can_follow, self.site_at)

@@ -101,7 +101,8 @@ def _finding(outline: Outline, refusal: Refusal | None, edl: EdlChanges) -> Find
         refusal=refusal,
         bundle=fix.bundle if fix else None,
     )
-    return Finding(hint, fix, frozenset(outline.helpers), len(outline.loops))
+    extent = range(outline.statement.at.begin, outline.end)
+    return Finding(hint, fix, extent, frozenset(outline.helpers), len(outline.loops))
 
 
 def one_enclave(outline: Outline, _: EdlChanges) -> Objections:

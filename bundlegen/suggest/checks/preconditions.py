@@ -36,8 +36,10 @@ class FailedPrecondition(NamedTuple):
 class Finding:
     hint: Hint  # still without edits
     fix: Rewrite | None = None
-    helpers: frozenset[Definition] = frozenset()  # whose calls an outline takes in
-    loops: int = 0  # that an outline takes in
+    # What an outline takes in:
+    extent: range = range(0)
+    helpers: frozenset[Definition] = frozenset()
+    loops: int = 0
 
 
 def name_of(precondition: Precondition[Candidate]) -> str:

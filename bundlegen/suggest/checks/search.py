@@ -68,24 +68,28 @@ class _Search:
     def _best(self, function: AnalysedFunction) -> list[Finding]:
         save_names = partial(self._edl.save_names, function.taken_names)
         free_names = save_names()
-        found = list(self._checked(function))
+        found = list(self._checked(function, function))
         best = chosen([measured(each, self._project.evidence) for each in found])
-        if sum(bool(each.fix) for each in best) == sum(bool(each.fix) for each in found):
+        outlined = [each.extent for each in best if each.fix and each.extent]
+        has_lost_a_fix = sum(bool(f.fix) for f in best) < sum(bool(f.fix) for f in found)
+        if not (has_lost_a_fix or (outlined and len(best) < len(found))):
             return best
-        # The fixes that are left are written again, to get the plain names that others had taken.
+        # Again, for the calls that outlines have left, and for the names that lost fixes had taken.
         free_names()
-        left = {_key(each.hint): each for each in best}
-        for finding in self._checked(function) if any(each.fix for each in best) else ():
-            old = left.get(_key(finding.hint))
-            if old and old.fix:
-                left[_key(finding.hint)] = measured(finding, self._project.evidence)
+        dropped = {_key(each.hint) for each in found} - {_key(each.hint) for each in best}
+        kept = []
+        for each in self._checked(function, function.without_sites_in(outlined)):
+            finding = measured(each, self._project.evidence)
+            if _key(finding.hint) not in dropped:
+                kept.append(finding)
+            if finding.fix and _key(finding.hint) not in dropped:
                 free_names = save_names()
             else:
                 free_names()
-        return list(left.values())
+        return chosen(kept)
 
-    def _checked(self, function: AnalysedFunction) -> Iterator[Finding]:
-        yield from outline.find(function, self._edl)
+    def _checked(self, whole: AnalysedFunction, function: AnalysedFunction) -> Iterator[Finding]:
+        yield from outline.find(whole, self._edl)
         if function.sites:
             yield from merge.find(function, self._edl)
             yield from batch.find(function, self._edl)
@@ -102,18 +106,8 @@ class _Search:
         function = self._function(caller)
         if not function:
             return False
-        outlines = [
-            each.hint.span for each in self._of(caller) if each.fix and helper in each.helpers
-        ]
+        found = self._of(caller)
+        outlined = [each.extent for each in found if each.fix and helper in each.helpers]
         calls = [n for n in function.nodes if isinstance(n, ir.Call) and n.symbol == helper.symbol]
-        return caller in self._superseded or (
-            bool(calls)
-            and all(
-                function.is_fallback(call)
-                or any(
-                    span.line <= function.source.span(*call.at[:2]).line <= span.end_line
-                    for span in outlines
-                )
-                for call in calls
-            )
-        )
+        left = (call for call in calls if not any(call.at.begin in each for each in outlined))
+        return caller in self._superseded or (bool(calls) and all(map(function.is_fallback, left)))

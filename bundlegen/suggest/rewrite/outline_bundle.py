@@ -124,13 +124,8 @@ class _Translator:
         )
 
     def _add_array(self, parameter: Parameter) -> None:
-        count = parameter.count
-        assert count
-        extent: Constant | Sibling
-        if isinstance(count, ir.Constant) and not count.text:
-            extent = self._dimension(count.value)
-        else:
-            extent = Sibling(self._input(count))
+        assert parameter.count
+        extent = self._extent(parameter.count)
         length = Sibling(_LENGTH) if parameter.passing is Passing.PREFIX else None
         copy, siblings = Copy(parameter.direction, count=extent, length=length), dict[str, str]()
         name = self._copied(parameter, parameter.subject, copy, siblings)
@@ -146,19 +141,23 @@ class _Translator:
         passed = next((u for u in parameter.uses if u.is_write), parameter.uses[0]).passed
         assert passed and passed.parameter.copy
         copy = replace(passed.parameter.copy, direction=parameter.direction)
-        sizes = {extent.name for extent in (copy.size, copy.count) if isinstance(extent, Sibling)}
-        siblings = {
-            item.name: self._input(value)
-            for item, value in passed.call.passed
-            if item.name in sizes
-        }
+        arguments = {item.name: value for item, value in passed.call.passed}
+        size, count = (
+            self._extent(arguments[each.name]) if isinstance(each, Sibling) else each
+            for each in (copy.size, copy.count)
+        )
         is_literal = isinstance(code.target_of(passed.pointer), ir.String)
         wanted = passed.parameter.name if is_literal else name_for(passed.pointer)
-        like = replace(passed.parameter, copy=copy)
-        name = self._parameter(wanted, like, passed.pointer, siblings)
+        like = replace(passed.parameter, copy=replace(copy, size=size, count=count))
+        name = self._parameter(wanted, like, passed.pointer)
         for use in parameter.uses:
             assert use.passed
             self._buffers[use.passed.call.number, use.passed.parameter.name] = name
+
+    def _extent(self, count: ir.Expression) -> Constant | Sibling:
+        if isinstance(count, ir.Constant) and not count.text and count.value > 0:
+            return self._dimension(count.value)
+        return Sibling(self._input(count))
 
     def _dimension(self, length: int) -> Constant:
         """By the name that the host's arrays of this length use, if the EDL knows that."""
