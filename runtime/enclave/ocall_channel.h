@@ -19,7 +19,8 @@ BUNDLEGEN_INTERNAL_INLINE void bundlegen_ocall_channel_return(size_t index);
 BUNDLEGEN_INTERNAL_INLINE bundlegen_ocall_channel bundlegen_ocall_channel_open(void);
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_ocall_channel_close(bundlegen_ocall_channel *channel);
 
-/* Checked host memory of this size, or BUNDLEGEN_HOST_NULL. It lasts until it is freed or closed. */
+/* Checked host memory of this size, or BUNDLEGEN_HOST_NULL. It lasts until it is freed or closed.
+ */
 BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr
 bundlegen_ocall_channel_staging(bundlegen_ocall_channel *channel, size_t bytes);
 BUNDLEGEN_INTERNAL_INLINE void

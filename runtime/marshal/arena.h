@@ -1,8 +1,8 @@
 /*
  * Private memory for the copies of frames and buffers, allocated and released like a stack.
  *
- * The first 768 bytes lie in the arena itself, and so on its owner's stack. Larger needs come from the
- * heap, and a few of those blocks are kept for the next call. No guard lies between two copies.
+ * The first 768 bytes lie in the arena itself, and so on its owner's stack. Larger needs come from
+ * the heap, and a few of those blocks are kept for the next call. No guard lies between two copies.
  */
 #pragma once
 

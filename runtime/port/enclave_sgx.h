@@ -16,7 +16,8 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_port_ocall(bundlegen_sdk_ocall 
 BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_MUST_USE sgx_status_t bundlegen_port_random(void *to,
                                                                                 size_t size);
 
-/* Where the calling thread's host stack ends. It only tells threads apart, and is never followed. */
+/* Where the calling thread's host stack ends. It only tells threads apart, and is never followed.
+ */
 BUNDLEGEN_INTERNAL_INLINE uint64_t bundlegen_port_host_stack(void);
 /* Differs between any two threads that are in the enclave. The runtime has no thread-locals. */
 BUNDLEGEN_INTERNAL_INLINE uintptr_t bundlegen_port_thread(void);

@@ -113,7 +113,8 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_stream_call_now(
 /* Gives the ring of a drained stream back. */
 BUNDLEGEN_INTERNAL void bundlegen_port_stream_release(bundlegen_stream *stream);
 /* As bundlegen_channel_staging, but it has the host make that memory if there is none yet. */
-BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared, size_t channel);
+BUNDLEGEN_INTERNAL_INLINE bundlegen_host_ptr bundlegen_port_get_staging(bundlegen_host_ptr shared,
+                                                                        size_t channel);
 /* Checked host memory for buffers that exceed a channel's staging, or BUNDLEGEN_HOST_NULL. */
 BUNDLEGEN_INTERNAL bundlegen_host_ptr bundlegen_port_allocate_staging(size_t size);
 BUNDLEGEN_INTERNAL void bundlegen_port_free_staging(bundlegen_host_ptr staging);

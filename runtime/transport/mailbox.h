@@ -12,7 +12,7 @@
 
 /* Private to the caller. */
 typedef struct {
-    
+
     unsigned backoff; /* grows while calls have to be withdrawn */
     unsigned skips;   /* calls still to make without trying a worker */
 } bundlegen_mailbox_sender;
@@ -38,7 +38,8 @@ BUNDLEGEN_INLINE bundlegen_bool bundlegen_mailbox_should_send(bundlegen_mailbox_
  * enclave has one mailbox in each process. A wrong number can only keep the call from a worker.
  */
 BUNDLEGEN_INLINE uint64_t bundlegen_mailbox_send(bundlegen_host_ptr mailbox, bundlegen_kind kind,
-                                                 uint32_t subject, const void *payload, size_t words)
+                                                 uint32_t subject, const void *payload,
+                                                 size_t words)
 {
     bundlegen_host_ptr slot = bundlegen_mailbox_slot(mailbox);
     uint64_t number = (uint64_t)bundlegen_wire_number(bundlegen_slot_header(slot)) + 1;
@@ -48,7 +49,8 @@ BUNDLEGEN_INLINE uint64_t bundlegen_mailbox_send(bundlegen_host_ptr mailbox, bun
 }
 
 /* Whether a worker has claimed the call with that header. */
-BUNDLEGEN_INLINE bundlegen_bool bundlegen_mailbox_is_claimed(bundlegen_host_ptr mailbox, uint64_t sent)
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_mailbox_is_claimed(bundlegen_host_ptr mailbox,
+                                                             uint64_t sent)
 {
     return bundlegen_port_load(BUNDLEGEN_HOST_MEMBER(mailbox, bundlegen_mailbox, ticket)) ==
            bundlegen_wire_ticket(sent);
@@ -58,8 +60,8 @@ BUNDLEGEN_INLINE bundlegen_bool bundlegen_mailbox_is_claimed(bundlegen_host_ptr 
  * Claims the call for its own caller. It races with the swap in bundlegen_serve_mailbox, and only
  * one of them wins. So if this gives 1, no worker has run the call, and none will.
  */
-BUNDLEGEN_INLINE BUNDLEGEN_MUST_USE bundlegen_bool
-bundlegen_mailbox_withdraw(bundlegen_mailbox_sender *sender, bundlegen_host_ptr mailbox, uint64_t sent)
+BUNDLEGEN_INLINE BUNDLEGEN_MUST_USE bundlegen_bool bundlegen_mailbox_withdraw(
+    bundlegen_mailbox_sender *sender, bundlegen_host_ptr mailbox, uint64_t sent)
 {
     bundlegen_host_ptr ticket = BUNDLEGEN_HOST_MEMBER(mailbox, bundlegen_mailbox, ticket);
     uint64_t before = (uint64_t)2 * (uint32_t)(bundlegen_wire_number(sent) - 1);

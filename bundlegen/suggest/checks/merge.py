@@ -289,7 +289,7 @@ def buffers_left_alone(run: Run, _: EdlChanges) -> Objections:
 
 
 def small_buffers(run: Run, _: EdlChanges) -> Objections:
-    """The bundle's copies need no heap, for want of which it could fail midway."""
+    """The bundle's copies need little heap, for want of which it could fail midway."""
     if run.size_limits is None:
         message = f"the buffers may hold more than {MAX_BUFFER_BYTES} bytes"
         yield Objection(next(call.at for call in run.calls[1:] if call.copies), message)

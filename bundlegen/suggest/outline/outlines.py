@@ -111,7 +111,7 @@ class Outline(Group):
         return [guard for guard in dict.fromkeys(found) if guard != values.TRUE]
 
     def size_limit(self, passed: Passed) -> ir.Expression | None:
-        """The condition that the call's own copy of a buffer needs no heap."""
+        """The condition that the call's own copy of a buffer is small."""
         arguments = {parameter.name: value for parameter, value in passed.call.passed}
         factors = size_factors(passed.parameter, passed.pointer, arguments)
         variable = [factor for factor in factors or () if not isinstance(factor, ir.Constant)]

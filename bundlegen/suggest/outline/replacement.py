@@ -9,7 +9,7 @@ from bundlegen.suggest.outline.parameters import Passing
 
 
 def can_replace(outline: Outline) -> bool:
-    """Any failure ends the program in one way, the bundle needs no heap, and no text is lost."""
+    """Any failure ends the program in one way, the buffers are small, and no text is lost."""
     function, handler = outline.function, outline.fatal_handler
     is_whole = outline.originals == code.parts_of(function.tree.body) and outline.ends_function
     if not (is_whole and handler) or outline.guards or outline.helper_file:
@@ -18,12 +18,12 @@ def can_replace(outline: Outline) -> bool:
     return (
         all(isinstance(argument, ir.Constant) for argument in handler.arguments)
         and allowed.isdisjoint(callee.name for callee in outline.callees)
-        and _needs_no_heap(outline)
+        and _has_small_buffers(outline)
         and all(_can_go(outline, each) for each in (function.definition, *outline.helpers))
     )
 
 
-def _needs_no_heap(outline: Outline) -> bool:
+def _has_small_buffers(outline: Outline) -> bool:
     total = 0
     for parameter in outline.parameters:
         ctype, count = parameter.subject.type, parameter.count
