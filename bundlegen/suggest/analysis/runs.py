@@ -18,8 +18,8 @@ from bundlegen.suggest.analysis.values import Result
 
 MAX_CALLS = 16
 MAX_STATEMENTS = 64
-# A bundle copies its buffers once for itself and once for each callee. Up to this size both fit one
-# block of 4 KB, so only a heap that is all but used up can fail a call after an earlier one has run.
+# A bundle copies its buffers once for itself and once for each callee. Up to this size both fit a
+# block of 4 KB, so only a heap that is all but used up can fail a call after another has run.
 MAX_BUFFER_BYTES = 768
 
 
