@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from functools import cache
 
 from bundlegen.model.interface import Function, Side
-from bundlegen.suggest.analysis.effects import ESCAPED, Region, Trait, regions_overlap
+from bundlegen.suggest.analysis.effects import (
+    ESCAPED,
+    Effects,
+    Escaped,
+    HostArgument,
+    Region,
+    Trait,
+    regions_overlap,
+)
 from bundlegen.suggest.analysis.project import Project
 
 
@@ -17,6 +25,9 @@ class Reach:
     writes: set[Region]
     direct_reads: set[Region]  # by the callee's side: both can follow a host's address
     direct_writes: set[Region]
+    # The `user_check` parameters that it reads or writes through, with True for writes, if those
+    # are all the host addresses that it follows. The two sets above still cover them.
+    only_arguments: dict[str, bool] | None
     everything: str | None  # why it may also reach whatever is not private to the calling function
     crash: str | None  # how it may end the enclave
     defers: str | None  # a deferred ocall that it may make
@@ -33,8 +44,10 @@ class Crossings:
         writes: set[Region] = set()
         direct_reads: set[Region] = set()
         direct_writes: set[Region] = set()
+        followed: dict[str, bool] | None = {} if callee_side is Side.TRUSTED else None
         everything = crash = defers = None
-        for function in self._run_by(name):
+        functions = list(self._run_by(name))
+        for function in functions:
             effects = self._project.effects_of(function)
             # What waits for another thread lets that thread's accesses in.
             everything = everything or effects.why(Trait.UNKNOWN, Trait.SYNCHRONISES)
@@ -42,13 +55,18 @@ class Crossings:
                 reads |= effects.reads
                 writes |= effects.writes
             else:
-                direct_reads |= _shared(effects.reads, callee_side)
-                direct_writes |= _shared(effects.writes, callee_side)
+                memory = self._project.memory_of(function)
+                direct_reads |= _shared(memory.reads, callee_side)
+                direct_writes |= _shared(memory.writes, callee_side)
+                is_nested = any(name in each.allow for each in functions)
+                followed = _followed(memory, followed, function.name == name and not is_nested)
             if function.deferred:
                 defers = function.name
             if function.side is callee_side is Side.TRUSTED:
                 crash = crash or effects.why(Trait.ABORTS)
-        return Reach(reads, writes, direct_reads, direct_writes, everything, crash, defers)
+        return Reach(
+            reads, writes, direct_reads, direct_writes, followed, everything, crash, defers
+        )
 
     def _run_by(self, name: str) -> Iterator[Function]:
         """It, the ocalls that it makes, the ecalls nested in those, and so on."""
@@ -70,8 +88,18 @@ class Crossings:
         return frozenset(ocall.name for ocall in self._project.interface.ocalls)
 
 
+def _followed(
+    memory: Effects, so_far: dict[str, bool] | None, is_the_call: bool
+) -> dict[str, bool] | None:
+    regions = memory.reads | memory.writes
+    own = {each.name: each in memory.writes for each in regions if isinstance(each, HostArgument)}
+    if so_far is None or ESCAPED in regions or (own and not is_the_call):
+        return None
+    return so_far | own
+
+
 def _shared(regions: frozenset[Region], side: Side) -> set[Region]:
     """What the other side's pointers may lead to. The enclave's variables are never among it."""
     if side is Side.TRUSTED:
-        return set(regions & {ESCAPED})
+        return {ESCAPED for region in regions if isinstance(region, Escaped | HostArgument)}
     return {ESCAPED for region in regions if regions_overlap(region, ESCAPED)}

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from bundlegen.suggest.analysis.pointers.addresses import Key, Object, Span
+
 
 @dataclass(frozen=True)
 class Global:
@@ -25,14 +27,38 @@ class Escaped:
     """Any memory whose address has been stored or given away: the heap, say, or the host's."""
 
 
-Region = Global | Argument | Escaped
+@dataclass(frozen=True)
+class Part:
+    """Some bytes of one of the enclave's objects. Only `Project.memory_of` tells these apart."""
+
+    target: Object
+    span: Span
+    key: Key | None  # it lies in the element that this parameter of the ecall selects
+
+
+@dataclass(frozen=True)
+class HostArgument:
+    """What a `user_check` parameter of the ecall points into."""
+
+    name: str
+
+
+Region = Global | Argument | Escaped | Part | HostArgument
 ESCAPED = Escaped()
 
 
 def regions_overlap(one: Region, other: Region) -> bool:
     if isinstance(one, Global) and isinstance(other, Global):
         return one == other
-    return all(region.escapes for region in (one, other) if isinstance(region, Global))
+    if isinstance(one, Part) and isinstance(other, Part):
+        return one.target is other.target and one.span.overlaps(other.span)
+    return _may_be_pointed_to(one) and _may_be_pointed_to(other)
+
+
+def _may_be_pointed_to(region: Region) -> bool:
+    if isinstance(region, Part):
+        return region.target.is_exposed
+    return not isinstance(region, Global) or region.escapes
 
 
 class Trait(Enum):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bundlegen.suggest.analysis.effects import Trait
 from bundlegen.suggest.analysis.library import behaviour_of
-from bundlegen.suggest.analysis.program import External, Program
+from bundlegen.suggest.analysis.program import External
 from bundlegen.suggest.analysis.summaries import Summaries
 from bundlegen.suggest.frontend.units import Definition, IrCall, Target
 
@@ -33,8 +33,8 @@ _UNCLEAR = frozenset([Balance((None,), (None,))])
 
 
 class Locks:
-    def __init__(self, program: Program, summaries: Summaries) -> None:
-        self._program, self._summaries = program, summaries
+    def __init__(self, summaries: Summaries) -> None:
+        self._summaries = summaries
         self._known: dict[Definition, frozenset[Balance]] = {}
 
     def imbalance(self, definition: Definition) -> str | None:
@@ -79,12 +79,14 @@ class Locks:
         return frozenset(leaving or [Balance()])
 
     def _of_call(self, call: IrCall, caller: Definition, depth: int) -> Iterable[Balance]:
-        callee = self._program.resolve(call.symbol, caller.unit) if call.symbol else None
-        outcomes: Iterable[Balance] = [Balance()]
-        if isinstance(callee, Definition):
-            outcomes = self._outcomes(callee, depth + 1)
-        elif isinstance(callee, External) and (change := behaviour_of(callee).locks):
-            outcomes = [Balance(kept=(0,)) if change > 0 else Balance(released=(0,))]
+        outcomes: list[Balance] = []
+        for callee in self._summaries.callees_of(call, caller) or [None]:
+            if isinstance(callee, Definition):
+                outcomes += self._outcomes(callee, depth + 1)
+            elif isinstance(callee, External) and (change := behaviour_of(callee).locks):
+                outcomes.append(Balance(kept=(0,)) if change > 0 else Balance(released=(0,)))
+            else:
+                outcomes.append(Balance())
 
         def for_caller(lock: Target) -> Target:
             if not isinstance(lock, int):

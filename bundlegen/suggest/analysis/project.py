@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 
 from bundlegen.edit.diff import shown_path
 from bundlegen.model.definitions import Definitions
@@ -12,7 +13,9 @@ from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Regio
 from bundlegen.suggest.analysis.escapes import Escapes
 from bundlegen.suggest.analysis.locks import Locks
 from bundlegen.suggest.analysis.parameters import may_be_unchecked
-from bundlegen.suggest.analysis.program import Program
+from bundlegen.suggest.analysis.pointers.enclave import Enclave, analysed
+from bundlegen.suggest.analysis.pointers.regions import regions_of
+from bundlegen.suggest.analysis.program import Callee, Program
 from bundlegen.suggest.analysis.sides import assign_sides
 from bundlegen.suggest.analysis.summaries import Summaries
 from bundlegen.suggest.frontend.source import Source
@@ -20,11 +23,21 @@ from bundlegen.suggest.frontend.units import Definition, Unit
 
 
 class SideAnalysis:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, is_whole: bool) -> None:
+        self.program, self._is_whole = program, is_whole
         self.escapes = Escapes(program)
-        self.summaries = Summaries(program, self.escapes)
-        self.locks = Locks(program, self.summaries)
+        self.summaries = Summaries(program, self.escapes, self._called_through_pointers)
+        self.locks = Locks(self.summaries)
+
+    @cached_property
+    def pointers(self) -> Enclave | None:
+        """None for the host, and for an enclave that is too large or was not seen whole."""
+        is_enclave = self.program.side is Side.TRUSTED
+        return analysed(self.program) if is_enclave and self._is_whole else None
+
+    def _called_through_pointers(self, caller: Definition) -> list[Callee] | None:
+        found = self.pointers.indirect.get(caller) if self.pointers else None
+        return None if not found or None in found else list(filter(None, found))
 
 
 class Project:
@@ -43,7 +56,8 @@ class Project:
         possible = assign_sides(units, interface)
         self.sides = {
             side: SideAnalysis(
-                Program(side, [u for u in units if possible[u] == {side}], interface, use_prefix)
+                Program(side, [u for u in units if possible[u] == {side}], interface, use_prefix),
+                is_whole and all(len(sides) < 2 for sides in possible.values()),
             )
             for side in Side
         }
@@ -57,6 +71,7 @@ class Project:
             self.notes.append(f"neither side uses {', '.join(apart)}")
         self.readings = Counter(path for unit in units for path in unit.files)
         self.source = cache(Source)
+        self._memory: dict[str, Effects] = {}
 
     def definition_of(self, function: Function) -> Definition | None:
         return self.sides[function.side].program.definition_of(function.name)
@@ -82,6 +97,17 @@ class Project:
         return Effects(
             outside(effects.reads), outside(effects.writes), effects.traits, effects.crossings
         )
+
+    def memory_of(self, function: Function) -> Effects:
+        """Like `effects_of`, but for an ecall it tells the enclave's objects and their fields from
+        each other and from the host's memory, if it can. Compare these only with one another."""
+        if function.name not in self._memory:
+            effects = self.effects_of(function)
+            if (enclave := self.sides[function.side].pointers) and not function.body:
+                reads, writes = (regions_of(enclave, function.name, each) for each in (False, True))
+                effects = replace(effects, reads=reads, writes=writes)
+            self._memory[function.name] = effects
+        return self._memory[function.name]
 
     def plain_functions(self, name: str) -> list[Function]:
         """The function itself, or all the ecalls or ocalls that a bundle may run."""

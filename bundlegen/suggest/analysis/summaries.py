@@ -1,6 +1,6 @@
 """The effects of each function of one side, with those of all that it calls."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Region, Trait, unknown
 from bundlegen.suggest.analysis.escapes import Escapes
@@ -10,8 +10,14 @@ from bundlegen.suggest.frontend.units import Definition, IrCall, Target, Unit
 
 
 class Summaries:
-    def __init__(self, program: Program, escapes: Escapes) -> None:
-        self._program, self._escapes = program, escapes
+    def __init__(
+        self,
+        program: Program,
+        escapes: Escapes,
+        indirect: Callable[[Definition], list[Callee] | None],
+    ) -> None:
+        """`indirect` gives all that a function calls through pointers, if that is known."""
+        self._program, self._escapes, self._indirect = program, escapes, indirect
         self._known: dict[Definition, Effects] = {}
         self._recursive: set[Definition] = set()
 
@@ -32,6 +38,11 @@ class Summaries:
         return Effects(
             effects.reads | extra, effects.writes | extra, effects.traits, effects.crossings
         )
+
+    def callees_of(self, call: IrCall, caller: Definition) -> list[Callee] | None:
+        if call.symbol is None:
+            return self._indirect(caller)
+        return [self._program.resolve(call.symbol, caller.unit)]
 
     def _summarise(self, root: Definition) -> None:
         """Callees go first. Effects only grow, so with recursion the rounds come to an end."""
@@ -63,7 +74,9 @@ class Summaries:
         return order
 
     def _callees(self, caller: Definition) -> Iterator[Definition]:
-        callees = (self._program.resolve(symbol, caller.unit) for symbol in caller.callees)
+        callees = [self._program.resolve(symbol, caller.unit) for symbol in caller.callees]
+        if any(call.symbol is None for block in caller.facts.blocks for call in block.calls):
+            callees += self._indirect(caller) or ()
         return (callee for callee in callees if isinstance(callee, Definition))
 
     def _combine(self, definition: Definition) -> Effects:
@@ -75,14 +88,15 @@ class Summaries:
         traits = dict(self._own_traits(definition))
         crossings: set[str] = set()
         for call in (call for block in facts.blocks for call in block.calls):
-            if call.symbol is None:
+            callees = self.callees_of(call, definition)
+            if callees is None:
                 traits.setdefault(Trait.UNKNOWN, definition.name)
-                continue
-            inner = self.of_call(self._program.resolve(call.symbol, unit), len(call.arguments))
-            reads.update(self._for_caller(inner.reads, call, unit))
-            writes.update(self._for_caller(inner.writes, call, unit))
-            traits = {**inner.traits, **traits}
-            crossings |= inner.crossings
+            for callee in callees or ():
+                inner = self.of_call(callee, len(call.arguments))
+                reads.update(self._for_caller(inner.reads, call, unit))
+                writes.update(self._for_caller(inner.writes, call, unit))
+                traits = {**inner.traits, **traits}
+                crossings |= inner.crossings
         return Effects(frozenset(reads), frozenset(writes), traits, frozenset(crossings))
 
     def _own_traits(self, definition: Definition) -> Iterator[tuple[Trait, str]]:

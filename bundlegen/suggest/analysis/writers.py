@@ -21,7 +21,7 @@ class Writers:
         answers = not function.result.is_void or any(Direction.OUT in c.direction for c in copies)
         if function.side is not Side.TRUSTED or function.body or function.memoize or not answers:
             return False
-        effects = self._project.effects_of(function)
+        effects = self._project.memory_of(function)
         if effects.has(Trait.UNKNOWN):
             words = re.findall(r"[A-Z]?[a-z]+", function.name)
             return not _GETTER_WORDS.isdisjoint(word.lower() for word in words)
@@ -30,13 +30,13 @@ class Writers:
     def _of(self, getter: str) -> list[Function]:
         """Those that are seen to write. Any ecall with unknown effects may do so too."""
         project = self._project
-        reads = project.effects_of(project.functions[getter]).reads
+        reads = project.memory_of(project.functions[getter]).reads
         return [
             function
             for function in project.interface.ecalls
             if function.name != getter
             and any(
-                regions_overlap(w, r) for w in project.effects_of(function).writes for r in reads
+                regions_overlap(w, r) for w in project.memory_of(function).writes for r in reads
             )
         ]
 

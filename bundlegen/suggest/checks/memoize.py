@@ -11,7 +11,7 @@ from bundlegen.model.caches import check_memoize
 from bundlegen.model.interface import Function, Invalidation, Memoize, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.effects import ESCAPED, Trait
+from bundlegen.suggest.analysis.effects import Escaped, HostArgument, Trait
 from bundlegen.suggest.analysis.events import Site
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group
@@ -193,8 +193,9 @@ def only_reads(getter: Getter, _: EdlChanges) -> Objections:
 
 
 def no_host_memory(getter: Getter, _: EdlChanges) -> Objections:
-    """The getter reads only named variables and its own copies. A pointer may lead to the host."""
-    if ESCAPED in getter.asker.project.effects_of(getter.function).reads:
+    """The getter follows no pointer that may lead to the host's memory."""
+    reads = getter.asker.project.memory_of(getter.function).reads
+    if any(isinstance(region, Escaped | HostArgument) for region in reads):
         message = f"`{getter.function.name}` follows a pointer, which may lead to the host's memory"
         yield Objection(getter.at, message)
 

@@ -50,6 +50,24 @@ class GlobalVariable(NamedTuple):
     uses: Uses
 
 
+class Storage(NamedTuple):
+    """A variable or a literal that a unit defines. clang/flow.h describes the operands."""
+
+    size: int
+    is_internal: bool
+    is_constant: bool
+    is_plain_format: bool  # a text without `%n`
+    has_section: bool  # so code may find it without naming it
+    addresses: list[tuple[int | None, Any]]  # that it starts with, by offset
+
+
+class Flow(NamedTuple):
+    """How addresses move through a function. clang/flow.h describes the steps."""
+
+    parameters: list[str]  # "value", "copy" for a struct in memory, or "result"
+    steps: list[list[Any]]
+
+
 class Field(NamedTuple):
     name: str
     offset: int
@@ -100,7 +118,12 @@ class Definition:
     varies_by_compiler: bool  # an `#if` in its body asks for the compiler's name or version
     callees: list[str]
     facts_line: bytes
+    flow_line: bytes
     tree_line: bytes
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(**json.loads(self.flow_line))
 
     @cached_property
     def facts(self) -> Facts:
@@ -130,15 +153,16 @@ class Unit:
         self.address_taken: list[str] = data["address_taken"]
         self.constructors: list[str] = data["constructors"]
         self.variables = {symbol: GlobalVariable(*row) for symbol, row in data["variables"].items()}
+        self.storage = {symbol: Storage(*row) for symbol, row in data["storage"].items()}
         self.in_scope = frozenset(map(self.key_of, data["in_scope"]))
         self.declarations = {
             symbol: Declaration(name, is_system, known and Description(*known))
             for symbol, name, is_system, known in data["declared"]
         }
-        rows = zip(data["defined"], lines[::2], lines[1::2], strict=True)
+        rows = zip(data["defined"], lines[::3], lines[1::3], lines[2::3], strict=True)
         self.definitions = {
-            symbol: Definition(self, symbol, name, Linkage(linkage), varies, callees, facts, tree)
-            for (symbol, name, linkage, varies, callees), facts, tree in rows
+            symbol: Definition(self, symbol, name, Linkage(linkage), varies, callees, *own)
+            for (symbol, name, linkage, varies, callees), *own in rows
         }
 
     def path(self, name: str) -> str:

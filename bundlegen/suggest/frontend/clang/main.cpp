@@ -2,9 +2,9 @@
 //
 //     reader [--check] CLANG FLAG... SOURCE
 //
-// The output is JSON, one value to a line. The first line describes the unit. Two lines follow for
-// each of its functions: the facts of its LLVM IR, then its typed tree, or null. With --check the
-// source is only parsed. frontend/units.py reads the output.
+// The output is JSON, one value to a line. The first line describes the unit. Three lines follow
+// for each of its functions: the facts of its LLVM IR, the flow of its addresses, and its typed
+// tree, or null. With --check the source is only parsed. frontend/units.py reads the output.
 
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -63,6 +63,7 @@ int main(int argc, const char **argv)
     }
     // -O still sets its macros, but the IR stays a plain translation of the source.
     invocation->getCodeGenOpts().OptimizationLevel = 0;
+    invocation->getCodeGenOpts().DiscardValueNames = false;
     invocation->getCodeGenOpts().CXXCtorDtorAliases = false;
 
     clang::CompilerInstance compiler;

@@ -8,6 +8,7 @@
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 #include "facts.h"
+#include "flow.h"
 #include "records.h"
 #include "statements.h"
 
@@ -36,6 +37,9 @@ class UnitPrinter : public clang::ASTConsumer
                 continue;
             llvm::json::OStream facts(rest);
             FactPrinter(function, facts).print();
+            rest << "\n";
+            llvm::json::OStream flow(rest);
+            FlowPrinter(function, flow).print();
             auto tree = trees.find(function.getName());
             rest << "\n" << (tree == trees.end() ? "null" : tree->second) << "\n";
         }
@@ -52,6 +56,7 @@ class UnitPrinter : public clang::ASTConsumer
             out.attributeArray("address_taken", [&] { printAddressTaken(*module, out); });
             out.attributeArray("constructors", [&] { printConstructors(*module, out); });
             out.attributeObject("variables", [&] { printVariables(*module, out); });
+            out.attributeObject("storage", [&] { printStorage(*module, out); });
             out.attributeArray("in_scope", [&] {
                 for (const clang::VarDecl *variable : declarations.globals)
                     out.value(utf8(generator.GetMangledName(variable)));
