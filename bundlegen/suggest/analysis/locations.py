@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from bundlegen.suggest import ir
-from bundlegen.suggest.analysis.effects import ESCAPED, Escaped, Global, Region, regions_overlap
+from bundlegen.suggest.analysis.effects import ESCAPED, Global, Region, regions_overlap
 from bundlegen.suggest.analysis.values import Unknown, is_known_at_start, without_pointer_casts
 
 
@@ -13,7 +13,7 @@ class Anywhere:
 
 
 # An expression is a string literal, or a pointer that is known at the start.
-Root = ir.Variable | ir.Expression | Global | Escaped | Anywhere
+Root = ir.Variable | ir.Expression | Region | Anywhere
 _ENCLAVE_ID = "sgx_enclave_id_t"
 
 

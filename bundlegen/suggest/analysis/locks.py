@@ -79,8 +79,9 @@ class Locks:
         return frozenset(leaving or [Balance()])
 
     def _of_call(self, call: IrCall, caller: Definition, depth: int) -> Iterable[Balance]:
-        outcomes: list[Balance] = []
-        for callee in self._summaries.callees_of(call, caller) or [None]:
+        callees = self._summaries.callees_of(call, caller) or []
+        outcomes = [] if callees else [Balance()]
+        for callee in callees:
             if isinstance(callee, Definition):
                 outcomes += self._outcomes(callee, depth + 1)
             elif isinstance(callee, External) and (change := behaviour_of(callee).locks):

@@ -35,10 +35,10 @@ class Object:
 
 
 class Repeat(NamedTuple):
-    """Any of `count` multiples of `step`, from 0 up. Without a count, any multiple at all."""
+    """The first `times` multiples of `step`, from 0 up. With 0 times, any multiple at all."""
 
     step: int
-    count: int = 0
+    times: int = 0
 
 
 class Array(NamedTuple):
@@ -117,7 +117,7 @@ class Address(NamedTuple):
         endless = gcd(*(step for step, count in self.repeats if not count))
         if not endless:
             return self
-        others = (each for each in self.repeats if each.count and each.step % endless)
+        others = (each for each in self.repeats if each.times and each.step % endless)
         key = self.key
         if key and 0 <= self.offset - key.start < key.step == endless:
             key = key._replace(start=key.start - self.offset // endless * endless)

@@ -41,7 +41,7 @@ static void raise_level()
 static int (*const table[])() = {current, nobody};
 static Derived derived;
 Base *base = &derived;
-void (*hook)() = raise_level;
+uintptr_t hook = reinterpret_cast<uintptr_t>(raise_level);
 
 unsigned digest(void)
 {
@@ -89,5 +89,5 @@ int level(void)
 }
 void run_hook(void)
 {
-    hook();
+    reinterpret_cast<void (*)()>(hook)();
 }
