@@ -28,14 +28,14 @@ def test_whole_interfaces_generate(tmp_path, name):
         run_tool(BUNDLEGEN, "e.edl", cwd=tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("page", "count", "source"),
-    [("c-api.md", 2, "paper/app.c"), ("tutorial.md", 1, "flow_table/bundled/table.edl")],
-)
-def test_excerpts_are_from_examples_that_run(page, count, source):
-    example = squeezed((ROOT / "examples" / source).read_text())
-    for block in blocks(ROOT / "docs" / page, "c")[:count]:
-        assert all(squeezed(line) in example for line in block.splitlines())
+def assert_excerpts(excerpts, *sources):
+    text = squeezed("".join(source.read_text() for source in sources))
+    for excerpt in excerpts:
+        assert all(squeezed(line) in text for line in excerpt.splitlines())
+
+
+def test_excerpts_are_from_examples_that_run():
+    assert_excerpts(blocks(ROOT / "docs/c-api.md", "c")[:2], ROOT / "examples/paper/app.c")
 
 
 def test_the_tutorial(tmp_path):
@@ -48,9 +48,10 @@ def test_the_tutorial(tmp_path):
     script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
     environment = {**os.environ, "PATH": path, "SGX_SDK": "", "MAKEFLAGS": "-j2"}
     output = run_tool("sh", "-ec", f"exec 2>&1\n{script}", cwd=folder, env=environment)
-    assert (folder / "table.edl").read_text().count("[bundle]") > 10
-    assert "could cross together" in output
-    assert len(set(re.findall(r"answers (\w+)", output))) == 2  # one for each size of the workload
+    assert re.findall(r"recorded ([\d,]+) calls", output) == ["48,574", "6,962"]
+    assert len(set(re.findall(r"answers (\w+)", output))) == 1
+    excerpts = blocks(ROOT / "docs/tutorial.md", "c")
+    assert_excerpts(excerpts, folder / "table.edl", folder / "switch.c")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

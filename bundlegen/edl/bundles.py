@@ -74,6 +74,10 @@ class BundleWriter:
         """For a local that the caller declares, in the statements for `with_body`."""
         return self._fresh(wanted)
 
+    def free_name(self, name: str) -> None:
+        """Of a local whose scope has ended."""
+        self._taken.discard(name)
+
     def with_body(
         self,
         side: Side,

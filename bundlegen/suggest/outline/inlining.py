@@ -260,7 +260,7 @@ class Inliner:
     ) -> ir.Expression:
         self.known = after_write(self.known, place)
         is_private = isinstance(place, ir.Name) and place.variable.storage is ir.Storage.LOCAL
-        is_wanted = is_parameter or value.type.kind is ir.Kind.POINTER
+        is_wanted = value.type.kind is ir.Kind.POINTER or (is_parameter and _is_plain(value))
         if not (is_private and isinstance(place, ir.Name) and not place.variable.escapes):
             return ir.Assign(place.type, place, value)
         is_stable = not code.has_effects(value) and place.variable not in values.variables_in(value)
@@ -472,6 +472,13 @@ class Inliner:
 
 def _shapes(types: list[ir.Type]) -> Iterator[object]:
     return ((ctype.kind, ctype.size, ctype.is_signed) for ctype in types)
+
+
+def _is_plain(value: ir.Expression) -> bool:
+    """Whether it reads as well as a parameter's name, wherever that is used."""
+    operand = value.operand if isinstance(value, ir.Cast) else value
+    is_indexed = any(isinstance(part, ir.Element) and part.index for part in operand.walk())
+    return isinstance(operand, ir.Load) and not is_indexed
 
 
 def _first_element(address: ir.Address) -> ir.Expression:

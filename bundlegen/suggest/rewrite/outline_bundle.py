@@ -208,6 +208,9 @@ class _Translator:
         steps = (self._value(node.step),) if node.step else ()
         inside = self._block(code.parts_of(node.body))
         loop = body.Loop(NOWHERE, node.tests_first, condition, steps, inside)
+        for each in start:
+            if isinstance(each, body.Declaration):
+                self._writer.free_name(each.name)
         return body.Block(NOWHERE, (*start, loop)) if start else loop
 
     def _declaration(
@@ -242,6 +245,8 @@ class _Translator:
         """Where C converts to the node's type by itself."""
         if isinstance(node, ir.Constant) and not node.text and 0 <= node.value < 2**31:
             return body.Text(str(node.value)) if node.type.is_integral else body.Text("NULL")
+        if isinstance(node, ir.Constant) and self._headers.defines(node.text, node.value):
+            return body.Text(node.text)
         is_widened = isinstance(node, ir.Cast) and node.operand.type.is_integral
         if is_widened and isinstance(node, ir.Cast) and node.type.holds_all_of(node.operand.type):
             return self._value(node.operand)
