@@ -58,6 +58,14 @@ class Key(NamedTuple):
     step: int
 
 
+class Member(NamedTuple):
+    """Of a struct."""
+
+    offset: int
+    size: int
+    struct_size: int
+
+
 class Address(NamedTuple):
     """`offset` plus one choice from each of `repeats`."""
 
@@ -66,6 +74,27 @@ class Address(NamedTuple):
     repeats: tuple[Repeat, ...] = ()
     array: Array | None = None
     key: Key | None = None
+    member: Member | None = None  # that it was made as the address of
+    only_member: Member | None = None  # all that exists of the struct that it seems to point to
+    is_array_of_one: bool = False  # a member that its own struct points to, as inline storage
+
+    def of_member(self, member: Member) -> "Address | None":
+        only = self.only_member
+        if not only or only.struct_size != member.struct_size:
+            return Address(
+                self.target, self.offset + member.offset, self.repeats, None, self.key, member
+            )
+        if member.offset != only.offset:
+            return None
+        return self.moved(member.offset)._replace(member=self.member)
+
+    def entry(self, link: Member) -> "Address":
+        """The entry of a circular list that has its `link` here. A link at another offset of its
+        struct is the list's head. The loop tests for that, and has only the link to go by."""
+        found, own = self.stepped(-link.offset, 1), self.member
+        if own and own.size == link.size < link.struct_size and own.offset not in (0, link.offset):
+            return found._replace(member=own, only_member=link)
+        return found
 
     def moved(self, by: int) -> "Address":
         return Address(self.target, self.offset + by, self.repeats, None, self.key)
@@ -78,7 +107,13 @@ class Address(NamedTuple):
         if self.array and self.array.element < element * count:
             return self  # a cast, and not a step into the element
         size = element * count if count > 1 and element else UNLIMITED
-        return self._replace(array=Array(self.offset, size, element, self.repeats))
+        return Address(
+            self.target,
+            self.offset,
+            self.repeats,
+            Array(self.offset, size, element, self.repeats),
+            self.key,
+        )
 
     def stepped(self, by: int, scale: int) -> "Address":
         """By a constant number of bytes."""
@@ -97,7 +132,7 @@ class Address(NamedTuple):
 
     def indexed(self, step: int, parameter: str | None = None) -> "Address":
         """By any multiple of `step`."""
-        if not step:
+        if not step or (self.is_array_of_one and self.member and self.member.size == step):
             return self
         key = self.key if self.array else None
         if parameter and not self.repeats:

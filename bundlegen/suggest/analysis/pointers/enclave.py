@@ -4,6 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 
 from bundlegen.model.interface import Function
+from bundlegen.suggest.analysis.effects import Trait
+from bundlegen.suggest.analysis.library import behaviour_of
 from bundlegen.suggest.analysis.pointers.addresses import EVERYTHING, Address, Kind, Object, Span
 from bundlegen.suggest.analysis.pointers.externals import ExternalCall
 from bundlegen.suggest.analysis.pointers.frames import Call, Entry, Frame, Value
@@ -125,8 +127,9 @@ class Enclave:
         self._graph.each(callees, rule)
 
     def _check_seen(self, function: External) -> None:
-        if function.is_ambiguous or function.name in self._missing:
-            raise UnseenCode
+        is_unknown = Trait.UNKNOWN in behaviour_of(function).traits
+        if function.is_ambiguous or (is_unknown and function.name in self._missing):
+            raise UnseenCode(function.name)
 
     def _on_exposed(self, target: Object) -> None:
         callee = self._callees.get(target)

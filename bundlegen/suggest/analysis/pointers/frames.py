@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from bundlegen.suggest.analysis.pointers.addresses import UNLIMITED, Address, Kind, Object
+from bundlegen.suggest.analysis.pointers.addresses import UNLIMITED, Address, Kind, Member, Object
 from bundlegen.suggest.analysis.pointers.graph import Graph, Node
 from bundlegen.suggest.frontend.units import Definition, Unit
 
@@ -96,13 +96,26 @@ class Frame:
         if source := self._node(operand):
             self.graph.flow(source, self.graph.exposed)
 
-    def _derive(self, value: int, operand: Any, change: Callable[[Address], Address]) -> None:
+    def _derive(
+        self, value: int, operand: Any, change: Callable[[Address], Address | None]
+    ) -> None:
         graph, node = self.graph, self.nodes[value]
-        if source := self._node(operand):
-            graph.each(source, lambda a: graph.add(node, a if a.target.is_foreign else change(a)))
 
-    def _member(self, value: int, operand: Any, offset: int, _: None) -> None:
-        self._derive(value, operand, lambda address: address.moved(offset))
+        def rule(address: Address) -> None:
+            if changed := address if address.target.is_foreign else change(address):
+                graph.add(node, changed)
+
+        if source := self._node(operand):
+            graph.each(source, rule)
+
+    def _member(self, value: int, operand: Any, offset: int, sizes: list[int]) -> None:
+        self._derive(value, operand, lambda address: address.of_member(Member(offset, *sizes)))
+
+    def _entry(self, value: int, operand: Any, offset: int, sizes: list[int]) -> None:
+        self._derive(value, operand, lambda address: address.entry(Member(offset, *sizes)))
+
+    def _single(self, value: int, operand: Any) -> None:
+        self._derive(value, operand, lambda address: address._replace(is_array_of_one=True))
 
     def _array(self, value: int, operand: Any, element: int, count: int) -> None:
         self._derive(value, operand, lambda address: address.in_array(element, count))

@@ -181,6 +181,54 @@ class FlowPrinter
               layout.getTypeStoreSize(type).getKnownMinValue()});
     }
 
+    Json sizesOf(llvm::StructType *record, unsigned member)
+    {
+        return llvm::json::Array{
+            layout.getTypeAllocSize(record->getElementType(member)).getKnownMinValue(),
+            layout.getTypeAllocSize(record).getKnownMinValue()};
+    }
+
+    static bool isComparedWithAnAddress(const llvm::Value *pointer)
+    {
+        return llvm::any_of(pointer->users(), [](const llvm::User *user) {
+            const auto *test = llvm::dyn_cast<llvm::ICmpInst>(user);
+            return test && test->isEquality() &&
+                   !llvm::isa<llvm::ConstantPointerNull>(test->getOperand(1));
+        });
+    }
+
+    // `container_of` in a loop that goes on until `&entry->member` is the head of the list.
+    bool visitListEntry(const llvm::GetElementPtrInst &address)
+    {
+        llvm::APInt distance(64, 0);
+        if (!address.getSourceElementType()->isIntegerTy(8) ||
+            !address.accumulateConstantOffset(layout, distance) || distance.isStrictlyPositive())
+            return false;
+        uint64_t offset = (-distance).getZExtValue();
+        const llvm::Value *link = address.getPointerOperand();
+        llvm::SmallSetVector<const llvm::Value *, 8> entries;
+        entries.insert(&address);
+        for (size_t i = 0; i < entries.size(); i++)
+            for (const llvm::User *user : entries[i]->users()) {
+                if (llvm::isa<llvm::PHINode>(user))
+                    entries.insert(user);
+                const auto *use = llvm::dyn_cast<llvm::GetElementPtrInst>(user);
+                auto *record =
+                    use ? llvm::dyn_cast<llvm::StructType>(use->getSourceElementType()) : nullptr;
+                if (!record || offset >= layout.getTypeAllocSize(record).getKnownMinValue() ||
+                    !(isComparedWithAnAddress(use) || isComparedWithAnAddress(link)))
+                    continue;
+                const llvm::StructLayout *members = layout.getStructLayout(record);
+                unsigned member = members->getElementContainingOffset(offset);
+                if (members->getElementOffset(member).getFixedValue() == offset) {
+                    step({"entry", numberOf(&address), operand(link), offset,
+                          sizesOf(record, member)});
+                    return true;
+                }
+            }
+        return false;
+    }
+
     void visitAddress(const llvm::GetElementPtrInst &address)
     {
         Json from = operand(address.getPointerOperand());
@@ -188,13 +236,16 @@ class FlowPrinter
             step({kind, count, from, first, second});
             from = count++;
         };
+        if (visitListEntry(address))
+            return;
         llvm::Type *outer = nullptr;
         for (auto at = llvm::gep_type_begin(address); at != llvm::gep_type_end(address); ++at) {
             const auto *constant = llvm::dyn_cast<llvm::ConstantInt>(at.getOperand());
             if (llvm::StructType *record = at.getStructTypeOrNull()) {
-                const llvm::StructLayout *members = layout.getStructLayout(record);
-                then("member", members->getElementOffset(constant->getZExtValue()).getFixedValue(),
-                     nullptr);
+                unsigned member = constant->getZExtValue();
+                then("member",
+                     layout.getStructLayout(record)->getElementOffset(member).getFixedValue(),
+                     sizesOf(record, member));
             } else {
                 uint64_t size = layout.getTypeAllocSize(at.getIndexedType()).getKnownMinValue();
                 if (outer && outer->isArrayTy())
@@ -204,7 +255,18 @@ class FlowPrinter
             }
             outer = at.getIndexedType();
         }
-        step({"move", numberOf(&address), from});
+        step({isInlineStorage(address) ? "single" : "move", numberOf(&address), from});
+    }
+
+    // As in `table->buckets = &table->only_bucket`, where that member is itself a pointer.
+    static bool isInlineStorage(const llvm::GetElementPtrInst &address)
+    {
+        const auto *store =
+            address.hasOneUse() ? llvm::dyn_cast<llvm::StoreInst>(address.user_back()) : nullptr;
+        return store && store->getValueOperand() == &address &&
+               address.getResultElementType()->isPointerTy() &&
+               llvm::getUnderlyingObject(store->getPointerOperand()) ==
+                   llvm::getUnderlyingObject(&address);
     }
 
     // `(char *)p - offsetof(...)` may arrive as an instruction on constants.

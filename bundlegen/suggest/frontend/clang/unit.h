@@ -119,7 +119,19 @@ class UnitPrinter : public clang::ASTConsumer
         llvm::StringRef text = clang::Lexer::getSourceText(
             clang::CharSourceRange::getTokenRange(source->getBody()->getSourceRange()),
             ast.getSourceManager(), ast.getLangOpts());
-        return text.contains('#') && asksForCompiler.match(text);
+        return text.contains('#') && asksForCompiler.match(text) && !onlyCountsBits(*source, text);
+    }
+
+    // Whether each arm is like `return __builtin_bswap16(x);`, for a parameter that is a number.
+    static bool onlyCountsBits(const clang::FunctionDecl &function, llvm::StringRef body)
+    {
+        if (function.getNumParams() != 1 || !function.getParamDecl(0)->getType()->isIntegerType())
+            return false;
+        llvm::Regex isPlain(
+            "^(#.*|[{}]?|return __[a-z_]*(bswap|clz|ctz|ffs|popcount)[a-z0-9_]* ?\\(" +
+            llvm::Regex::escape(function.getParamDecl(0)->getName()) + "\\);)$");
+        return llvm::all_of(llvm::split(body, '\n'),
+                            [&](llvm::StringRef line) { return isPlain.match(line.trim()); });
     }
 
     // The fields of units.Definition, in the order of the lines that follow.
