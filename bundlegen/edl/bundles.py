@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from itertools import groupby
 from types import MappingProxyType
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class BundleWriter:
         return name
 
     def add_local(self, wanted: str, ctype: CType, value: body.Expression | None = None) -> str:
-        """Declares a local at the top of the body, zeroed if it has no value. Returns its name."""
+        """Declares a local, and returns its name. One without a value goes where it is used."""
         self._taken.add(ctype.base)
         name = self._fresh(wanted)
         self._locals.append(body.Declaration(NOWHERE, name, ctype.qualified(False), (), value))
@@ -65,10 +65,15 @@ class BundleWriter:
         callees: Sequence[Function],
         result: tuple[CType, body.Expression] | None = None,
     ) -> Function:
-        statements = [*self._locals, *_nested(self._steps)]
+        statements = [*(each for each in self._locals if each.value), *_nested(self._steps)]
         if result:
             statements.append(body.Jump(NOWHERE, "return", result[1]))
+        for local in (each for each in self._locals if not each.value):
+            statements = _with_declaration(statements, local)
         return self.with_body(side, callees, result[0] if result else None, statements)
+
+    def is_free(self, name: str) -> bool:
+        return name not in self._taken and name == next(legal_names(name))
 
     def new_name(self, wanted: str) -> str:
         """For a local that the caller declares, in the statements for `with_body`."""
@@ -158,6 +163,35 @@ def _names_used_by(variable: Variable) -> Iterator[str]:
     for extent in (*variable.dimensions, *extents):
         if isinstance(extent, Constant):
             yield from re.findall(r"\w+", extent.text)
+
+
+def _with_declaration(
+    statements: Sequence[body.Statement], local: body.Declaration
+) -> list[body.Statement]:
+    """As late and as deep as the uses allow."""
+    name = body.Text(local.name)
+    uses = [position for position, each in enumerate(statements) if _holds(each, name)]
+    if not uses:
+        return list(statements)
+    before, (first, *after) = statements[: uses[0]], statements[uses[0] :]
+    match first, after:
+        case body.Effect(_, body.Assignment(place, "", value)), [body.Jump(_, _, given) as last]:
+            if place == name == given:
+                return [*before, replace(last, value=value)]
+    match first:
+        case body.Effect(_, body.Assignment(place, "", value)) if place == name:
+            return [*before, replace(local, value=value), *after]
+        case body.If(span, condition, body.Block(_, inner), None) if len(uses) == 1:
+            block = body.Block(NOWHERE, tuple(_with_declaration(inner, local)))
+            return [*before, body.If(span, condition, block, None), *after]
+    return [*before, local, first, *after]
+
+
+def _holds(node: object, name: body.Text) -> bool:
+    if isinstance(node, tuple):
+        return any(_holds(part, name) for part in node)
+    parts = (getattr(node, each.name) for each in fields(node)) if is_dataclass(node) else ()
+    return node == name or any(_holds(part, name) for part in parts)
 
 
 def _nested(steps: Sequence[_Step]) -> Iterator[body.Statement]:

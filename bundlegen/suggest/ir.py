@@ -283,6 +283,14 @@ class TableCall(Opaque):
     name: str
 
 
+def likely_call(node: Node) -> Call | None:
+    """The call itself, or the one that a table call makes while its table is as it was."""
+    if not isinstance(node, TableCall):
+        return node if isinstance(node, Call) else None
+    _, *arguments = (part.expression for part in node.parts if isinstance(part, Evaluate))
+    return Call(node.type, node.symbol, node.name, tuple(arguments), False, False, at=node.at)
+
+
 # Statements
 
 

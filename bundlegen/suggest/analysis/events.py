@@ -1,5 +1,6 @@
 """What a symbolic execution records. It decides nothing: the preconditions read it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -11,15 +12,56 @@ from bundlegen.suggest.frontend.units import Definition
 
 
 @dataclass(frozen=True, eq=False)
+class HelperCall:
+    """One call of a helper that was followed inside; see helpers.py."""
+
+    definition: Definition
+    node: ir.Call
+    frame: int
+    within: "HelperCall | None"  # None in the function being analysed
+
+
+@dataclass(frozen=True, eq=False)
 class Site:
     """The least piece of text that holds a call of a stub or a wrapper, with macros used whole."""
 
     node: ir.Node
     calls: tuple[ir.Call, ...]
+    within: HelperCall | None = None
+
+    @property
+    def helper_calls(self) -> list[HelperCall]:
+        """Those that lead to it, outermost first."""
+        found, call = [], self.within
+        while call:
+            found.append(call)
+            call = call.within
+        return found[::-1]
+
+    @property
+    def outer_node(self) -> ir.Node:
+        """What stands for it in the function being analysed."""
+        return self.helper_calls[0].node if self.within else self.node
 
     @property
     def is_statement(self) -> bool:
         return isinstance(self.node, ir.Statement)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where one function's calls stand, by the `id` of their nodes."""
+
+    sites: Mapping[int, Site] = field(default_factory=dict)
+    helpers: Mapping[int, "Layout"] = field(default_factory=dict)
+    table_calls: frozenset[int] = frozenset()  # inside the sites
+
+    @property
+    def keys(self) -> list[int]:
+        return [*self.sites, *self.helpers]
+
+    def holds(self, node: ir.Node) -> bool:
+        return id(node) in self.sites or id(node) in self.helpers
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +93,7 @@ class Reason(Enum):
     UNKNOWN = auto()
     OUTPUT = auto()
     UNORDERED = auto()
+    VARIES = auto()  # it reads a clock or draws a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +102,20 @@ class Obstacle(Event):
 
     why: str  # a clause
     reason: Reason
+    operands: tuple["Trace", ...] = ()  # what those do whose order is open
+
+    @property
+    def hides_effects(self) -> bool:
+        """If not, its accesses are recorded as usual."""
+        return self.reason in (Reason.UNKNOWN, Reason.OUTPUT)
 
 
 @dataclass(frozen=True, eq=False)
 class Assumption(Event):
-    """A wrapper's other branch, such as its lazy set-up, is left to the calls as they stand."""
+    """A wrapper's other branch, such as its lazy set-up, is left to the calls as they stand.
+
+    So is a table of function pointers that has been changed.
+    """
 
     condition: ir.Expression
 
@@ -112,6 +164,8 @@ class SiteEnd(Event):
 
     value: ir.Expression | None  # None for a statement
     jumps_out: bool
+    # The values, before it, of the private variables that it names.
+    variables: Mapping[ir.Variable, ir.Expression] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

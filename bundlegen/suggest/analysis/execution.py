@@ -1,7 +1,7 @@
 """Executes statements symbolically, for the case that every call to the other side succeeds.
 
-Wrappers are followed inside. Any other call takes its effects from its summary, and whatever has no
-rule here is recorded as an obstacle.
+Wrappers and helpers are followed inside. Any other call takes its effects from its summary, and
+whatever has no rule here is recorded as an obstacle.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,19 +13,22 @@ from typing import TypeVar
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.allocation import gives_new_memory, is_fatal_check
 from bundlegen.suggest.analysis.effects import Argument, Region, Trait
 from bundlegen.suggest.analysis.events import (
     Access,
     Assumption,
     Division,
+    HelperCall,
+    Layout,
     Obstacle,
     Reason,
     Site,
     SiteEnd,
     Trace,
 )
-from bundlegen.suggest.analysis.locations import Location, behind, overlap
-from bundlegen.suggest.analysis.program import Callee, Stub
+from bundlegen.suggest.analysis.locations import Location, behind, locate, overlap
+from bundlegen.suggest.analysis.program import Callee, External, Stub
 from bundlegen.suggest.analysis.project import SideAnalysis
 from bundlegen.suggest.analysis.state import State, TooLong
 from bundlegen.suggest.analysis.stubs import call_stub, is_null, pointee
@@ -49,6 +52,8 @@ class _Frame:
     definition: Definition
     call: ir.Call | None = None
     result: ir.Name | None = None
+    layout: Layout | None = None  # of the function being analysed, and of a helper
+    helper: HelperCall | None = None
 
 
 class Execution:
@@ -57,11 +62,11 @@ class Execution:
         side: SideAnalysis,
         definition: Definition,
         can_follow: Callable[[Definition], bool],
-        site_at: Callable[[ir.Node], Site | None],
+        layout: Layout,
     ) -> None:
         self.state = State()
-        self._side, self._can_follow, self._site_at = side, can_follow, site_at
-        self._frames = [_Frame(0, definition)]
+        self._side, self._can_follow = side, can_follow
+        self._frames = [_Frame(0, definition, layout=layout)]
         self._frame_numbers = count(1)
         self._loops: list[ir.Statement] = []
         self._steps_left = MAX_STEPS
@@ -69,16 +74,17 @@ class Execution:
     # Statements
 
     def run(self, statement: ir.Statement) -> None:
-        """For a statement of the function being analysed."""
+        """For a statement of the function being analysed, or of a helper."""
         for node in statement.walk():
             parts = node.walk() if isinstance(node, ir.Opaque | ir.OpaqueStatement) else ()
             if isinstance(node, ir.Label) or any(
                 isinstance(p, ir.Break | ir.Continue) for p in parts
             ):
                 # Control may arrive from elsewhere, whatever the path says.
-                _, _, site, calls = self.state.now
+                _, at, site, calls = self.state.now
+                at = at if self._frames[-1].helper else node.at.begin
                 why = "control may jump to here"
-                self.state.record(Obstacle((), node.at.begin, site, calls, why, Reason.UNKNOWN))
+                self.state.record(Obstacle((), at, site, calls, why, Reason.UNKNOWN))
                 break
         self._execute(statement)
 
@@ -120,12 +126,15 @@ class Execution:
                     self._execute(part)
             case ir.Declare(variable, value) if variable.storage is ir.Storage.LOCAL:
                 unset = Unknown(variable.type, f"`{variable.name}` may have no value")
-                state.store(self._name(variable), self.evaluate(value) if value else unset)
+                state.store(self._name(variable), self._initialiser(value) if value else unset)
             case ir.Declare():
                 pass
             case ir.If(condition, then, otherwise):
                 arms = (partial(self._arm, then), partial(self._arm, otherwise))
-                self._choose(ir.VOID, self.evaluate(condition), *arms)
+                test = values.truth(self.evaluate(condition))
+                if isinstance(test, ir.Binary) and is_fatal_check(statement, test):
+                    test = values.TRUE if test.operator == "!=" else values.FALSE
+                self._choose(ir.VOID, test, *arms)
             case ir.Loop() if statement.runs_once:
                 with _pushed(self._loops, statement):
                     self._execute(statement.body)
@@ -181,7 +190,7 @@ class Execution:
         return values.choose(ctype, condition, *results)
 
     def _obstacle(self, why: str, reason: Reason = Reason.UNKNOWN) -> None:
-        if len(self._frames) > 1 and reason is Reason.UNKNOWN:
+        if not self._frames[-1].layout and reason is Reason.UNKNOWN:
             raise _CannotFollow
         self.state.record(Obstacle(*self.state.now, why, reason))
 
@@ -189,22 +198,29 @@ class Execution:
         self._steps_left -= 1
         if self._steps_left < 0:
             raise TooLong
-        state = self.state
-        if len(self._frames) > 1:
+        state, frame = self.state, self._frames[-1]
+        if not frame.layout:
             return work()
-        outer, state.at = state.at, node.at.begin
-        site = self._site_at(node)
-        if site:
+        outer = state.at
+        if not frame.helper:
+            state.at = node.at.begin
+        if site := frame.layout.sites.get(id(node)):
+            site = replace(site, within=frame.helper) if frame.helper else site
             path, jumps, state.site = state.path, state.jumps, site
+            variables = self._values_of(values.variables_in(node))
             value = work()
             _, at, _, calls = state.now
             result = None if site.is_statement else value
-            state.record(SiteEnd(path, at, site, calls, result, state.jumps != jumps))
+            state.record(SiteEnd(path, at, site, calls, result, state.jumps != jumps, variables))
             state.site = None
         else:
             value = work()
         state.at = outer
         return value
+
+    def _values_of(self, variables: list[ir.Variable]) -> dict[ir.Variable, ir.Expression]:
+        names = (self._name(variable) for variable in variables if variable.type.is_scalar)
+        return {n.variable: self.state.value_at(n) for n in names if locate(n).is_private}
 
     # Expressions
 
@@ -246,19 +262,20 @@ class Execution:
                 arms = (partial(self.evaluate, then), partial(self.evaluate, otherwise))
                 return self._choose(ctype, self.evaluate(condition), *arms)
             case ir.Assign(_, place, value):
-                target, result = self._unordered([place, value])
+                target, result = self._unordered([place, value], self._initialiser)
                 self.state.store(target, result)
-                return result
+                return _without_parts(result)
             case ir.Update():
                 return self._update(node)
             case ir.Comma(_, first, second):
                 self.evaluate(first)
                 return self.evaluate(second)
             case ir.Call():
-                return self._call(node)
-            case ir.Aggregate(ctype, parts):
-                self._unordered(parts)
-                return Unknown(ctype, "it is part of an initialiser")
+                return self._call(node, self._unordered(node.arguments))
+            case ir.TableCall() if self._can_test_table(node):
+                return self._table_call(node)
+            case ir.Aggregate():
+                return _without_parts(self._initialiser(node))
             case ir.BlockValue(ctype, ir.Block((*first, ir.Evaluate(last)))):
                 self._execute(ir.Block(tuple(first), True, at=node.at))
                 return self.evaluate(last) if self.state.is_reached else Unknown(ctype, "")
@@ -266,6 +283,12 @@ class Execution:
                 return self._arm(block)
         self._obstacle("an expression has effects that are not known")
         return Unknown(node.type, "it is not understood")
+
+    def _initialiser(self, node: ir.Expression) -> ir.Expression:
+        """A value, or the values of a struct's parts, which only a store can take."""
+        if not isinstance(node, ir.Aggregate):
+            return self.evaluate(node)
+        return replace(node, parts=tuple(self._unordered(node.parts, self._initialiser)))
 
     def _constant(self, node: ir.Constant | ir.Literal | ir.String) -> ir.Expression:
         """A macro's name may mean something else outside its own function."""
@@ -331,12 +354,16 @@ class Execution:
         self.state.store(place, new)
         return old if node.gives_old_value else new
 
-    def _unordered(self, operands: Sequence[ir.Expression]) -> list[ir.Expression]:
+    def _unordered(
+        self,
+        operands: Sequence[ir.Expression],
+        evaluate: Callable[[ir.Expression], ir.Expression] | None = None,
+    ) -> list[ir.Expression]:
         """Evaluates operands whose order the compiler chooses."""
         first, results, traces = len(self.state.trace.events), [], []
         for operand in operands:
             start = self.state.snapshot()
-            results.append(self.evaluate(operand))
+            results.append((evaluate or self.evaluate)(operand))
             traces.append(self.state.since(start))
         self._check_order(traces, first)
         return results
@@ -347,38 +374,60 @@ class Execution:
             calls = len(Trace(self.state.trace.events[:position]).calls)
             why = "the compiler chooses the order of the calls and the other operands"
             self.state.trace.events.insert(
-                position, Obstacle(path, at, site, calls, why, Reason.UNORDERED)
+                position, Obstacle(path, at, site, calls, why, Reason.UNORDERED, tuple(traces))
             )
 
     # Calls
 
-    def _call(self, node: ir.Call) -> ir.Expression:
-        state, program = self.state, self._side.program
-        arguments = self._unordered(node.arguments)
-        callee = program.resolve(node.symbol, self._frames[-1].definition.unit)
+    def _call(self, node: ir.Call, arguments: list[ir.Expression]) -> ir.Expression:
+        state, frame = self.state, self._frames[-1]
+        callee = self._side.program.resolve(node.symbol, frame.definition.unit)
         if isinstance(callee, Stub) and not callee.suffix and state.site:
-            wrappers = tuple(frame.definition for frame in self._frames[1:])
+            wrappers = tuple(each.definition for each in self._frames[1:])
             outer = self._frames[1].call if wrappers else node
             assert outer
             return call_stub(state, callee.function, node, outer, wrappers, arguments)
-        if isinstance(callee, Definition) and self._can_inline(callee, node):
-            start = state.snapshot()
+        layout = frame.layout.helpers.get(id(node)) if frame.layout else None
+        if isinstance(callee, Definition) and self._can_inline(callee, node, bool(layout)):
+            start, site = state.snapshot(), state.site
             with suppress(_CannotFollow):
-                result = self._inline(callee, node, arguments)
+                result = self._inline(callee, node, arguments, layout)
                 inside = state.since(start)
-                if inside.calls or not inside.obstacles:
+                if inside.calls or all(o.reason is Reason.VARIES for o in inside.obstacles):
                     return result
             state.restore(start)
+            state.site = site
         result = self._summarised(callee, node, arguments)
         if node.never_returns:
             state.jump("the end of the program")
         return result
 
-    def _can_inline(self, callee: Definition, node: ir.Call) -> bool:
+    def _can_test_table(self, node: ir.TableCall) -> bool:
+        """Whether the function being analysed can name the function that the table should hold."""
+        own, frame = self._frames[0].definition, self._frames[-1]
+        if not (frame.layout and id(node) in frame.layout.table_calls and own.tree):
+            return False
+        is_hidden = any(variable.name == node.name for variable in own.tree.variables)
+        return frame.definition.unit is own.unit and not is_hidden
+
+    def _table_call(self, node: ir.TableCall) -> ir.Expression:
+        call, callee = ir.likely_call(node), node.parts[0]
+        assert call and isinstance(callee, ir.Evaluate)
+        pointer, *arguments = self._unordered([callee.expression, *call.arguments])
+        entry = values.without_pointer_casts(pointer)
+        if not values.is_known_at_start(entry):
+            self._obstacle("a pointer to a function may change meanwhile")
+            return Unknown(node.type, "it is not understood")
+        name = f"::{node.name}" if self._frames[0].definition.unit.is_cxx else node.name
+        expected = values.convert(ir.Literal(pointer.type, name), entry.type)
+        self.state.record(Assumption(*self.state.now, ir.Binary(ir.INT, "==", entry, expected)))
+        return self._call(call, arguments)
+
+    def _can_inline(self, callee: Definition, node: ir.Call, is_helper: bool) -> bool:
         is_recursive = any(frame.definition is callee for frame in self._frames)
         if is_recursive or len(self._frames) > MAX_WRAPPER_DEPTH or node.never_returns:
             return False
-        if not self._can_follow(callee) or not (tree := callee.tree):
+        if not (is_helper or self._can_follow(callee)) or not (tree := callee.tree):
             return False
         given = [
             (item.type.kind, item.type.size, item.type.is_signed)
@@ -388,7 +437,11 @@ class Execution:
         return given == [(ctype.kind, ctype.size, ctype.is_signed) for ctype in types]
 
     def _inline(
-        self, callee: Definition, node: ir.Call, arguments: list[ir.Expression]
+        self,
+        callee: Definition,
+        node: ir.Call,
+        arguments: list[ir.Expression],
+        layout: Layout | None = None,
     ) -> ir.Expression:
         assert callee.tree
         if callee.tree.has_inner_labels:
@@ -399,10 +452,16 @@ class Execution:
         )
         result = ir.Name(node.type, holder)
         state.store(result, Unknown(node.type, f"`{callee.name}` may return no value"))
-        with _pushed(self._frames, _Frame(number, callee, node, result)):
+        helper = HelperCall(callee, node, number, self._frames[-1].helper) if layout else None
+        with _pushed(self._frames, _Frame(number, callee, node, result, layout, helper)):
             for parameter, argument in zip(callee.tree.parameters, arguments, strict=True):
                 state.store(self._name(parameter), argument)
-            self._execute(callee.tree.body)
+            body = callee.tree.body
+            if helper and isinstance(body, ir.Block):
+                for statement in body.statements:
+                    self.run(statement)
+            else:
+                self._execute(body)
         state.arrive((number, None))
         if any(isinstance(j.target, tuple) and j.target[0] == number for j in state.jumps):
             raise _CannotFollow  # it has jumped backwards
@@ -413,7 +472,7 @@ class Execution:
     ) -> ir.Expression:
         state = self.state
         effects = self._side.summaries.of_call(callee, len(arguments))
-        harmless = (Trait.ALLOCATES, Trait.LARGE_FRAME)
+        harmless = (Trait.ALLOCATES, Trait.LARGE_FRAME, Trait.VARIES)
         is_in_order = (node.type.is_scalar or node.type.kind is ir.Kind.VOID) and all(
             argument.type.is_scalar for argument in arguments
         )
@@ -425,23 +484,42 @@ class Execution:
         elif not is_in_order:
             self._obstacle(f"`{node.name}` takes or returns a struct")
         else:
+            if why := effects.why(Trait.VARIES):
+                self._obstacle(why, Reason.VARIES)
             changed = Unknown(ir.VOID, f"`{node.name}` may change it", True)
             for location in _locations(effects.reads, arguments):
                 state.record(Access(*state.now, location, None))
-            for location in _locations(effects.writes, arguments):
+            for location in _locations(effects.writes, arguments, _writes_text(callee)):
                 state.record(Access(*state.now, location, None, changed))
         if effects.has(Trait.ALLOCATES):
-            return Unknown(node.type, f"it is allocated by `{node.name}`", is_allocated=True)
+            why, is_new = f"it is allocated by `{node.name}`", gives_new_memory(callee)
+            return Unknown(node.type, why, is_allocated=True, is_new_memory=is_new)
         return Unknown(node.type, f"it comes from `{node.name}`")
 
 
-def _locations(regions: frozenset[Region], arguments: list[ir.Expression]) -> Iterator[Location]:
+def _without_parts(value: ir.Expression) -> ir.Expression:
+    is_whole = not isinstance(value, ir.Aggregate)
+    return value if is_whole else Unknown(value.type, "it is part of an initialiser")
+
+
+def _writes_text(callee: Callee) -> bool:
+    """Into an array, which it then does not leave, even inside a struct."""
+    names = ("strcpy", "strncpy", "strcat", "strncat", "sprintf", "snprintf")
+    return isinstance(callee, External) and callee.symbol in names
+
+
+def _locations(
+    regions: frozenset[Region], arguments: list[ir.Expression], stays_in_array: bool = False
+) -> Iterator[Location]:
     for region in regions:
         if not isinstance(region, Argument):
             yield Location(region)
             continue
         for pointer in arguments[region.position : region.position + 1]:
-            if pointer.type.kind is ir.Kind.POINTER and not is_null(pointer):
+            place = pointer.place if isinstance(pointer, ir.Address) else None
+            if stays_in_array and place and place.type.kind is ir.Kind.ARRAY:
+                yield locate(place)
+            elif pointer.type.kind is ir.Kind.POINTER and not is_null(pointer):
                 yield Location(behind(pointer).root)
 
 

@@ -10,9 +10,9 @@ from operator import is_not
 from bundlegen.model.interface import Function
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.crossings import Crossings
-from bundlegen.suggest.analysis.events import Site
+from bundlegen.suggest.analysis.events import Layout, Site
 from bundlegen.suggest.analysis.execution import Execution
-from bundlegen.suggest.analysis.program import Stub
+from bundlegen.suggest.analysis.program import Callee, Stub
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.frontend.units import Definition
@@ -40,17 +40,21 @@ class AnalysedFunction:
         self.source = project.source(self.tree.file)
         self.nodes = list(self.tree.body.walk())
         self._parents = {id(child): node for node in self.nodes for child in node.children}
-        self.sites = list(self._find_sites())
+        calls = (node for node in self.nodes if isinstance(node, ir.Call) and self.crosses(node))
+        self.sites = list(self.sites_around([c for c in calls if not self.is_fallback(c)]))
         self._site_by_node = {id(site.node): site for site in self.sites}
+        self.left_out: Sequence[range] = ()
 
     def without_sites_in(self, extents: Sequence[range]) -> "AnalysedFunction":
         rest = copy(self)
+        rest.left_out = extents
         rest.sites = [s for s in self.sites if not any(s.node.at.begin in e for e in extents)]
         rest._site_by_node = {id(site.node): site for site in rest.sites}
         return rest
 
-    def execution(self) -> Execution:
-        return Execution(self.side, self.definition, self._wrappers.can_follow, self.site_at)
+    def execution(self, layout: Layout | None = None) -> Execution:
+        layout = layout or Layout(self._site_by_node)
+        return Execution(self.side, self.definition, self._wrappers.can_follow, layout)
 
     def parent(self, node: ir.Node) -> ir.Node | None:
         return self._parents.get(id(node))
@@ -77,10 +81,11 @@ class AnalysedFunction:
                 arms = (node.then, node.otherwise) if isinstance(node, ir.If) else (node.body,)
                 yield from ((arm,) for arm in arms if arm and not isinstance(arm, ir.Block))
 
-    def leads_to_calls(self, node: ir.Node) -> bool:
+    def leads_to_calls(self, node: ir.Node, or_arguments: bool = True) -> bool:
         """Whether it calls a stub, or any function that may."""
         program, unit = self.side.program, self.definition.unit
-        calls = (part for part in node.walk() if isinstance(part, ir.Call))
+        parts = node.walk() if or_arguments else [node]
+        calls = (part for part in parts if isinstance(part, ir.Call))
         callees = (program.resolve(call.symbol, unit) for call in calls)
         return any(isinstance(callee, Stub) or callee in program.crossing for callee in callees)
 
@@ -128,6 +133,9 @@ class AnalysedFunction:
             return list(program.stubs_called_by([callee]))
         return [callee] if isinstance(callee, Stub) else []
 
+    def callee_of(self, call: ir.Call) -> Callee:
+        return self.side.program.resolve(call.symbol, self.definition.unit)
+
     def crosses(self, call: ir.Call) -> bool:
         callee = self.side.program.resolve(call.symbol, self.definition.unit)
         if isinstance(callee, Stub):
@@ -163,16 +171,15 @@ class AnalysedFunction:
         names = {variable.name for variable in self.tree.variables}
         return {*names, *self.source.words(outer.start, outer.stop), *self.project.functions}
 
-    def _find_sites(self) -> Iterator[Site]:
-        calls = [node for node in self.nodes if isinstance(node, ir.Call) and self.crosses(node)]
-        calls = [call for call in calls if not self.is_fallback(call)]
+    def sites_around(self, calls: Sequence[ir.Node]) -> Iterator[Site]:
         pieces = {id(piece): piece for piece in map(self._piece_around, calls)}
         for piece in pieces.values():
             if not any(id(outer) in pieces for outer in list(self.ancestors(piece))[1:]):
                 inside = {id(node) for node in piece.walk()}
-                yield Site(piece, tuple(call for call in calls if id(call) in inside))
+                made = (ir.likely_call(call) for call in calls if id(call) in inside)
+                yield Site(piece, tuple(filter(None, made)))
 
-    def _piece_around(self, call: ir.Call) -> ir.Node:
+    def _piece_around(self, call: ir.Node) -> ir.Node:
         chain = list(self.ancestors(call))
         piece = next((node for node in chain if node.at.is_written), chain[-1])
         if isinstance(piece, ir.Block) and not self._is_macro(piece):
@@ -196,7 +203,7 @@ class AnalysedFunction:
             isinstance(parent, ir.Loop | ir.RangeLoop) and parent.body is statement
         )
 
-    def is_fallback(self, call: ir.Call) -> bool:
+    def is_fallback(self, call: ir.Node) -> bool:
         """Whether an earlier fix makes this call only where its bundle or batch has failed."""
         for inner, outer in pairwise(self.ancestors(call)):
             if isinstance(outer, ir.If | ir.Choice) and inner is not outer.condition:
@@ -247,7 +254,7 @@ class AnalysedFunction:
     @cached_property
     def _flags(self) -> set[ir.Variable]:
         """The variables that say whether the bundle of an earlier fix has run."""
-        found = set()
+        found = {each for each in self.tree.parameters if re.fullmatch(r"merged(_\d+)?", each.name)}
         for node in self.nodes:
             match node:
                 case ir.Declare(variable, value) | ir.Assign(_, ir.Name(_, variable), value):

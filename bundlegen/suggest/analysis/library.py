@@ -39,7 +39,8 @@ _TABLE = {
     r"v?[fd]printf": Behaviour("-rw", _OUTPUT),
     r"f?puts|fwrite|perror": Behaviour("r-", _OUTPUT),
     r"f?putc|putchar|fflush": Behaviour("-", _OUTPUT),
-    r"p?write(64)?|send|lseek(64)?|fsync|close": Behaviour("r", _INPUT),
+    r"p?write(64)?|send|fsync|close": Behaviour("r", _INPUT),
+    r"lseek(64)?|fseeko?(64)?": Behaviour("-", _OUTPUT),
     r"p?read(64)?|recv|fread|f?getc|getchar|(__isoc\d\d_)?f?scanf": Behaviour("w", _INPUT),
     r"time|clock|clock_gettime|gettimeofday|rand|sgx_read_rand": Behaviour("w", (Trait.VARIES,)),
     # Threads

@@ -4,7 +4,12 @@ from dataclasses import dataclass, field, replace
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.effects import ESCAPED, Global, Region, regions_overlap
-from bundlegen.suggest.analysis.values import Unknown, is_known_at_start, without_pointer_casts
+from bundlegen.suggest.analysis.values import (
+    Unknown,
+    is_known_at_start,
+    is_new_memory,
+    without_pointer_casts,
+)
 
 
 @dataclass(frozen=True)
@@ -12,7 +17,7 @@ class Anywhere:
     """Behind a pointer that was worked out on the way. It may lead to a private variable too."""
 
 
-# An expression is a string literal, or a pointer that is known at the start.
+# An expression is a string literal, a pointer that is known at the start, or one to new memory.
 Root = ir.Variable | ir.Expression | Region | Anywhere
 _ENCLAVE_ID = "sgx_enclave_id_t"
 
@@ -78,7 +83,7 @@ def behind(pointer: ir.Expression) -> Location:
     element = pointer.type.element
     if isinstance(pointer, ir.Address):
         return replace(locate(pointer.place), size=None, type=element)
-    if isinstance(pointer, ir.Load) and is_known_at_start(pointer):
+    if is_new_memory(pointer) or (isinstance(pointer, ir.Load) and is_known_at_start(pointer)):
         return Location(pointer, 0, None, element)
     return Location(Anywhere())
 
@@ -99,6 +104,9 @@ def overlap(one: Location, other: Location) -> bool:
         return False
     if isinstance(one.root, ir.Variable) and isinstance(other.root, ir.Variable):
         return False
+    if is_new_memory(one.root) or is_new_memory(other.root):
+        roots = one.root, other.root
+        return not all(isinstance(root, ir.Variable | ir.Expression | Global) for root in roots)
     return touches(one, _region(other)) and touches(other, _region(one))
 
 
@@ -111,11 +119,13 @@ def _ends_before(one: Location, other: Location) -> bool:
 def _is_apart_by_type(one: Location, other: Location) -> bool:
     """No number that a pointer leads to is part of a vector's own state, or of an enclave's id.
 
-    Nor is an id that is a variable by itself part of any struct.
+    Nor is an id that is a variable by itself part of any struct, nor is any id a pointer.
     """
     is_id = one.type is not None and one.type.spelling == _ENCLAVE_ID
     if is_id and other.type and other.type.kind is ir.Kind.RECORD:
         return isinstance(one.root, ir.Variable) and one.root.type.is_scalar
+    if is_id and other.type and other.type.kind is ir.Kind.POINTER:
+        return True
     if not other.type or not other.type.is_number or other.is_in_container:
         return False
     return one.is_in_container or (is_id and other.type.spelling != _ENCLAVE_ID)
@@ -141,4 +151,4 @@ def touches(location: Location, region: Region) -> bool:
 
 
 def is_exact(place: ir.Expression) -> bool:
-    return not any(isinstance(part, Unknown) for part in place.walk())
+    return not any(isinstance(part, Unknown) and not part.is_new_memory for part in place.walk())

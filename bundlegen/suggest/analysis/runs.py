@@ -7,12 +7,23 @@ from math import prod
 from typing import NamedTuple
 
 from bundlegen.model.interface import Content, Direction
+from bundlegen.model.types import Sibling
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Access, Buffer, Cell, Site, SiteEnd, Trace
+from bundlegen.suggest.analysis.events import (
+    Access,
+    Buffer,
+    Cell,
+    Crossing,
+    HelperCall,
+    Site,
+    SiteEnd,
+    Trace,
+)
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group, buffers_of, values_passed
-from bundlegen.suggest.analysis.locations import overlap
+from bundlegen.suggest.analysis.helpers import Helpers
+from bundlegen.suggest.analysis.locations import locate, overlap
 from bundlegen.suggest.analysis.state import TooLong
 from bundlegen.suggest.analysis.values import Result
 
@@ -21,6 +32,8 @@ MAX_STATEMENTS = 64
 # A bundle copies its buffers once for itself and once for each callee. Up to this size both fit a
 # block of 4 KB, so only a heap that is all but used up can fail a call after another has run.
 MAX_BUFFER_BYTES = 768
+# An ocall's buffers go on the host's stack, and the size for a call that is not made may be any.
+MAX_OPTIONAL_BYTES = 128 * 1024
 
 
 class Step(NamedTuple):
@@ -35,6 +48,15 @@ class Step(NamedTuple):
 class Run(Group):
     steps: list[Step]
     whole: Trace  # to the end of the last statement, where `trace` ends with the last site
+    helpers: Helpers
+
+    def owner(self, within: HelperCall | None) -> AnalysedFunction:
+        return self.helpers.function(within.definition) if within else self.function
+
+    @cached_property
+    def helper_calls(self) -> list[HelperCall]:
+        sites = (end.site for end in self.site_ends if end.site)
+        return list(dict.fromkeys(call for site in sites for call in site.helper_calls))
 
     @cached_property
     def site_ends(self) -> list[SiteEnd]:
@@ -42,7 +64,7 @@ class Run(Group):
 
     @property
     def end(self) -> int:
-        return max(end.site.node.at.end for end in self.site_ends if end.site)
+        return max(end.site.outer_node.at.end for end in self.site_ends if end.site)
 
     @cached_property
     def computed_values(self) -> list[ir.Expression]:
@@ -74,7 +96,7 @@ class Run(Group):
     def direct_writes(self) -> dict[Result, Access]:
         """The results that the bundle can store itself, since nothing looks at the place before."""
         found = {}
-        for write in self.lasting_writes:
+        for write in () if self.checked_outputs else self.lasting_writes:
             result = write.value
             if isinstance(result, Result) and not write.path and self._can_store_early(write):
                 uses = [*(w.value for w in self.lasting_writes if w is not write)]
@@ -102,15 +124,61 @@ class Run(Group):
         direct = self.direct_writes.values()
         return [w for w in self.lasting_writes if w.site is site and w not in direct]
 
+    def late_stores(self, end: SiteEnd) -> list[tuple[ir.Expression, ir.Expression]]:
+        """The places and the values of those writes."""
+        return [
+            (self._at_site(write.place, end), self._at_site(write.value, end))
+            for write in self.late_writes(end.site)
+            if write.place and write.value
+        ]
+
+    def late_result(self, end: SiteEnd) -> ir.Expression | None:
+        return end.value and self._at_site(end.value, end)
+
     def late_values(self, end: SiteEnd) -> list[ir.Expression]:
-        found = [part for w in self.late_writes(end.site) for part in (w.place, w.value)]
-        return [value for value in (*found, end.value) if value]
+        stored = (part for store in self.late_stores(end) for part in store)
+        return list(filter(None, [*stored, self.late_result(end)]))
+
+    def _at_site(self, value: ir.Expression, end: SiteEnd) -> ir.Expression:
+        """In terms of the variables that the site names, where they hold a part of it."""
+        direct = self.direct_writes.values()
+        changes = [w for w in self.trace.writes if w.site is end.site or w.is_buffer or w in direct]
+        for variable, held in end.variables.items():
+            location = locate(ir.Name(variable.type, variable))
+            is_kept = not any(overlap(location, write.location) for write in changes)
+            if (
+                is_kept
+                and held.type == variable.type
+                and not isinstance(held, ir.Constant | Result)
+            ):
+                value = values.substituted(value, held, values.Current(held.type, variable))
+        return value
 
     @cached_property
     def kept_results(self) -> list[Result]:
         """The results that wait in new variables for their sites."""
-        late = (value for end in self.site_ends for value in self.late_values(end))
+        late = [value for end in self.site_ends for value in self.late_values(end)]
+        late += (condition for call, _ in self.checked_outputs for condition in call.path)
         return list(dict.fromkeys(result for value in late for result in values.results_in(value)))
+
+    @cached_property
+    def optional_outputs(self) -> list[Buffer]:
+        """Those that a call in a branch fills. The bundle says by a length whether it has."""
+        found = []
+        for call, buffer in buffers_of(self.calls):
+            is_plain = buffer.factors and not buffer.parameter.dimensions
+            is_own = buffer.location.is_private and buffer.location.is_within_variable
+            is_alone = [buffer] in self.shared_buffers and not buffer.goes(Direction.IN)
+            # Copying it in and out again is simpler, but would show it to the host.
+            if call.path and is_plain and is_alone and (self.is_of_ocalls or not is_own):
+                found.append(buffer)
+        return found
+
+    @cached_property
+    def checked_outputs(self) -> list[tuple[Crossing, Buffer]]:
+        """Those whose length comes from the host, and so has to agree with the results."""
+        pairs = buffers_of(self.calls) if self.is_of_ocalls else ()
+        return [(call, buffer) for call, buffer in pairs if buffer in self.optional_outputs]
 
     @cached_property
     def shared_buffers(self) -> list[list[Buffer]]:
@@ -126,20 +194,22 @@ class Run(Group):
         return lists
 
     @cached_property
-    def limits_buffers(self) -> bool:
-        """The host has memory enough, and the first call's copies fail before any effect."""
-        return not self.is_of_ocalls and any(call.copies for call in self.calls[1:])
+    def most_bytes(self) -> int:
+        return MAX_OPTIONAL_BYTES if self.is_of_ocalls else MAX_BUFFER_BYTES
 
     @cached_property
     def size_limits(self) -> list[tuple[ir.Expression, int]] | None:
         """The most that each variable size may be, or None if no such limits will do."""
-        if not self.limits_buffers:
-            return []
-        left = MAX_BUFFER_BYTES - 16 * sum(
+        limited = [uses[0] for uses in self.shared_buffers]
+        if self.is_of_ocalls:
+            limited = [b for call, b in buffers_of(self.calls) if call.path and b in limited]
+        elif not any(call.copies for call in self.calls[1:]):
+            return []  # the first call's copies fail before any effect
+        left = self.most_bytes - 16 * sum(
             isinstance(copy, Cell) for call in self.calls for copy in call.copies.values()
         )
         variable = []
-        for buffer, *_ in self.shared_buffers:
+        for buffer in limited:
             if buffer.factors is None:
                 return None
             unit = prod(f.value for f in buffer.factors if isinstance(f, ir.Constant))
@@ -162,9 +232,11 @@ class Run(Group):
         return replace(self, trace=Trace(whole.events[:cut]), steps=steps, whole=whole)
 
 
-def run_from(function: AnalysedFunction, statements: tuple[ir.Statement, ...]) -> Run | None:
+def run_from(
+    function: AnalysedFunction, statements: tuple[ir.Statement, ...], helpers: Helpers
+) -> Run | None:
     """As far as calls might still join the first. None if the first statement may make none."""
-    execution, steps = function.execution(), []
+    execution, steps = function.execution(helpers.layout(function)), []
     state = execution.state
     for statement in statements[:MAX_STATEMENTS]:
         try:
@@ -177,13 +249,13 @@ def run_from(function: AnalysedFunction, statements: tuple[ir.Statement, ...]) -
         if not calls or calls[0].path:
             return None
         obstacles = (item for item in state.trace.obstacles if not item.site)
-        is_blocked = any(not item.path for item in obstacles)
+        is_blocked = any(item.hides_effects and not item.path for item in obstacles)
         if is_blocked or len(calls) >= MAX_CALLS or not is_reached:
             break
     if not steps:
         return None
     whole = Trace(state.trace.events[: steps[-1].end])
-    run = Run(function, statements[0], whole, steps, whole)
+    run = Run(function, statements[0], whole, steps, whole, helpers)
     sites = sum(end.calls_before <= MAX_CALLS for end in run.site_ends)
     return run.prefix(sites) if sites else None
 
@@ -203,7 +275,9 @@ def _is_inside(write: Access, site: Site) -> bool:
     root, at = write.location.root, site.node.at
     if not isinstance(root, ir.Variable) or root.storage in (ir.Storage.GLOBAL, ir.Storage.STATIC):
         return False
-    return root.frame > 0 or (at.begin <= root.scope.start and root.scope.stop <= at.end)
+    frame = site.within.frame if site.within else 0
+    is_macros = root.frame == frame and at.begin <= root.scope.start and root.scope.stop <= at.end
+    return root.frame > frame or (is_macros and bool(root.scope))
 
 
 def _is_same(one: Buffer, other: Buffer) -> bool:
@@ -214,6 +288,12 @@ def _is_same(one: Buffer, other: Buffer) -> bool:
     pointers = {values.without_pointer_casts(buffer.pointer) for buffer in (one, other)}
     is_alike = (first.type.base, first.type.pointers) == (second.type.base, second.type.pointers)
     return is_alike and len(pointers) == 1 and bool(one.factors) and one.factors == other.factors
+
+
+def sizes_named(call: Crossing) -> Iterator[str]:
+    """The parameters that give the sizes of its buffers."""
+    copies = (buffer.parameter.copy for buffer in call.buffers if buffer.parameter.copy)
+    return (e.name for copy in copies for e in (copy.size, copy.count) if isinstance(e, Sibling))
 
 
 def is_filled(uses: list[Buffer]) -> bool:

@@ -117,12 +117,19 @@ class State:
     # Memory
 
     def store(self, place: ir.Expression, value: ir.Expression) -> None:
-        self.record(Access(*self.now, locate(place), place, values.bounded(value)))
+        if not isinstance(value, ir.Aggregate):
+            self.record(Access(*self.now, locate(place), place, values.bounded(value)))
+            return
+        self.store(place, Unknown(value.type, "it is part of an initialiser"))
+        for part, offset in zip(value.parts, value.offsets, strict=False):
+            self.store(ir.Member(part.type, place, "", offset), part)
 
     def load(self, place: ir.Expression) -> ir.Expression:
-        location = locate(place)
-        self.record(Access(*self.now, location, place))
-        known = list(self.path)
+        self.record(Access(*self.now, locate(place), place))
+        return self.value_at(place)
+
+    def value_at(self, place: ir.Expression) -> ir.Expression:
+        location, known = locate(place), list(self.path)
         choices = []
         value: ir.Expression = ir.Load(place.type, place)
         for event in reversed(self.trace.events):
@@ -143,7 +150,7 @@ class State:
 def _value_left(event: Event, place: ir.Expression, location: Location) -> ir.Expression | None:
     """None if the event leaves the place as it is."""
     # An obstacle on every path ends the group anyway. One in a branch may have written anything.
-    if isinstance(event, Obstacle) and event.path:
+    if isinstance(event, Obstacle) and event.path and event.hides_effects:
         return Unknown(place.type, "it is read after code that may change it", True)
     if not (isinstance(event, Access) and event.value and overlap(event.location, location)):
         return None

@@ -36,7 +36,19 @@ class Unknown(Expression):
     why: str = field(compare=False)  # a clause
     is_overwritten: bool = field(default=False, compare=False)  # by the caller's own code
     is_allocated: bool = field(default=False, compare=False)
+    is_new_memory: bool = field(default=False, compare=False)  # no earlier pointer leads there
     serial: int = field(default_factory=count().__next__)
+
+
+@dataclass(frozen=True)
+class Current(Expression):
+    """What a variable holds where a site stands."""
+
+    variable: ir.Variable
+
+
+def is_new_memory(value: object) -> bool:
+    return isinstance(value, Unknown) and value.is_new_memory
 
 
 def _divide(left: int, right: int) -> int:
@@ -156,6 +168,14 @@ def is_never_null(pointer: Expression) -> bool:
 
 def without_pointer_casts(value: Expression) -> Expression:
     while isinstance(value, Cast) and value.type.kind is value.operand.type.kind is Kind.POINTER:
+        value = value.operand
+    return value
+
+
+def without_widening(value: Expression) -> Expression:
+    while isinstance(value, Cast) and value.type.is_integral and value.operand.type.is_integral:
+        if not value.type.holds_all_of(value.operand.type):
+            break
         value = value.operand
     return value
 

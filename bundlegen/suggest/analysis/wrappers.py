@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from bundlegen.suggest.analysis.events import Trace
+from bundlegen.suggest.analysis.events import Layout, Trace
 from bundlegen.suggest.analysis.execution import MAX_WRAPPER_DEPTH, Execution
 from bundlegen.suggest.analysis.project import SideAnalysis
 from bundlegen.suggest.frontend.units import Definition
@@ -21,11 +21,11 @@ class Wrappers:
     def can_follow(self, definition: Definition) -> bool:
         if definition in self.side.program.crossing:
             return self.is_wrapper(definition)
-        return self._trace(definition) is not None
+        return self.trace(definition) is not None
 
     def is_wrapper(self, definition: Definition) -> bool:
         """It can be followed, and then it surely calls the other side."""
-        trace = self._trace(definition) if definition in self.side.program.crossing else None
+        trace = self.trace(definition) if definition in self.side.program.crossing else None
         return trace is not None and any(not call.path for call in trace.calls[:1])
 
     @cached_property
@@ -41,14 +41,15 @@ class Wrappers:
                 pending += new
         return [definition for definition in program.definitions if definition in found]
 
-    def _trace(self, definition: Definition) -> Trace | None:
+    def trace(self, definition: Definition) -> Trace | None:
+        """For any arguments. None if it cannot be followed."""
         if definition not in self._traces:
             self._traces[definition] = None  # for a recursive call
             is_small = len(definition.tree_line) <= _MAX_TREE_BYTES
             if is_small and self._depth < MAX_WRAPPER_DEPTH and definition.tree:
                 self._depth += 1
                 try:
-                    execution = Execution(self.side, definition, self.can_follow, lambda _: None)
+                    execution = Execution(self.side, definition, self.can_follow, Layout())
                     self._traces[definition] = execution.run_as_callee()
                 finally:
                     self._depth -= 1

@@ -1,17 +1,18 @@
 """The preconditions of every fix that makes calls earlier than the source does."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bundlegen.model.interface import Side
+from bundlegen.model.interface import Function, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.effects import Global, Trait
-from bundlegen.suggest.analysis.events import Crossing, Reason
+from bundlegen.suggest.analysis.events import Cell, Crossing, Reason
 from bundlegen.suggest.analysis.function import is_generated
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.locations import Location, touches
+from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.sides import side_by_header
 from bundlegen.suggest.checks.preconditions import Objection, Objections
 from bundlegen.suggest.results import Site
@@ -88,7 +89,10 @@ def own_source(group: Group, _: EdlChanges) -> Objections:
     if function.may_follow_pragma(group.statement):
         yield Objection(begin, "a pragma may stand before it, and would govern the new code")
     for end in group.trace.site_ends:
-        if re.match(r"\w*assert", function.source.text(end.at, group.end), re.IGNORECASE):
+        texts = [function.source.text(end.at, group.end)]
+        if end.site and end.site.within and (helper := end.site.within.definition.tree):
+            texts.append(function.project.source(helper.file).text(*end.site.node.at[:2]))
+        if any(re.match(r"\w*assert", text, re.IGNORECASE) for text in texts):
             yield Objection(end.at, "a call is in an assertion, which other builds leave out")
 
 
@@ -115,7 +119,7 @@ def names_in_scope(group: Group, _: EdlChanges) -> Objections:
 def known_arguments(group: Group, _: EdlChanges) -> Objections:
     """Every argument and condition is an exact expression of earlier values and results."""
     for call in group.calls:
-        for unknown in unknowns_of(call):
+        for unknown in unknowns_of(call, or_outputs=not isinstance(group, Run)):
             message = f"an argument or a condition of `{call.function.name}` is not known early"
             yield Objection(call.at, f"{message}: {unknown.why}")
     for value in group.early_values:
@@ -123,8 +127,12 @@ def known_arguments(group: Group, _: EdlChanges) -> Objections:
             yield Objection(group.statement.at.begin, f"a value is not known early: {unknown.why}")
 
 
-def unknowns_of(call: Crossing) -> list[values.Unknown]:
-    used = [*call.path, *call.arguments.values(), call.enclave_id, call.result_pointer]
+def unknowns_of(call: Crossing, or_outputs: bool = True) -> list[values.Unknown]:
+    """A merge need not know early where single results go, since it can store them later."""
+    used = [*call.path, call.enclave_id, call.result_pointer if or_outputs else None]
+    for name, value in call.arguments.items():
+        if or_outputs or not isinstance(call.copies.get(name), Cell):
+            used.append(value)
     used += (getattr(copy, "before", None) for copy in call.copies.values())
     return [unknown for value in used if value for unknown in values.unknowns_in(value)]
 
@@ -136,17 +144,19 @@ class MovedAccess(NamedTuple):
     is_write: bool
     is_enclave_id: bool
     at: int
+    past: Sequence[Function] | None = None  # the callees, if it does not pass them all
+    is_copied: bool = False  # by a stub, which for an ocall takes only the enclave's memory
 
 
 def interference(group: Group, accesses: Iterable[MovedAccess]) -> Objections:
     """Objects to each access that one of the calls could notice, or that could notice a call."""
     yield from _late_deferred_ocalls(group)
-    for location, is_write, is_enclave_id, at in accesses:
+    for location, is_write, is_enclave_id, at, past, is_copied in accesses:
         if location.is_private or location.is_constant:
             continue
         root = location.root
         what = f"`{root.name}`" if isinstance(root, ir.Variable) else "memory behind a pointer"
-        for function in group.callees:
+        for function in group.callees if past is None else past:
             reach = group.function.crossings.reach(function.name)
             regions = reach.writes | reach.reads if is_write else reach.writes
             if any(touches(location, region) for region in regions):
@@ -155,7 +165,7 @@ def interference(group: Group, accesses: Iterable[MovedAccess]) -> Objections:
             if is_enclave_id:
                 continue
             regions = reach.direct_writes | reach.direct_reads if is_write else reach.direct_writes
-            is_hidden = group.is_of_ocalls and isinstance(root, ir.Variable | Global)
+            is_hidden = group.is_of_ocalls and (is_copied or isinstance(root, ir.Variable | Global))
             if not is_hidden and any(touches(location, region) for region in regions):
                 yield Objection(at, f"`{function.name}` may hold a pointer to {what}")
             if reach.everything:

@@ -2,19 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations, product
 from math import ceil
 
 from bundlegen.edl.bundles import in_sequence
 from bundlegen.edl.printer import print_bundle
-from bundlegen.model.types import Sibling
+from bundlegen.model.interface import Content
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Crossing, Division, Obstacle, Reason, Site
+from bundlegen.suggest.analysis.effects import Trait
+from bundlegen.suggest.analysis.events import (
+    Access,
+    Buffer,
+    Crossing,
+    Division,
+    Obstacle,
+    Reason,
+    Site,
+    Trace,
+)
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import buffers_of, values_passed
+from bundlegen.suggest.analysis.helpers import Helpers
 from bundlegen.suggest.analysis.locations import locate, overlap
-from bundlegen.suggest.analysis.runs import MAX_BUFFER_BYTES, Run, inputs_of, is_filled, run_from
+from bundlegen.suggest.analysis.runs import Run, inputs_of, is_filled, run_from, sizes_named
 from bundlegen.suggest.checks import common
 from bundlegen.suggest.checks.preconditions import (
     Finding,
@@ -24,24 +35,29 @@ from bundlegen.suggest.checks.preconditions import (
     first_refusal,
     name_of,
 )
+from bundlegen.suggest.outline.operands import commute
 from bundlegen.suggest.results import Hint, Refusal
-from bundlegen.suggest.rewrite.bundle import translate, wanted_name
+from bundlegen.suggest.rewrite.bundle import translate
 from bundlegen.suggest.rewrite.fixes import EdlChanges
+from bundlegen.suggest.rewrite.helpers import helper_writers
 from bundlegen.suggest.rewrite.merge import merge as rewrite
 
+MAX_PARAMETERS = 10
 
-def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
+
+def find(function: AnalysedFunction, edl: EdlChanges, helpers: Helpers) -> Iterator[Finding]:
     """From each statement, the longest run that is safe; failing that, the longest worth a hint."""
-    settled: set[Site | None] = set()
-    hinted: set[Site | None] = set()
-    for statements in function.statement_lists():
+    layout = helpers.layout(function)
+    settled: set[int] = set()  # by the `id` of a site's outer node
+    hinted: set[int] = set()
+    for statements in function.statement_lists() if layout.keys else ():
         for position, statement in enumerate(statements):
-            sites = function.sites_in(statement)
-            if not sites or sites[0] in settled or _is_nested(function, sites[0], statement):
+            first = next(filter(layout.holds, statement.walk()), None)
+            if not first or id(first) in settled or _is_nested(function, first, statement):
                 continue
-            whole = run_from(function, statements[position:])
+            whole = run_from(function, statements[position:], helpers)
             run, refusal = _best_prefix(whole, edl) if whole else (None, None)
-            used = {end.site for end in run.site_ends} if run else set()
+            used = {id(e.site.outer_node) for e in run.site_ends if e.site} if run else set()
             if not run or used & settled or (refusal and used <= hinted):
                 continue
             is_silenced = function.source.is_silenced(run.calls[0].at, _kind(run))
@@ -50,9 +66,9 @@ def find(function: AnalysedFunction, edl: EdlChanges) -> Iterator[Finding]:
                 yield _finding(run, refusal, edl)
 
 
-def _is_nested(function: AnalysedFunction, site: Site, statement: ir.Statement) -> bool:
+def _is_nested(function: AnalysedFunction, site: ir.Node, statement: ir.Statement) -> bool:
     """In a branch or a loop, from whose own statements a run will start."""
-    for node in function.ancestors(site.node):
+    for node in function.ancestors(site):
         if node is statement:
             break
         parent = function.parent(node)
@@ -69,7 +85,7 @@ def _best_prefix(whole: Run, edl: EdlChanges) -> tuple[Run | None, Refusal | Non
         run = whole.prefix(sites)
         if len({id(call.outer_call) for call in run.calls}) < 2:
             break
-        if run.calls[-1].site is not run.site_ends[-1].site:
+        if run.calls[-1].site is not run.site_ends[-1].site or not _has_whole_helpers(run):
             continue
         verdict = first_refusal(PRECONDITIONS, run, run.function, edl)
         if verdict is None:
@@ -77,6 +93,16 @@ def _best_prefix(whole: Run, edl: EdlChanges) -> tuple[Run | None, Refusal | Non
         if not verdict.drops_hint and not refused[0]:
             refused = run, verdict.refusal
     return refused
+
+
+def _has_whole_helpers(run: Run) -> bool:
+    """Whether the bundle makes all their calls, so that one flag tells each of them enough."""
+    made = {(end.site.within, id(end.site.node)) for end in run.site_ends if end.site}
+    made |= {(call.within, id(call.node)) for call in run.helper_calls}
+    layouts = ((call, run.helpers.layout(run.owner(call))) for call in run.helper_calls)
+    return all(
+        (call, key) in made for call, each in layouts for key in each.keys
+    )
 
 
 def _kind(run: Run) -> str:
@@ -91,6 +117,7 @@ def _is_allocated(pointer: ir.Expression) -> bool:
 
 def _finding(run: Run, refusal: Refusal | None, edl: EdlChanges) -> Finding:
     fix = None if refusal else rewrite(run, edl)
+    edl.edited.update((each.definition, each) for each in (fix.edited if fix else ()))
     kind, sites = _kind(run), common.sites_of(run)
     endings = {
         "merge": "",
@@ -117,12 +144,12 @@ def _finding(run: Run, refusal: Refusal | None, edl: EdlChanges) -> Finding:
 def _draft(run: Run, refusal: Refusal | None, edl: EdlChanges) -> str:
     if any(edl.why_unmarkable(function) for function in run.callees if not function.body):
         return ""
-    name = edl.draft_name(wanted_name(run))
+    name = edl.draft_name(edl.name_after(run))
     if refusal and refusal.precondition in map(name_of, _TO_TRANSLATE):
         callees = [call.function for call in run.calls]
         bundle = in_sequence(name, callees, run.function.project.functions)
     else:
-        bundle = translate(run, [*run.direct_writes, *run.kept_results]).bundle
+        bundle = translate(run, [*run.direct_writes, *run.kept_results], name).bundle
     unmarked = ", ".join(function.name for function in run.callees if not function.marked)
     return print_bundle(replace(bundle, name=name, comment=unmarked and f"Mark first: {unmarked}"))
 
@@ -145,13 +172,23 @@ def _is_before_a_call(obstacle: Obstacle, run: Run) -> bool:
 def nothing_between(run: Run, _: EdlChanges) -> Objections:
     """On the way to a call there is only computation that ends: no I/O, lock or unknown code."""
     for item in run.trace.obstacles:
-        if not item.site and item.reason is not Reason.UNORDERED:
+        if not item.site and item.hides_effects:
             ends = run.site_ends
             later = [
                 end for end in ends if run.trace.events.index(end) > run.trace.events.index(item)
             ]
             if any(not values.exclude(item.path, end.path) for end in later):
                 yield Objection(item.at, f"between the calls, {item.why}", drops_hint=True)
+
+
+def plain_wrappers(run: Run, edl: EdlChanges) -> Objections:
+    """As for a batch, except that `fixed_order` judges the order of operands."""
+    events = [
+        event
+        for event in run.trace.events
+        if not (isinstance(event, Obstacle) and event.reason is Reason.UNORDERED)
+    ]
+    return common.plain_wrappers(replace(run, trace=Trace(events)), edl)
 
 
 def inputs_unchanged(run: Run, _: EdlChanges) -> Objections:
@@ -162,6 +199,8 @@ def inputs_unchanged(run: Run, _: EdlChanges) -> Objections:
     for call, buffer in buffers_of(run.calls):
         for write in run.trace.writes:
             is_earlier = write.calls_before <= call.calls_before and not write.by_stub
+            if values.exclude(write.path, call.path):
+                continue
             if is_earlier and write.place and write.place.type.kind is ir.Kind.ARRAY:
                 continue  # its declaration, which `names_in_scope` objects to
             if (
@@ -173,17 +212,32 @@ def inputs_unchanged(run: Run, _: EdlChanges) -> Objections:
 
 
 def fixed_order(run: Run, _: EdlChanges) -> Objections:
-    """The language, and not the compiler, decides in which order the calls are made."""
+    """The language decides in which order the calls are made, or that order does not matter."""
     for item in run.trace.obstacles:
-        if item.reason is Reason.UNORDERED and _is_before_a_call(item, run):
+        matters = item.reason is Reason.UNORDERED and (item.site or _is_before_a_call(item, run))
+        if matters and not all(_leaves_alone(run, *two) for two in permutations(item.operands, 2)):
             yield Objection(item.at, item.why)
+
+
+def _leaves_alone(run: Run, one: Trace, other: Trace) -> bool:
+    """Whether what one operand does is all the same to another."""
+    if any(overlap(w.location, a.location) for w in one.writes for a in other.accesses):
+        return False
+    if one.calls and any(item.reason is not Reason.UNORDERED for item in other.obstacles):
+        return False
+    effects_of = run.function.project.effects_of
+    pairs = product(one.calls, other.calls)
+    if not all(commute(effects_of(a.function), effects_of(b.function)) for a, b in pairs):
+        return False
+    moved = (_moved(run, access, one.calls) for access in other.accesses)
+    return not any(common.interference(run, moved))
 
 
 def bundle_can_compute(run: Run, _: EdlChanges) -> Objections:
     """What depends on a result is integer arithmetic that cannot fail, and is no id or buffer."""
     for call in run.calls:
         fixed = [call.enclave_id, *(buffer.pointer for buffer in call.buffers)]
-        fixed += (call.arguments[name] for name in _sizes_named(call))
+        fixed += (call.arguments[name] for name in sizes_named(call))
         if any(value and values.results_in(value) for value in fixed):
             yield Objection(call.at, "a buffer, its size or the id comes from an earlier call")
         passed = map(values.without_pointer_casts, values_passed(call))
@@ -192,11 +246,6 @@ def bundle_can_compute(run: Run, _: EdlChanges) -> Objections:
                 "it needs more than integer arithmetic on a result, or a division that may fail"
             )
             yield Objection(call.at, message)
-
-
-def _sizes_named(call: Crossing) -> Iterator[str]:
-    copies = (buffer.parameter.copy for buffer in call.buffers if buffer.parameter.copy)
-    return (e.name for copy in copies for e in (copy.size, copy.count) if isinstance(e, Sibling))
 
 
 def _is_integer_arithmetic(value: ir.Expression) -> bool:
@@ -226,13 +275,20 @@ def results_can_wait(run: Run, _: EdlChanges) -> Objections:
             for unknown in values.unknowns_in(value):
                 yield Objection(end.at, f"a wrapper's result is not known: {unknown.why}")
             for variable in values.variables_in(value):
-                if not run.function.is_visible(variable, end.at):
+                if end.site and not _has_name(run, variable, end.site):
                     yield Objection(end.at, f"`{variable.name}` has no name where its call stands")
             for load in values.loads_in(value):
                 location = locate(load.place)
                 is_written = any(overlap(location, w.location) for w in run.trace.writes)
                 if is_written or not (location.is_private or location.is_constant):
                     yield Objection(end.at, "a result depends on memory that may change meanwhile")
+
+
+def _has_name(run: Run, variable: ir.Variable, site: Site) -> bool:
+    is_local = variable.storage in (ir.Storage.LOCAL, ir.Storage.THIS)
+    if is_local and variable.frame != (site.within.frame if site.within else 0):
+        return False
+    return run.owner(site.within).is_visible(replace(variable, frame=0), site.node.at.begin)
 
 
 # What makes it right to run the later calls early
@@ -253,10 +309,23 @@ def safe_to_evaluate_early(run: Run, _: EdlChanges) -> Objections:
                     )
             elif isinstance(part, ir.Binary) and values.may_trap(part) and part not in divisions:
                 yield Objection(_first_use(run, part), "a division may be valid only in its branch")
+    sure = {b for call, b in buffers_of(run.calls) if not call.path}
     for call, buffer in buffers_of(run.calls):
+        if not call.path or buffer in run.optional_outputs:
+            continue
+        is_valid = buffer.location.is_within_variable or any(
+            uses[0] in sure for uses in run.shared_buffers if buffer in uses
+        )
+        # An ocall's stub takes only the enclave's own memory, and the host can choose the branch.
+        is_checked = run.is_of_ocalls and _is_plain_input(buffer) and call in _after_success(run)
         is_owned = buffer.location.is_private or not is_filled([buffer])
-        if call.path and not (buffer.location.is_within_variable and is_owned):
+        if not ((is_valid and is_owned) or is_checked):
             yield Objection(call.at, "a buffer may be valid only in its branch")
+
+
+def _is_plain_input(buffer: Buffer) -> bool:
+    copy = buffer.parameter.copy
+    return bool(copy and copy.content is Content.BYTES) and not is_filled([buffer])
 
 
 def _first_use(run: Run, part: ir.Expression) -> int:
@@ -283,7 +352,9 @@ def buffers_left_alone(run: Run, _: EdlChanges) -> Objections:
     for call, buffer in buffers_of(run.calls):
         for access in run.trace.accesses:
             is_earlier = access.calls_before <= call.calls_before and not access.is_buffer
-            matters = access.is_write or is_filled([buffer])
+            # What a site reads is read before the bundle.
+            matters = access.is_write or (is_filled([buffer]) and not access.site)
+            matters = matters and not values.exclude(access.path, call.path)
             if is_earlier and matters and overlap(access.location, buffer.location):
                 yield Objection(access.at, f"a buffer of `{call.function.name}` is used before it")
 
@@ -291,20 +362,55 @@ def buffers_left_alone(run: Run, _: EdlChanges) -> Objections:
 def small_buffers(run: Run, _: EdlChanges) -> Objections:
     """The bundle's copies need little heap, for want of which it could fail midway."""
     if run.size_limits is None:
-        message = f"the buffers may hold more than {MAX_BUFFER_BYTES} bytes"
+        message = f"the buffers may hold more than {run.most_bytes} bytes"
         yield Objection(next(call.at for call in run.calls[1:] if call.copies), message)
 
 
 def no_shared_state(run: Run, _: EdlChanges) -> Objections:
     """No call, by an ocall, a kept pointer or another thread, uses what the caller uses between."""
-    first_site = run.calls[0].site
-    moved = (
-        common.MovedAccess(a.location, a.is_write, run.is_enclave_id(a), a.at)
-        for a in run.trace.accesses
-        if a.calls_before < len(run.calls)
-        and (a.is_write or a.calls_before or a.site is not first_site)
-    )
+    moved = []
+    for access in run.trace.accesses:
+        earlier, later = run.calls[: access.calls_before], run.calls[access.calls_before :]
+        later = [call for call in later if not values.exclude(access.path, call.path)]
+        # A read may feed the bundle. Outside the sites it also stays, now after all calls.
+        if access.is_write:
+            moved.append(_moved(run, access, later))
+        elif later:
+            moved.append(_moved(run, access, earlier if access.site else earlier + later))
     return common.interference(run, moved)
+
+
+def _moved(run: Run, access: Access, past: list[Crossing]) -> common.MovedAccess:
+    is_id, callees = run.is_enclave_id(access), [call.function for call in past]
+    return common.MovedAccess(
+        access.location, access.is_write, is_id, access.at, callees, access.is_buffer
+    )
+
+
+def no_timing(run: Run, _: EdlChanges) -> Objections:
+    """A clock or a random number between the calls is a lone stamp, which they do not share."""
+    project, summaries = run.function.project, run.function.side.summaries
+    readings = [item for item in run.trace.obstacles if item.reason is Reason.VARIES]
+    if not readings:
+        return
+    owners = {run.function, *map(run.owner, run.helper_calls)}
+    followed = {id(call.node) for call in run.helper_calls}
+    in_text = sum(
+        summaries.of_call(owner.callee_of(node), len(node.arguments)).has(Trait.VARIES)
+        for owner in owners
+        for node in owner.nodes
+        if isinstance(node, ir.Call) and id(node) not in followed
+    )
+    if max(in_text, len(readings)) > 1:
+        yield Objection(
+            readings[0].at, f"{readings[0].why}, and may time the calls", drops_hint=True
+        )
+    names = [function.name for function in run.callees]
+    for name in names:
+        effects = project.effects_of(project.functions[name])
+        names += sorted(effects.crossings.difference(names))
+        if why := effects.why(Trait.VARIES, Trait.UNKNOWN):
+            yield Objection(readings[0].at, f"{readings[0].why}, and in `{name}`, {why}")
 
 
 def same_ocall_attributes(run: Run, _: EdlChanges) -> Objections:
@@ -326,16 +432,55 @@ def nothing_leaks(run: Run, _: EdlChanges) -> Objections:
     """A bundle of ocalls shows the host only what the calls would have shown it anyway."""
     if not run.is_of_ocalls:
         return
-    shown = {value for call in run.calls if not call.path for value in values_passed(call)}
+    open_calls = [call for call in run.calls if not call.path or call in _after_success(run)]
+    shown = {value for call in open_calls for value in values_passed(call)}
+    shown |= set(map(values.without_widening, shown))
     for call in run.calls:
         needed = [part for value in (*call.path, *values_passed(call)) for part in inputs_of(value)]
-        secrets = [v for v in needed if not isinstance(v, ir.Constant) and v not in shown]
-        buffers = [b for b in call.buffers if call.path and not b.location.is_constant]
+        secrets = [
+            value
+            for value in needed
+            if not isinstance(value, ir.Constant) and values.without_widening(value) not in shown
+        ]
+        buffers = [
+            buffer
+            for buffer in call.buffers
+            if call.path
+            and not (buffer.location.is_constant or buffer in run.optional_outputs)
+            and (is_filled([buffer]) or call not in open_calls)
+        ]
         if secrets or buffers:
             message = "the host would see the call's data even if its branch is not taken"
             yield Objection(
                 call.at, message if call.path else "the host would see the operands of an argument"
             )
+
+
+def _after_success(run: Run) -> list[Crossing]:
+    """The calls in branches that the host gets, all at once, by reporting no error."""
+    given = (value for call in run.calls if not call.path for value in values_passed(call))
+    shown = {values.without_widening(value) for value in given}
+    tests: dict[ir.Expression, ir.Expression] = {}
+
+    def is_success(condition: ir.Expression) -> bool:
+        if not isinstance(condition, ir.Binary) or condition.operator not in values.OPPOSITES:
+            return False
+        result, other = map(values.without_widening, (condition.left, condition.right))
+        if not isinstance(result, values.Result) or not result.type.is_integral:
+            return False
+        if isinstance(other, ir.Constant):
+            fits = (condition.operator, other.value) in (
+                (">=", 0),
+                (">", -1),
+                ("==", 0),
+                ("!=", -1),
+            )
+        else:
+            is_echo = other in shown and other.type.is_integral and not values.results_in(other)
+            fits = condition.operator == "==" and is_echo and result.type.holds_all_of(other.type)
+        return fits and tests.setdefault(result, condition) == condition
+
+    return [call for call in run.calls if call.path and all(map(is_success, call.path))]
 
 
 def outside_ocalls(run: Run, _: EdlChanges) -> Objections:
@@ -353,26 +498,68 @@ def editable_calls(run: Run, _: EdlChanges) -> Objections:
         yield Objection(run.statement.at.begin, "a macro writes more than this statement")
     for end in run.site_ends:
         assert end.site
-        node, parent = end.site.node, run.function.parent(end.site.node)
+        owner, node = run.owner(end.site.within), end.site.node
+        parent = owner.parent(node)
         if isinstance(node, ir.Expression):
             is_reference = isinstance(parent, ir.Element) and parent.at == node.at
             is_value = isinstance(
-                node, ir.Call | ir.Load | ir.Cast | ir.Unary | ir.Binary | ir.Choice | ir.BlockValue
+                node,
+                ir.Call
+                | ir.TableCall
+                | ir.Load
+                | ir.Cast
+                | ir.Unary
+                | ir.Binary
+                | ir.Choice
+                | ir.BlockValue,
             )
             fits = is_value and not is_reference and (node.type.is_scalar or node.type == ir.VOID)
         else:
-            fits = not isinstance(
-                node, ir.Declarations | ir.Declare
-            ) and run.function.is_own_statement(node)
-        is_inside = run.statement.at.begin <= node.at.begin <= run.steps[-1].statement.at.end
+            fits = not isinstance(node, ir.Declarations | ir.Declare) and owner.is_own_statement(
+                node
+            )
+        is_inside = (
+            run.statement.at.begin <= end.site.outer_node.at.begin <= run.steps[-1].statement.at.end
+        )
         if not (fits and node.at.is_written and is_inside):
             yield Objection(end.at, "a call is not written as a statement or a plain value")
+
+
+def editable_helpers(run: Run, edl: EdlChanges) -> Objections:
+    """Each helper can take the results as parameters, in the same way for all its callers."""
+    edits = {definition: each.edits for definition, each in edl.edited.items()}
+    for writer in helper_writers(run):
+        helper, call = writer.helper, writer.call
+        ends = [end for end in run.site_ends if end.site and call in end.site.helper_calls]
+        at, name, new = ends[0].at, call.definition.name, writer.edited().edits
+        if edits.setdefault(call.definition, new) != new:
+            yield Objection(at, f"another call of `{name}` needs it to take other results")
+        names_itself = (
+            isinstance(node, ir.Opaque) and node.construct == "PredefinedExpr"
+            for node in helper.nodes
+        )
+        if writer.is_renamed and any(names_itself):
+            yield Objection(at, f"`{name}` would get a new name, and uses `__func__`")
+        for caller in helper.side.program.callers_of(call.definition) if len(ends) > 1 else ():
+            is_alone = run.helpers.calls_in(caller) < 2
+            if is_alone and caller is not run.owner(call.within).definition:
+                message = f"`{name}` is better merged by itself, since `{caller.name}` calls it too"
+                yield Objection(at, message, drops_hint=True)
+
+
+def few_parameters(run: Run, _: EdlChanges) -> Objections:
+    """The bundle has no more parameters than a reader can follow, unless it joins two calls."""
+    if len({id(call.outer_call) for call in run.calls}) > 2:
+        bundle = translate(run, [*run.direct_writes, *run.kept_results], "bundle").bundle
+        if len(bundle.parameters) > MAX_PARAMETERS:
+            message = f"the bundle would have more than {MAX_PARAMETERS} parameters"
+            yield Objection(run.calls[-1].at, message, drops_hint=True)
 
 
 _TO_TRANSLATE: tuple[Precondition[Run], ...] = (
     nothing_between,
     one_enclave,
-    common.plain_wrappers,
+    plain_wrappers,
     inputs_unchanged,
     common.plain_functions,
     fixed_order,
@@ -383,16 +570,19 @@ _TO_TRANSLATE: tuple[Precondition[Run], ...] = (
 )
 PRECONDITIONS: tuple[Precondition[Run], ...] = (
     *_TO_TRANSLATE,
+    few_parameters,
     nothing_leaks,
     safe_to_evaluate_early,
     common.names_in_scope,
     buffers_left_alone,
     small_buffers,
     no_shared_state,
+    no_timing,
     same_ocall_attributes,
     common.no_crash,
     common.no_thread_locals,
     outside_ocalls,
     common.own_source,
     editable_calls,
+    editable_helpers,
 )

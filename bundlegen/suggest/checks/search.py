@@ -6,6 +6,7 @@ from functools import partial
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.crossings import Crossings
 from bundlegen.suggest.analysis.function import AnalysedFunction
+from bundlegen.suggest.analysis.helpers import Helpers
 from bundlegen.suggest.analysis.project import Project, SideAnalysis
 from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.analysis.writers import Writers
@@ -38,6 +39,7 @@ class _Search:
         self._project, self._edl, self._notes = project, edl, notes
         self._program, self._wrappers = side.program, Wrappers(side)
         self._crossings, self._writers = Crossings(project), Writers(project)
+        self._helpers = Helpers(self._wrappers, self._function)
         self._functions: dict[Definition, AnalysedFunction | None] = {}
         self._found: dict[Definition, list[Finding]] = {}
         self._superseded: set[Definition] = set()
@@ -59,6 +61,8 @@ class _Search:
     def _of(self, definition: Definition) -> list[Finding]:
         if definition not in self._found:
             self._found[definition] = []  # for a recursive call
+            if self._is_edited(definition):
+                return []
             if self._is_superseded(definition):
                 self._superseded.add(definition)
             elif function := self._function(definition):
@@ -90,10 +94,17 @@ class _Search:
 
     def _checked(self, whole: AnalysedFunction, function: AnalysedFunction) -> Iterator[Finding]:
         yield from outline.find(whole, self._edl)
+        yield from merge.find(function, self._edl, self._helpers)
         if function.sites:
-            yield from merge.find(function, self._edl)
             yield from batch.find(function, self._edl)
             yield from memoize.find(function, self._edl, self._writers)
+
+    def _is_edited(self, helper: Definition) -> bool:
+        """Whether a caller's fix changes its text."""
+        if self._helpers.is_helper(helper):
+            for caller in self._program.callers_of(helper):
+                self._of(caller)
+        return helper in self._edl.edited
 
     def _is_superseded(self, helper: Definition) -> bool:
         """Whether bundles stand for all of its calls, so that it will hardly run."""

@@ -92,6 +92,16 @@ class Source:
         found = _DIRECTIVE.search(self._data, begin, end)
         return found.start(1) if found else None
 
+    def opening_parenthesis(self, begin: int, end: int) -> int | None:
+        """The partner of the parenthesis that ends the text between the offsets."""
+        text = self._data[begin:end].decode("latin-1")
+        text, depth = _COMMENT_OR_QUOTE.sub(lambda found: " " * len(found[0]), text), 0
+        for position in reversed(range(len(text))) if text.endswith(")") else ():
+            depth += (text[position] == ")") - (text[position] == "(")
+            if not depth:
+                return begin + position
+        return None
+
     def words(self, begin: int, end: int) -> list[str]:
         return re.findall(r"\w+", _COMMENT_OR_QUOTE.sub(" ", self.text(begin, end)))
 

@@ -25,10 +25,11 @@ def are_independent(one: Sequence[ir.Node], other: Sequence[ir.Node], project: P
     effects = (
         [project.effects_of(c.function) for c in code.calls_in(each)] for each in (one, other)
     )
-    return all(_commute(*pair) and _commute(*pair[::-1]) for pair in product(*effects))
+    return all(commute(*pair) and commute(*pair[::-1]) for pair in product(*effects))
 
 
-def _commute(one: Effects, other: Effects) -> bool:
+def commute(one: Effects, other: Effects) -> bool:
+    """Whether the first leaves alone all that the second uses."""
     if one.crossings or one.why_other_than(Trait.LOOPS, Trait.LARGE_FRAME):
         return False
     return not any(regions_overlap(w, r) for w in one.writes for r in other.reads | other.writes)

@@ -9,7 +9,8 @@ from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.rounds import Column, Layout, Round
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
-from bundlegen.suggest.rewrite.placement import Placement, indented
+from bundlegen.suggest.rewrite.layout import indented
+from bundlegen.suggest.rewrite.placement import Placement
 from bundlegen.suggest.rewrite.spelling import type_name
 
 _COMMENT = "/* The loop's calls in a batch. The loop itself runs only the rounds that are left. */"

@@ -1,6 +1,6 @@
 """One hint's fix, and the edits that any set of fixes comes to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from bundlegen.diagnostics import Edit
@@ -14,7 +14,18 @@ from bundlegen.suggest.analysis.function import GENERATED
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.threads import Ties
+from bundlegen.suggest.frontend.units import Definition
 from bundlegen.suggest.rewrite.unused import Helper, Range, removals
+
+
+@dataclass(frozen=True)
+class EditedHelper:
+    """Several fixes can share a helper, if they edit it alike."""
+
+    definition: Definition
+    edits: tuple[Edit, ...]
+    forwarder: Edit | None  # adds a function of its old name
+    other_uses: frozenset[int]  # where this fix leaves that name
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class Rewrite:
     edits: list[Edit] = field(default_factory=list)  # to C and C++
     removed: Range | None = None  # the text that the edits take away
     helpers: tuple[Helper, ...] = ()  # that this text called
+    edited: tuple[EditedHelper, ...] = ()
 
 
 class EdlChanges:
@@ -35,6 +47,7 @@ class EdlChanges:
         self._taken = set(self._in_edl)
         for side in project.sides.values():
             self._taken |= side.program.symbols
+        self.edited: dict[Definition, EditedHelper] = {}  # by the fixes so far
         self._unmarkable: dict[str, str | None] = {}
         self._bundles = {bundle.name: _shape(bundle) for bundle in project.interface.bundles}
 
@@ -64,11 +77,15 @@ class EdlChanges:
         direct = function.direct or self.marks_for(function).direct
         return print_declaration(replace(function, marked=True, direct=direct))
 
-    def named(self, bundle: Function) -> Function:
-        """Under the name of an equal bundle, or else a new one."""
+    def named(self, bundle: Function, detail: str = "") -> Function:
+        """Under the name of an equal bundle, or else a new one, with `detail` if need be."""
         shape = _shape(bundle)
         equal = (n for n, s in self._bundles.items() if s == shape and n.startswith(bundle.name))
-        name = next(equal, None) or self.new_name(bundle_name(bundle.name, self._taken))
+        wanted = bundle.name
+        if detail and wanted in self._taken:
+            detail = detail.removeprefix(f"{wanted.partition('_')[0]}_")
+            wanted += "_calls" if wanted.endswith(f"_{detail}") else f"_{detail}"
+        name = next(equal, None) or self.new_name(bundle_name(wanted, self._taken))
         self._bundles[name] = shape
         return replace(bundle, name=name, comment=GENERATED)
 
@@ -85,9 +102,10 @@ class EdlChanges:
     def save_names(self, in_function: set[str]) -> Callable[[], None]:
         """Gives a function that frees the names taken since, here and in that set."""
         taken, bundles, own = set(self._taken), dict(self._bundles), set(in_function)
+        edited = dict(self.edited)
 
         def restore() -> None:
-            self._taken, self._bundles = set(taken), dict(bundles)
+            self._taken, self._bundles, self.edited = set(taken), dict(bundles), dict(edited)
             in_function.intersection_update(own)
 
         return restore
@@ -115,11 +133,20 @@ class EdlChanges:
             if fix.bundle and fix.bundle.name not in self._project.functions:
                 bundles[fix.bundle.name] = fix.bundle
             in_sources += fix.edits
+        in_sources += _helper_edits([each for fix in fixes for each in fix.edited])
         functions = self._project.functions
         in_edl = [e for name, new in marks.items() for e in self._editor.mark(functions[name], new)]
         if bundles:
             in_edl.append(self._editor.add_bundles(list(bundles.values())))
         return (*in_edl, *in_sources)
+
+
+def _helper_edits(helpers: list[EditedHelper]) -> Iterator[Edit]:
+    for helper in {each.definition: each for each in helpers}.values():
+        yield from helper.edits
+        uses = (each.other_uses for each in helpers if each.definition is helper.definition)
+        if helper.forwarder and frozenset.intersection(*uses):
+            yield helper.forwarder
 
 
 def _shape(bundle: Function) -> str:

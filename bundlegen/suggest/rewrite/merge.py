@@ -8,13 +8,17 @@ from bundlegen.diagnostics import Edit
 from bundlegen.model.interface import Function
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import SiteEnd
+from bundlegen.suggest.analysis.events import Buffer
 from bundlegen.suggest.analysis.group import buffers_of
+from bundlegen.suggest.analysis.locations import locate, overlap
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.rewrite.bundle import translate
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
+from bundlegen.suggest.rewrite.helpers import edits_in, helper_writers
+from bundlegen.suggest.rewrite.layout import indented, wrapped
 from bundlegen.suggest.rewrite.placement import Placement, name_for
+from bundlegen.suggest.rewrite.sites import result_name
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
 _COMMENT = "/* One crossing for the calls below. They are made singly only if it fails. */"
@@ -23,7 +27,8 @@ _COMMENT = "/* One crossing for the calls below. They are made singly only if it
 def merge(run: Run, edl: EdlChanges) -> Rewrite:
     writer = _MergeWriter(run, edl)
     marks = {function.name: edl.marks_for(function) for function in run.callees}
-    return Rewrite(marks, writer.bundle, writer.edits())
+    edited = tuple(each.edited() for each in helper_writers(run))
+    return Rewrite(marks, writer.bundle, writer.edits(), edited=edited)
 
 
 class _MergeWriter:
@@ -34,8 +39,9 @@ class _MergeWriter:
         self._is_skippable = _is_skippable(run)
         kept = [] if self._is_skippable else run.kept_results
         self._variables = {result: self._variable_for(result) for result in kept}
-        bundle, self._arguments = translate(run, [*run.direct_writes, *kept])
-        self.bundle: Function = edl.named(bundle)
+        self._lengths = {buffer: self._length_of(buffer) for buffer in run.optional_outputs}
+        bundle, self._arguments = translate(run, [*run.direct_writes, *kept], edl.name_after(run))
+        self.bundle: Function = edl.named(bundle, run.calls[0].function.name)
         self._helper_edits: list[Edit] = []
 
     def edits(self) -> list[Edit]:
@@ -46,13 +52,14 @@ class _MergeWriter:
         return edits + self._helper_edits
 
     def _variable_for(self, result: Result) -> ir.Name:
-        stores = (w.place for w in self._run.lasting_writes if w.value == result and w.place)
-        place = next(stores, None)
-        called = self._run.calls[result.call].function.name
-        wanted = f"next_{name_for(place)}" if place else f"{called}_{result.parameter or 'result'}"
-        name = self._placement.variable(wanted, result.type, is_callers=True)
+        name = self._placement.variable(
+            result_name(self._run, result), result.type, is_callers=True
+        )
         self._placement.known[result] = name.variable.name
         return name
+
+    def _length_of(self, buffer: Buffer) -> ir.Name:
+        return self._placement.variable(f"{name_for(buffer.pointer)}_filled", ir.SIZE, True)
 
     # The bundle's call
 
@@ -63,6 +70,8 @@ class _MergeWriter:
                 place = self._variables.get(value) or run.direct_writes[value].place
                 assert place
                 given.append(values.address_of(place))
+            elif isinstance(value, Buffer):
+                given.append(values.address_of(self._lengths[value]))
             elif value:
                 given.append(value)
         arguments = ", ".join(map(self._placement.stub.argument, given))
@@ -81,7 +90,7 @@ class _MergeWriter:
         first, *later = (step.statement for step in self._run.steps)
         comments = self._source.comments(first.at.begin, first.at.end)
         margin = self._source.indentation(first.at.begin)
-        text = f"\n{margin}".join([*comments, self._call()])
+        text = f"\n{margin}".join([*comments, *wrapped([self._call()], margin)])
         return [
             self._source.edit(first.at.begin, first.at.end, text),
             *map(self._source.delete, later),
@@ -95,47 +104,48 @@ class _MergeWriter:
         placement = self._placement
         flag, lines = placement.new_name("merged"), [_COMMENT]
         for name in self._variables.values():
-            lines.append(
-                f"{declared(type_name(name.type, placement.caller.is_cxx), name.variable.name)};"
-            )
+            ctype = type_name(name.type, placement.caller.is_cxx)
+            if self._run.helper_calls and name.type.is_scalar and not name.type.is_enum:
+                # A helper is passed it even if the bundle has failed.
+                lines += placement.declaration(ctype, name.variable.name, "0")
+            else:
+                lines.append(f"{declared(ctype, name.variable.name)};")
+        lines += (f"{placement.size_type} {name.variable.name};" for name in self._lengths.values())
+        checks = self._length_checks(flag, lines)
         lines += placement.declaration("int", flag, self._has_run())
-        edits = placement.before_statement(lines)
-        for end in self._run.site_ends:
-            edits += self._at_site(end, flag)
+        edits = placement.before_statement([*lines, *checks])
+        edits += edits_in(self._run, None, flag, placement.known, placement.caller)
         return edits + placement.after_statement()
 
-    def _at_site(self, end: SiteEnd, flag: str) -> list[Edit]:
-        assert end.site
-        source, spell, node = self._source, self._placement.caller, end.site.node
-        stores = [
-            f"{spell.text(write.place)} = {spell.argument(write.value)}"
-            for write in self._run.late_writes(end.site)
-            if write.place and write.value
-        ]
-        if end.site.is_statement:
-            before = f"if ({flag}) {', '.join(stores)}; else " if stores else f"if (!{flag}) "
-            past = source.statement_end(node)
-            # What follows on the line would look as if the `if` governed it too.
-            is_last_on_line = not source.words(past, source.line_end(past))
-            if self._run.function.is_in_braces(node) and is_last_on_line:
-                return [source.insert(node.at.begin, before)]
-            after = source.insert(past, " }")
-            return [source.insert(node.at.begin, f"{{ {before}"), after]
-        assert end.value
-        value = "(void)0" if end.value.type.kind is ir.Kind.VOID else spell.operand(end.value)
-        value = f"({', '.join([*stores, value])})" if stores else value
-        is_whole = isinstance(self._run.function.parent(node), ir.Declare | ir.Return)
-        opening, closing = ("", "") if is_whole else ("(", ")")
-        assert isinstance(node, ir.Expression)
-        if _is_promoted(node.type):
-            opening, closing = f"({type_name(node.type, spell.is_cxx)})(", ")"
-        edits = [source.insert(node.at.begin, f"{opening}{flag} ? {value} : ")]
-        return edits + ([source.insert(node.at.end, closing)] if closing else [])
+    def _length_checks(self, flag: str, declarations: list[str]) -> list[str]:
+        """The host must fill a buffer if its results say that the call was made, and only then."""
+        lines, spell = [], self._placement.caller
+        for call, buffer in self._run.checked_outputs:
+            assert buffer.factors
+            size, nothing = values.convert(buffer.factors[-1], ir.SIZE), ir.Constant(ir.SIZE, 0)
+            due = self._saved(
+                ir.Choice(ir.SIZE, values.all_of(call.path), size, nothing), declarations
+            )
+            lines.append(
+                f"if ({flag} && {spell.text(self._lengths[buffer])} != {spell.operand(due)})"
+            )
+            lines += indented(["__builtin_trap(); /* The host contradicts its own results. */"])
+        return lines
 
-
-def _is_promoted(ctype: ir.Type) -> bool:
-    """Whether `?:` may give another type, which `auto` or an overload would notice."""
-    return ctype.is_integral and ctype.size < ir.INT.size
+    def _saved(self, value: ir.Expression, declarations: list[str]) -> ir.Expression:
+        """With a new variable for each part that the bundle's buffers may overwrite."""
+        placement = self._placement
+        filled = [write.location for write in self._run.trace.writes if write.is_buffer]
+        for load in values.loads_in(value):
+            if load in value.walk() and any(overlap(locate(load.place), each) for each in filled):
+                copy = placement.variable(f"old_{name_for(load)}", load.type, is_callers=True)
+                ctype, text = (
+                    type_name(load.type, placement.caller.is_cxx),
+                    placement.caller.text(load),
+                )
+                declarations += placement.declaration(ctype, copy.variable.name, text)
+                value = values.substituted(value, load, ir.Load(load.type, copy))
+        return value
 
 
 def _guards(run: Run) -> list[ir.Expression]:
@@ -149,12 +159,14 @@ def _guards(run: Run) -> list[ir.Expression]:
 def _is_skippable(run: Run) -> bool:
     """Whether, once the bundle has run, the statements have nothing left to do."""
     whole, statements = run.whole, [step.statement for step in run.steps]
-    sites = [site for statement in statements for site in run.function.sites_in(statement)]
+    layout = run.helpers.layout(run.function)
+    nodes = (node for statement in statements for node in statement.walk() if layout.holds(node))
+    sites = [layout.sites.get(id(node)) for node in nodes]
     return (
         all(step.falls_through for step in run.steps)
         and all(each.at.is_written and not isinstance(each, ir.Declarations) for each in statements)
         and not run.function.source.directive(statements[0].at.begin, statements[-1].at.end)
-        and not whole.obstacles
+        and not (whole.obstacles or run.optional_outputs)
         and all(write.site for write in whole.writes)
         and sites == [end.site for end in run.site_ends]
         and not any(run.late_writes(site) for site in sites)

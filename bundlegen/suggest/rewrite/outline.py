@@ -12,8 +12,9 @@ from bundlegen.suggest.outline.outlines import Outline
 from bundlegen.suggest.outline.replacement import can_replace
 from bundlegen.suggest.rewrite.edl_types import edl_type
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
+from bundlegen.suggest.rewrite.layout import indented, wrapped
 from bundlegen.suggest.rewrite.outline_bundle import translate
-from bundlegen.suggest.rewrite.placement import Placement, indented
+from bundlegen.suggest.rewrite.placement import Placement
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 from bundlegen.suggest.rewrite.unused import Helper, Range
 
@@ -100,7 +101,8 @@ class _OutlineWriter:
             *([self._return()] if self._result else []),
         ]
         begin = found.statement.at.begin
-        text = f"\n{source.indentation(begin)}".join(lines)
+        margin = source.indentation(begin)
+        text = f"\n{margin}".join(wrapped(lines, margin))
         return source.edit(begin, source.statement_end(found.originals[-1]), text)
 
     def _may_go(self, helper: Definition) -> bool:

@@ -8,11 +8,11 @@ from bundlegen.edl.names import legal_names
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.sides import side_by_header
-from bundlegen.suggest.analysis.values import variables_in
+from bundlegen.suggest.analysis.values import Current, variables_in
 from bundlegen.suggest.rewrite.fixes import EdlChanges
+from bundlegen.suggest.rewrite.layout import indented, wrapped
 from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
 
-_INDENT = "    "
 _HELPERS_OWN = -1  # the frame of a variable that lives with the stub's call
 
 
@@ -21,15 +21,11 @@ def name_for(value: ir.Expression) -> str:
     for part in value.walk():
         if isinstance(part, ir.Member | ir.Accessor) and part.name:
             return part.name
-        if isinstance(part, ir.Name):
+        if isinstance(part, ir.Name | Current):
             return part.variable.name.split("::")[-1]
         if isinstance(part, ir.Constant) and part.text.isidentifier():
             return part.text.lower()
     return "value"
-
-
-def indented(lines: Sequence[str]) -> list[str]:
-    return [_INDENT + line for line in lines]
 
 
 class Placement:
@@ -81,7 +77,7 @@ class Placement:
         function, statement = self._function, self._group.statement
         begin = statement.at.begin
         margin = self.source.indentation(begin)
-        text = "".join(f"{line}\n{margin}" for line in lines)
+        text = "".join(f"{line}\n{margin}" for line in wrapped(lines, margin))
         if not function.is_in_braces(statement):
             return [self.source.insert(begin, f"{{\n{margin}{text}")]
         parent = function.parent(statement)
@@ -131,7 +127,8 @@ class Placement:
         # Indenting would change a literal that runs over several lines.
         if "\\\n" not in old and 'R"' not in old:
             old = "\n".join(line and indented([line])[0] for line in old.split("\n")).lstrip()
-        lines = [*before, f"if ({has_failed}) {{", *indented([old]), "}"]
+        opening = wrapped([*before, f"if ({has_failed}) {{"], source.indentation(begin))
+        lines = [*opening, *indented([old]), "}"]
         if not self._function.is_in_braces(statements[0]):
             lines = ["{", *lines, "}"]
         return source.edit(begin, end, f"\n{source.indentation(begin)}".join(lines))
@@ -163,8 +160,10 @@ class Placement:
         target = function.project.source(wrapper.tree.file)
         start = self.source.above_comments(function.tree.outer.start)
         edits = [
-            self.source.insert(start, f"{prototype(self.caller.is_cxx)};\n\n"),
-            target.append("\n".join(definition)),
+            self.source.insert(
+                start, "\n".join(wrapped([f"{prototype(self.caller.is_cxx)};", "", ""]))
+            ),
+            target.append("\n".join(wrapped(definition))),
         ]
         return f"{name}({', '.join(map(self.caller.argument, self._parameters))})", edits
 

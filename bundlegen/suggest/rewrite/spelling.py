@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bundlegen.suggest import ir
-from bundlegen.suggest.analysis.values import OPPOSITES
+from bundlegen.suggest.analysis.values import OPPOSITES, Current
 
 _SUFFIXES = {"unsigned int": "u", "long": "l", "unsigned long": "ul"}
 _SUFFIXES |= {"long long": "ll", "unsigned long long": "ull"}
@@ -57,7 +57,7 @@ class Speller:
                 return self._constant(value)
             case ir.Literal(_, text) | ir.String(_, text):
                 return text
-            case ir.Name(_, variable):
+            case ir.Name(_, variable) | Current(_, variable):
                 return f"{'&' if variable.is_reference else ''}{self._name_of(variable)}"
             case ir.Load(_, place):
                 return self.text(place)
@@ -65,9 +65,9 @@ class Speller:
                 return self._member(holder, name)
             case ir.Accessor(_, holder, name):
                 return f"{self._member(holder, name)}()"
-            case ir.Element(_, ir.Load(_, ir.Name(_, variable)) as pointer, None) if (
-                variable.is_reference and self._known(pointer) is None
-            ):
+            case ir.Element(
+                _, (ir.Load(_, ir.Name(_, variable)) | Current(_, variable)) as pointer, None
+            ) if variable.is_reference and self._known(pointer) is None:
                 return self._name_of(variable)
             case ir.Element(_, pointer, None):
                 return f"*{self.operand(pointer)}"
@@ -100,6 +100,7 @@ class Speller:
             return text
         # A macro may stand for `1 + 2`.
         is_macro = isinstance(value, ir.Constant | ir.Literal) and text == value.text
+        is_macro = is_macro and value.type.kind is not ir.Kind.POINTER
         is_compound = is_macro and text != "SGX_SUCCESS" and not text.replace(".", "").isdigit()
         return f"({text})" if is_compound or isinstance(value, ir.Binary | ir.Choice) else text
 

@@ -218,8 +218,18 @@ static void next_if_large(int v, int *large)
 void stored_only_sometimes(int n)
 {
     int large = -1;
+    put(eid, 1); // fixed merge
+    next_if_large(n, &large);
+    printf("%d\n", large);
+}
+
+#define NEXT_IF_LARGE(v, large) next_if_large(v, &large)
+
+void stored_only_sometimes_by_a_macro(int n)
+{
+    int large = -1;
     put(eid, 1);
-    next_if_large(n, &large); // refused merge: results-can-wait
+    NEXT_IF_LARGE(n, large); // refused merge: results-can-wait
     printf("%d\n", large);
 }
 

@@ -2,8 +2,8 @@
 
 void local_hides_the_bundle(int n)
 {
-    int put_flush = n;
-    put(eid, put_flush); // refused merge: compiles
+    int ecall_local_hides_the_bundle = n;
+    put(eid, ecall_local_hides_the_bundle); // refused merge: compiles
     flush(eid);
 }
 

@@ -1,0 +1,127 @@
+"""Tells a helper, by new parameters, that a bundle has made its calls and what they gave.
+
+If anything else uses the helper, it gets a new name, and a function of the old name calls it.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from bundlegen.diagnostics import Edit
+from bundlegen.edl.names import legal_names
+from bundlegen.suggest import ir
+from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.events import HelperCall
+from bundlegen.suggest.analysis.runs import Run
+from bundlegen.suggest.frontend.units import Linkage
+from bundlegen.suggest.rewrite.fixes import EditedHelper
+from bundlegen.suggest.rewrite.layout import INDENT, wrapped
+from bundlegen.suggest.rewrite.sites import result_name, site_edits
+from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
+
+
+def helper_writers(run: Run) -> list["HelperWriter"]:
+    return [HelperWriter(run, call) for call in run.helper_calls]
+
+
+def edits_in(
+    run: Run,
+    within: HelperCall | None,
+    flag: str,
+    names: Mapping[ir.Expression, str],
+    spell: Speller,
+) -> list[Edit]:
+    """To the sites and the helpers' calls of one function, where results have those names."""
+    edits = []
+    for end in run.site_ends:
+        if end.site and end.site.within is within:
+            edits += site_edits(run, end, flag, spell)
+    for call in run.helper_calls:
+        if call.within is within:
+            edits += HelperWriter(run, call).call_edits(flag, names)
+    return edits
+
+
+class HelperWriter:
+    def __init__(self, run: Run, call: HelperCall) -> None:
+        self._run, self.call, self.helper = run, call, run.owner(call)
+        self._source, definition = self.helper.source, call.definition
+        self._uses = self._source.offsets_of(definition.name)
+        is_only_use = definition.linkage is Linkage.INTERNAL and len(self._uses) == 2
+        self.is_renamed = not (is_only_use and call.node.is_by_name)
+        self._taken = {*self.helper.taken_names, *self.helper.side.program.symbols}
+        self._name = definition.name
+        if self.is_renamed:
+            self._name = self._new_name(f"{definition.name}_merged")
+        self._flag = self._new_name("merged")
+        ends = (end for end in run.site_ends if end.site and call in end.site.helper_calls)
+        late = (value for end in ends for value in run.late_values(end))
+        results = dict.fromkeys(result for value in late for result in values.results_in(value))
+        self._results: dict[ir.Expression, str] = {
+            result: self._new_name(result_name(run, result)) for result in results
+        }
+        tree = self.helper.tree
+        self._heading = self._source.text(tree.outer.start, tree.body.at.begin).rstrip()
+
+    def edited(self) -> EditedHelper:
+        source, start, is_cxx = self._source, self.helper.tree.outer.start, self._is_cxx
+        spell = Speller(is_cxx, self._results.get, lambda _: False)
+        comment = f"/* `{self._flag}` says that a bundle has already made the calls in here. */"
+        closing = self.helper.tree.body.at.begin
+        while source.text(closing - 1, closing) != ")":
+            closing -= 1
+        edits = (
+            *edits_in(self._run, self.call, self._flag, self._results, spell),
+            source.edit(start, closing, f"{comment}\n{self._new_heading()}"),
+        )
+        forwarder = self._forwarder() if self.is_renamed else None
+        return EditedHelper(self.call.definition, edits, forwarder, frozenset(self._other_uses()))
+
+    def call_edits(self, flag: str, names: Mapping[ir.Expression, str]) -> list[Edit]:
+        user, node = self._run.owner(self.call.within), self.call.node
+        source, (begin, end, _) = user.source, node.at
+        added = ", ".join([flag, *(names[result] for result in self._results)])
+        added = f", {added}" if node.arguments else added
+        edits = []
+        if source is not self._source or user.tree.outer.start < self.helper.tree.outer.start:
+            above = source.above_comments(user.tree.outer.start)
+            edits.append(source.insert(above, f"{self._new_heading()};\n\n"))
+        if node.is_by_name:
+            name = source.edit(begin, begin + len(self.call.definition.name), self._name)
+            return [*edits, name, source.insert(end - 1, added)]
+        opening = source.opening_parenthesis(begin, end)
+        assert opening is not None
+        direct = f"{self._name}{source.text(opening, end - 1)}{added})"
+        return [*edits, source.insert(begin, f"({flag} ? {direct} : "), source.insert(end, ")")]
+
+    @property
+    def _is_cxx(self) -> bool:
+        return self.call.definition.unit.is_cxx
+
+    def _new_name(self, wanted: str) -> str:
+        name = next(each for each in legal_names(wanted) if each not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def _new_heading(self) -> str:
+        before, _, parameters = self._heading.partition("(")
+        before = before.rstrip().removesuffix(self.call.definition.name)
+        added = [declared(type_name(r.type, self._is_cxx), n) for r, n in self._results.items()]
+        old = [parameters.removesuffix(")").rstrip()] if self.helper.tree.parameters else []
+        text = f"{before}{self._name}({', '.join([*old, f'int {self._flag}', *added])})"
+        return "\n".join(wrapped(text.split("\n")))
+
+    def _forwarder(self) -> Edit:
+        tree = self.helper.tree
+        arguments = [*(each.name for each in tree.parameters), *"0" * (1 + len(self._results))]
+        keyword = "" if tree.result.kind is ir.Kind.VOID else "return "
+        body = wrapped([f"{INDENT}{keyword}{self._name}({', '.join(arguments)});"])
+        lines = ["", "", self._heading, "{", *body, "}"]
+        return self._source.insert(tree.outer.stop, "\n".join(lines))
+
+    def _other_uses(self) -> Iterator[int]:
+        """Where the old name is still needed. For other files, the definition stands."""
+        outer = self.helper.tree.outer
+        if self.call.definition.linkage is not Linkage.INTERNAL:
+            yield outer.start
+        calls = (c for c in self._run.helper_calls if c.definition is self.call.definition)
+        redirected = {call.node.at.begin for call in calls if call.node.is_by_name}
+        yield from (at for at in self._uses if at not in outer and at not in redirected)
