@@ -65,7 +65,11 @@ class Helpers:
         inside = {id(node) for site in sites.values() for node in site.node.walk()}
         return Layout(
             sites,
-            {key: self.layout(self.function(found)) for key, found in helpers.items() if key not in inside},
+            {
+                key: self.layout(self.function(found))
+                for key, found in helpers.items()
+                if key not in inside
+            },
             frozenset(id(node) for node in crossing if isinstance(node, ir.TableCall)),
         )
 

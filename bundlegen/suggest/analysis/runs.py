@@ -119,6 +119,21 @@ class Run(Group):
         watching += (access for access in accesses if access.is_buffer)
         return not any(overlap(access.location, write.location) for access in watching)
 
+    def place_of(self, result: Result) -> ir.Expression | None:
+        """The first place outside the wrappers that gets it, which may lend it a name."""
+        for write in self.whole.writes:
+            value, root = write.value, write.location.root
+            while isinstance(value, ir.Cast):
+                value = value.operand
+            is_returned = isinstance(root, ir.Variable) and root.key == "result"
+            if (
+                value == result
+                and not is_returned
+                and (not write.site or write in self.lasting_writes)
+            ):
+                return write.place
+        return None
+
     def late_writes(self, site: Site | None) -> list[Access]:
         """What has to be stored where that site stands."""
         direct = self.direct_writes.values()

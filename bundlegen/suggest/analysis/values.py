@@ -47,6 +47,12 @@ class Current(Expression):
     variable: ir.Variable
 
 
+def is_plain_number(value: Expression) -> bool:
+    """An integer that the source gives no name."""
+    has_no_name = isinstance(value, Constant) and value.text in ("", str(value.value))
+    return has_no_name and value.type.is_integral
+
+
 def is_new_memory(value: object) -> bool:
     return isinstance(value, Unknown) and value.is_new_memory
 
@@ -117,7 +123,7 @@ def unary(ctype: Type, symbol: str, operand: Expression) -> Expression:
 
 def binary(ctype: Type, symbol: str, left: Expression, right: Expression) -> Expression:
     if symbol in OPPOSITES:
-        ctype = INT
+        ctype, (left, right) = INT, _narrowed(left, right)
         if symbol in ("==", "!=") and _is_zero(right) and is_never_null(left):
             return FALSE if symbol == "==" else TRUE
         if symbol in ("==", "!=") and _is_zero(right) and _is_truth(left):
@@ -128,6 +134,16 @@ def binary(ctype: Type, symbol: str, left: Expression, right: Expression) -> Exp
     if isinstance(left, Constant) and isinstance(right, Constant) and not may_trap(value):
         return Constant(ctype, _wrapped(int(_OPERATIONS[symbol](left.value, right.value)), ctype))
     return value
+
+
+def _narrowed(left: Expression, right: Expression) -> tuple[Expression, Expression]:
+    """A result and a number compare alike in the result's own type, which needs no cast."""
+    result = without_widening(left)
+    if isinstance(result, Result) and isinstance(right, Constant) and is_plain_number(right):
+        is_plain = result.type.kind is Kind.INTEGER and not result.type.is_enum
+        if is_plain and result.type.size >= INT.size and right.value in result.type.values:
+            return result, Constant(result.type, right.value)
+    return left, right
 
 
 def _moved(ctype: Type, symbol: str, pointer: Expression, steps: Expression) -> Expression:

@@ -100,9 +100,7 @@ def _has_whole_helpers(run: Run) -> bool:
     made = {(end.site.within, id(end.site.node)) for end in run.site_ends if end.site}
     made |= {(call.within, id(call.node)) for call in run.helper_calls}
     layouts = ((call, run.helpers.layout(run.owner(call))) for call in run.helper_calls)
-    return all(
-        (call, key) in made for call, each in layouts for key in each.keys
-    )
+    return all((call, key) in made for call, each in layouts for key in each.keys)
 
 
 def _kind(run: Run) -> str:

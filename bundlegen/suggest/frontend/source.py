@@ -16,6 +16,10 @@ _DIRECTIVE = re.compile(rb"[\r\n][ \t]*(#)")
 _SILENCE = re.compile(r"(?://|/\*).*\bbundlegen:\s*no-suggest\b(?:\(([^)]*)\))?")
 
 
+def _blanked(data: bytes) -> str:
+    return _COMMENT_OR_QUOTE.sub(lambda found: " " * len(found[0]), data.decode("latin-1"))
+
+
 class Source:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -92,10 +96,13 @@ class Source:
         found = _DIRECTIVE.search(self._data, begin, end)
         return found.start(1) if found else None
 
+    def code(self) -> str:
+        """A character for each byte, with blanks for comments and literals."""
+        return _blanked(self._data)
+
     def opening_parenthesis(self, begin: int, end: int) -> int | None:
         """The partner of the parenthesis that ends the text between the offsets."""
-        text = self._data[begin:end].decode("latin-1")
-        text, depth = _COMMENT_OR_QUOTE.sub(lambda found: " " * len(found[0]), text), 0
+        text, depth = _blanked(self._data[begin:end]), 0
         for position in reversed(range(len(text))) if text.endswith(")") else ():
             depth += (text[position] == ")") - (text[position] == "(")
             if not depth:

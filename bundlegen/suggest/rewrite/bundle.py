@@ -17,7 +17,9 @@ from bundlegen.suggest.analysis.runs import Run, is_filled, sizes_named
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.rewrite.edl_types import number
 from bundlegen.suggest.rewrite.placement import name_for
+from bundlegen.suggest.rewrite.sites import short_name
 
+_ORDINALS = ("second", "third", "fourth", "fifth", "sixth")
 _ZERO = body.Text("0")
 
 
@@ -45,7 +47,9 @@ class _Translator:
         self._inputs: dict[tuple[ir.Expression, str], str] = {}
         self._used = {each for value in run.computed_values for each in values.results_in(value)}
         self._needed = {*self._used, *outputs}
-        self._returned = next((item for item in outputs[::-1] if item.parameter is None), None)
+        # One that has a local anyway, or else the last.
+        returnable = [each for each in outputs[::-1] if each.parameter is None]
+        self._returned = max(returnable, key=lambda each: each in self._used, default=None)
         self._callee = ""  # of the call being added
 
     def translation(self) -> Translation:
@@ -60,7 +64,7 @@ class _Translator:
         return Translation(bundle, [*filter(None, [returned]), *self._arguments])
 
     def _add_call(self, call: Crossing) -> None:
-        self._callee = call.function.name.removeprefix("ecall_").removeprefix("ocall_")
+        self._callee = short_name(call)
         conditions = [self._expression(condition) for condition in call.path]
         siblings: dict[str, str] = {}
         arguments: list[body.Expression | None] = []
@@ -105,7 +109,7 @@ class _Translator:
             whole = body.Text(siblings[extent.name])
         else:
             assert isinstance(last, ir.Constant)
-            whole = number(last)
+            whole = _converted(last)
         size = CType("size_t", Kind.INTEGER).pointer()
         like = Variable("", size, NOWHERE, copy=Copy(Direction.OUT))
         name = self._parameter(f"{self._names[buffer]}_filled", like, buffer)
@@ -117,9 +121,9 @@ class _Translator:
         if values.results_in(value):
             return self._expression(values.without_pointer_casts(value))
         # A constant that has a name stays in the caller, who knows that name.
-        is_number = isinstance(value, ir.Constant) and value.type.is_integral and not value.text
+        is_number = values.is_plain_number(value)
         if isinstance(value, ir.Constant) and is_number and parameter.type.kind is Kind.INTEGER:
-            return number(value)
+            return _converted(value)
         return body.Text(self._input(parameter, value))
 
     def _input(self, like: Variable, value: ir.Expression) -> str:
@@ -134,24 +138,23 @@ class _Translator:
         """After the caller's variable, or else after the callee's parameter."""
         while isinstance(value, ir.Cast):
             value = value.operand
-        names = [like.name, f"{self._callee}_{like.name}", f"next_{like.name}"]
+        names = [like.name, f"{self._callee}_{like.name}"]
         if isinstance(value, ir.Load | ir.Address):
             names[:0] = _names_of(value.place)
-        return next(filter(self._writer.is_free, names), names[0])
+        return self._first_free(names)
 
     def _name_of_result(self, result: Result, suffix: str = "") -> str:
         """After the place that the caller keeps it in."""
-        stores = [w for w in self._run.trace.writes if w.value == result and w.place]
-        stores.sort(key=lambda write: write not in self._run.lasting_writes)
-        names = [name for w in stores[:1] if w.place for name in _names_of(w.place) if name[1:]]
-        callee = self._run.calls[result.call].function.name
-        own = (
-            f"{callee.removeprefix('ecall_').removeprefix('ocall_')}_{result.parameter or 'result'}"
-        )
-        if stores and stores[0] not in self._run.lasting_writes:
-            names = []
-        names = [*names, *(f"{name}{suffix}" for name in names), own, f"{own}{suffix}"]
-        return next(filter(self._writer.is_free, names), own)
+        place = self._run.place_of(result)
+        own = f"{short_name(self._run.calls[result.call])}_{result.parameter or 'result'}"
+        names = [*(_names_of(place) if place else ()), own]
+        if suffix and result in self._names:
+            names = [f"{self._names[result]}{suffix}"]
+        return self._first_free(names)
+
+    def _first_free(self, names: list[str]) -> str:
+        counted = (f"{ordinal}_{names[0]}" for ordinal in _ORDINALS)
+        return next(filter(self._writer.is_free, [*names, *counted]), names[0])
 
     def _local(self, result: Result) -> str:
         return self._writer.add_local(self._name_of_result(result), self._type_of(result))
@@ -229,7 +232,17 @@ class _Translator:
             return body.Cast(_integer(value.type), self._expression(value.operand))
         symbol = value.operator if isinstance(value, ir.Unary | ir.Binary) else "?:"
         operands = (child for child in value.children if isinstance(child, ir.Expression))
-        return body.Operator(symbol, tuple(map(self._expression, operands)))
+        parts = list(map(self._expression, operands))
+        if isinstance(value, ir.Binary) and symbol not in ("<<", ">>"):
+            for position, each in enumerate((value.left, value.right)):
+                if isinstance(each, ir.Constant) and values.is_plain_number(each):
+                    parts[position] = _converted(each)
+        return body.Operator(symbol, tuple(parts))
+
+
+def _converted(constant: ir.Constant) -> body.Expression:
+    """Without a suffix, for where C gives it its type."""
+    return number(replace(constant, type=ir.INT) if constant.value in ir.INT.values else constant)
 
 
 def _names_of(place: ir.Expression) -> list[str]:

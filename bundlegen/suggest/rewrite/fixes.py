@@ -24,8 +24,10 @@ class EditedHelper:
 
     definition: Definition
     edits: tuple[Edit, ...]
-    forwarder: Edit | None  # adds a function of its old name
-    other_uses: frozenset[int]  # where this fix leaves that name
+    # If it is renamed: where this fix leaves the old name, and what follows from the uses left.
+    other_uses: frozenset[int] = frozenset()
+    if_used: tuple[Edit, ...] = ()
+    if_unused: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -145,8 +147,7 @@ def _helper_edits(helpers: list[EditedHelper]) -> Iterator[Edit]:
     for helper in {each.definition: each for each in helpers}.values():
         yield from helper.edits
         uses = (each.other_uses for each in helpers if each.definition is helper.definition)
-        if helper.forwarder and frozenset.intersection(*uses):
-            yield helper.forwarder
+        yield from helper.if_used if frozenset.intersection(*uses) else helper.if_unused
 
 
 def _shape(bundle: Function) -> str:

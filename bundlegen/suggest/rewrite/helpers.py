@@ -3,6 +3,7 @@
 If anything else uses the helper, it gets a new name, and a function of the old name calls it.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 
 from bundlegen.diagnostics import Edit
@@ -10,11 +11,12 @@ from bundlegen.edl.names import legal_names
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.events import HelperCall
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.frontend.units import Linkage
 from bundlegen.suggest.rewrite.fixes import EditedHelper
 from bundlegen.suggest.rewrite.layout import INDENT, wrapped
-from bundlegen.suggest.rewrite.sites import result_name, site_edits
+from bundlegen.suggest.rewrite.sites import has_own_lines, result_name, site_edits
 from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
 
 
@@ -44,8 +46,8 @@ class HelperWriter:
     def __init__(self, run: Run, call: HelperCall) -> None:
         self._run, self.call, self.helper = run, call, run.owner(call)
         self._source, definition = self.helper.source, call.definition
-        self._uses = self._source.offsets_of(definition.name)
-        is_only_use = definition.linkage is Linkage.INTERNAL and len(self._uses) == 2
+        self._prototypes, self._uses = _mentions(self.helper)
+        is_only_use = definition.linkage is Linkage.INTERNAL and len(self._uses) == 1
         self.is_renamed = not (is_only_use and call.node.is_by_name)
         self._taken = {*self.helper.taken_names, *self.helper.side.program.symbols}
         self._name = definition.name
@@ -72,8 +74,16 @@ class HelperWriter:
             *edits_in(self._run, self.call, self._flag, self._results, spell),
             source.edit(start, closing, f"{comment}\n{self._new_heading()}"),
         )
-        forwarder = self._forwarder() if self.is_renamed else None
-        return EditedHelper(self.call.definition, edits, forwarder, frozenset(self._other_uses()))
+        definition, prototypes = self.call.definition, self._prototypes
+        if not self.is_renamed:
+            again = (source.edit(at.start, at.stop, f"{self._new_heading()};") for at in prototypes)
+            return EditedHelper(definition, (*edits, *again))
+        removals = tuple(
+            source.edit(at.start, source.line_end(at.stop) + 1, "") for at in prototypes
+        )
+        return EditedHelper(
+            definition, edits, frozenset(self._other_uses()), (self._forwarder(),), removals
+        )
 
     def call_edits(self, flag: str, names: Mapping[ir.Expression, str]) -> list[Edit]:
         user, node = self._run.owner(self.call.within), self.call.node
@@ -81,7 +91,10 @@ class HelperWriter:
         added = ", ".join([flag, *(names[result] for result in self._results)])
         added = f", {added}" if node.arguments else added
         edits = []
-        if source is not self._source or user.tree.outer.start < self.helper.tree.outer.start:
+        is_declared = (
+            source is self._source and self.helper.tree.outer.start < user.tree.outer.start
+        )
+        if self.is_renamed and not is_declared:
             above = source.above_comments(user.tree.outer.start)
             edits.append(source.insert(above, f"{self._new_heading()};\n\n"))
         if node.is_by_name:
@@ -90,6 +103,10 @@ class HelperWriter:
         opening = source.opening_parenthesis(begin, end)
         assert opening is not None
         direct = f"{self._name}{source.text(opening, end - 1)}{added})"
+        parent = user.parent(node)
+        if isinstance(parent, ir.Evaluate) and has_own_lines(user, parent):
+            lines = [f"if ({flag})", f"{INDENT}{direct};", "else", INDENT]
+            return [*edits, source.insert(begin, f"\n{source.indentation(begin)}".join(lines))]
         return [*edits, source.insert(begin, f"({flag} ? {direct} : "), source.insert(end, ")")]
 
     @property
@@ -119,9 +136,24 @@ class HelperWriter:
 
     def _other_uses(self) -> Iterator[int]:
         """Where the old name is still needed. For other files, the definition stands."""
-        outer = self.helper.tree.outer
         if self.call.definition.linkage is not Linkage.INTERNAL:
-            yield outer.start
+            yield self.helper.tree.outer.start
         calls = (c for c in self._run.helper_calls if c.definition is self.call.definition)
         redirected = {call.node.at.begin for call in calls if call.node.is_by_name}
-        yield from (at for at in self._uses if at not in outer and at not in redirected)
+        yield from (at for at in self._uses if at not in redirected)
+
+
+def _mentions(helper: AnalysedFunction) -> tuple[list[range], list[int]]:
+    """Its static prototypes that have lines to themselves, and the other uses of its name.
+
+    They are taken from the text, which also shows what other builds compile.
+    """
+    source, name, outer = helper.source, helper.definition.name, helper.tree.outer
+    code = source.code()
+    prototype = rf"(?m)^static\b[\w\s*&:<>]*\b{name}\s*\([^;{{}}#=]*\);$"
+    prototypes = [range(*found.span()) for found in re.finditer(prototype, code)]
+    prototypes = [
+        at for at in prototypes if not source.comments(at.start, source.line_end(at.stop))
+    ]
+    uses = (found.start() for found in re.finditer(rf"(?<!\.)(?<!->)\b{name}\b", code))
+    return prototypes, [at for at in uses if not any(at in each for each in (outer, *prototypes))]

@@ -52,9 +52,9 @@ class _MergeWriter:
         return edits + self._helper_edits
 
     def _variable_for(self, result: Result) -> ir.Name:
-        name = self._placement.variable(
-            result_name(self._run, result), result.type, is_callers=True
-        )
+        place = self._run.place_of(result)
+        wanted = f"next_{name_for(place)}" if place else result_name(self._run, result)
+        name = self._placement.variable(wanted, result.type, is_callers=True)
         self._placement.known[result] = name.variable.name
         return name
 
@@ -73,7 +73,7 @@ class _MergeWriter:
             elif isinstance(value, Buffer):
                 given.append(values.address_of(self._lengths[value]))
             elif value:
-                given.append(value)
+                given.append(_without_void_cast(value))
         arguments = ", ".join(map(self._placement.stub.argument, given))
         return f"{run.function.side.program.stub_name(self.bundle)}({arguments})"
 
@@ -146,6 +146,15 @@ class _MergeWriter:
                 declarations += placement.declaration(ctype, copy.variable.name, text)
                 value = values.substituted(value, load, ir.Load(load.type, copy))
         return value
+
+
+def _without_void_cast(value: ir.Expression) -> ir.Expression:
+    """An argument needs none, unless it drops a `const`."""
+    if not isinstance(value, ir.Cast):
+        return value
+    new, old = value.type.element, value.operand.type.element
+    is_implied = new and old and new.kind is ir.Kind.VOID and new.is_const >= old.is_const
+    return value.operand if is_implied and old and old.kind is not ir.Kind.OTHER else value
 
 
 def _guards(run: Run) -> list[ir.Expression]:

@@ -45,9 +45,11 @@ class Placement:
             self.stub = Speller(wrapper.unit.is_cxx, self._in_helper, lambda _: True)
         # A wrapper's variables too, which a new one of the same name would hide.
         used = [*group.early_values, *(a.place for a in group.trace.accesses if a.place)]
-        named = (variable for value in used for variable in variables_in(value))
+        named = [variable for value in used for variable in variables_in(value)]
         self._taken = {variable.name for variable in named if variable.frame == 0}
         self._taken.update(self._function.project.functions)
+        self._taken_in_helper = {v.name for v in named if v.storage is ir.Storage.GLOBAL}
+        self._taken_in_helper.update(self._function.project.functions)
 
     @property
     def size_type(self) -> str:
@@ -55,7 +57,11 @@ class Placement:
 
     def new_name(self, wanted: str, lasts: bool = True) -> str:
         """One that `lasts` to the end of its block is kept from the function's other fixes too."""
-        callers = self._function.taken_names if lasts or not self.has_helper else set()
+        if self.has_helper and not lasts:
+            name = next(n for n in legal_names(wanted) if n not in self._taken_in_helper)
+            self._taken_in_helper.add(name)
+            return name
+        callers = self._function.taken_names
         name = next(n for n in legal_names(wanted) if n not in callers and n not in self._taken)
         if lasts:
             callers.add(name)
@@ -188,7 +194,10 @@ class Placement:
         if value not in self._parameters:
             self._parameters[value] = self.new_name(name_for(value), lasts=False)
         name, ctype = self._parameters[value], value.type
-        if ctype.is_enum or (ctype.kind is ir.Kind.POINTER and not _points_to_number(ctype)):
+        is_hidden = ctype.element and ctype.element.kind is not ir.Kind.VOID
+        if ctype.is_enum or (
+            ctype.kind is ir.Kind.POINTER and is_hidden and not _points_to_number(ctype)
+        ):
             return f"(({ctype.spelling}){name})"
         return name
 

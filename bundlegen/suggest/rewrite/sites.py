@@ -1,8 +1,11 @@
 """Makes a call give way to the result that a bundle has fetched for it."""
 
+import re
+
 from bundlegen.diagnostics import Edit
 from bundlegen.suggest import ir
-from bundlegen.suggest.analysis.events import SiteEnd
+from bundlegen.suggest.analysis.events import Crossing, SiteEnd
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.rewrite.layout import INDENT, MAX_COLUMNS
@@ -16,8 +19,11 @@ def result_name(run: Run, result: Result) -> str:
         for place, value in run.late_stores(end):
             if value == result:
                 return f"next_{name_for(place)}"
-    called = run.calls[result.call].function.name.removeprefix("ecall_").removeprefix("ocall_")
-    return f"{called}_{result.parameter or 'result'}"
+    return f"{short_name(run.calls[result.call])}_{result.parameter or 'result'}"
+
+
+def short_name(call: Crossing) -> str:
+    return call.function.name.removeprefix("ecall_").removeprefix("ocall_")
 
 
 def site_edits(run: Run, end: SiteEnd, flag: str, spell: Speller) -> list[Edit]:
@@ -26,21 +32,11 @@ def site_edits(run: Run, end: SiteEnd, flag: str, spell: Speller) -> list[Edit]:
     source, given = owner.source, run.late_result(end)
     stores = [f"{spell.text(p)} = {spell.argument(value)}" for p, value in run.late_stores(end)]
     if end.site.is_statement:
-        past, margin = source.statement_end(node), source.indentation(node.at.begin)
-        # What follows on the line would look as if the `if` governed it too.
-        if source.words(past, source.line_end(past)) or not owner.is_in_braces(node):
-            before = f"if ({flag}) {', '.join(stores)}; else " if stores else f"if (!{flag}) "
-            return [source.insert(node.at.begin, f"{{ {before}"), source.insert(past, " }")]
-        lines = [f"if (!{flag})"]
-        if len(stores) == 1:
-            lines = [f"if ({flag})", f"{INDENT}{stores[0]};", "else"]
-        elif stores:
-            lines = [f"if ({flag}) {{", *(f"{INDENT}{store};" for store in stores), "} else"]
-        return [source.insert(node.at.begin, f"\n{margin}".join([*lines, INDENT]))]
+        return _statement_edits(owner, node, flag, stores)
     assert given and isinstance(node, ir.Expression)
     value = "(void)0" if given.type.kind is ir.Kind.VOID else spell.operand(given)
     value = f"({', '.join([*stores, value])})" if stores else value
-    opening, closing = ("", "") if _stands_alone(owner.parent(node), node) else ("(", ")")
+    opening, closing = ("", "") if _stands_alone(owner, node) else ("(", ")")
     if _is_promoted(node.type):
         opening, closing = f"({type_name(node.type, spell.is_cxx)})(", ")"
     before = f"{opening}{flag} ? {value} "
@@ -53,8 +49,46 @@ def site_edits(run: Run, end: SiteEnd, flag: str, spell: Speller) -> list[Edit]:
     return edits + ([source.insert(node.at.end, closing)] if closing else [])
 
 
-def _stands_alone(parent: ir.Node | None, node: ir.Node) -> bool:
+def has_own_lines(function: AnalysedFunction, statement: ir.Node) -> bool:
+    """In a block. What followed on its line would look as if a new `if` governed it too."""
+    source = function.source
+    past = source.statement_end(statement)
+    return function.is_in_braces(statement) and not source.words(past, source.line_end(past))
+
+
+def _statement_edits(
+    function: AnalysedFunction, statement: ir.Node, flag: str, stores: list[str]
+) -> list[Edit]:
+    source, begin = function.source, statement.at.begin
+    lines = [f"if (!{flag})"]
+    if len(stores) == 1:
+        lines = [f"if ({flag})", f"{INDENT}{stores[0]};", "else"]
+    elif stores:
+        lines = [f"if ({flag}) {{", *(f"{INDENT}{store};" for store in stores), "} else"]
+    test = source.insert(begin, f"\n{source.indentation(begin)}".join([*lines, INDENT]))
+    if has_own_lines(function, statement):
+        return [test]
+    past, above = source.statement_end(statement), source.line_start(begin) - 1
+    heading = source.text(source.line_start(above), source.line_end(source.line_start(above)))
+    opening = re.fullmatch(r"((?:[^/]|/[^/*])*(?:\)|\belse))(\s*//.*)?", heading)
+    is_alone = not (source.text(above, begin).strip() or source.words(past, source.line_end(past)))
+    is_alone = is_alone and not re.search(r"}|/\*", source.text(past, source.line_end(past)))
+    if opening and is_alone and heading.isascii() and not heading.lstrip().startswith("#"):
+        brace = source.insert(source.line_start(above) + opening.end(1), " {")
+        return [
+            brace,
+            test,
+            source.insert(source.line_end(past), f"\n{source.indentation(above)}}}"),
+        ]
+    before = f"if ({flag}) {', '.join(stores)}; else " if stores else f"if (!{flag}) "
+    return [source.insert(begin, f"{{ {before}"), source.insert(past, " }")]
+
+
+def _stands_alone(function: AnalysedFunction, node: ir.Node) -> bool:
     """Whether `?:` needs no parentheses there."""
+    parent = function.parent(node)
+    if isinstance(parent, ir.Cast) and parent.at == node.at:
+        return _stands_alone(function, parent)
     if isinstance(parent, ir.Assign):
         return parent.value is node and parent.at.is_written and parent.at.end == node.at.end
     return isinstance(parent, ir.Declare | ir.Return)

@@ -113,7 +113,8 @@ class Speller:
         """An operand, without the suffix or the parentheses that nobody would write."""
         takes_type = not isinstance(other, ir.Constant) and symbol not in ("<<", ">>")
         if takes_type and isinstance(value, ir.Constant) and not value.text:
-            return self.argument(value)
+            is_small = value.type.is_integral and not value.type.is_enum and -9 <= value.value < 0
+            return str(value.value) if is_small and symbol in OPPOSITES else self.argument(value)
         is_arithmetic = isinstance(value, ir.Binary) and value.operator in ("+", "-", "*", "/", "%")
         return self.text(value) if is_arithmetic and symbol in OPPOSITES else self.operand(value)
 

@@ -104,7 +104,8 @@ long read_over_its_size(struct file file)
 {
     if (seek_to(file.offset) == -1) // fixed merge
         return -1;
-    return read_some(&file, file.size) + file.error;
+    long got = read_some(&file, file.size);
+    return got + file.error;
 }
 
 long write_if_wanted(long offset, const void *data, size_t n)

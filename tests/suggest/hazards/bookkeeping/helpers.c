@@ -13,6 +13,9 @@
 static struct stay *stays;
 static int changes;
 
+static void count(int key);
+static int record(struct stay *stay);
+
 static struct stay *new_stay(int room, int guest)
 {
     struct stay *stay = malloc(sizeof *stay);
@@ -149,9 +152,9 @@ static void buffer_in_a_branch(int key, char *bytes, size_t n)
 void in_branches(int n)
 {
     char bytes[] = "unchanged";
-    field_in_a_branch(new_stay(n, 3));
     buffer_in_a_branch(n, n > 1 ? bytes : (char *)"constant", (size_t)n);
     puts(bytes);
+    field_in_a_branch(new_stay(n, 3));
 }
 
 void handles(int n)
