@@ -33,7 +33,7 @@ def project(tmp_path):
 def test_text_is_in_a_compilers_style(project):
     done = suggest(project)
     assert re.match(r"app\.c:4:5: warning: .*saves about 1 crossing.* \[merge\]\n", done.stdout)
-    assert "bundle void put_flush(int key) {" in done.stdout
+    assert "bundle void ecall_save(void) {" in done.stdout
     assert done.stderr.endswith("1 hint; --fix applies 1\n")
 
 
@@ -104,7 +104,7 @@ def test_headers_of_the_last_build_give_the_prefix_and_may_be_stale(project):
     run_tool(BUNDLEGEN, "--use-prefix", "--header-only", "kv.edl", cwd=project)
     (project / "app.c").write_text(HEAD + re.sub(r"(put|flush)\(", r"kv_\1(", PAIR))
     suggest(project, "--fix")
-    assert "    kv_put_flush(eid, 1);\n}" in (project / "app.c").read_text()
+    assert "    kv_ecall_save(eid);\n}" in (project / "app.c").read_text()
     assert hints(project) == []
 
 
@@ -113,9 +113,9 @@ def test_line_ends_and_encodings_stay(project):
     (project / "app.c").write_bytes(source.replace("\n", "\r\n").encode("latin-1"))
     (project / "kv.edl").write_bytes(EDL.replace("\n", "\r\n").encode("utf-16"))
     suggest(project, "--fix")
-    assert b"{\r\n    /* caf\xe9 */ put_flush(eid, 1);\r\n}" in (project / "app.c").read_bytes()
+    assert b"{\r\n    /* caf\xe9 */ ecall_save(eid);\r\n}" in (project / "app.c").read_bytes()
     edl = (project / "kv.edl").read_bytes().decode("utf-16")
-    assert "bundle void put_flush" in edl
+    assert "bundle void ecall_save" in edl
     assert edl.count("\n") == edl.count("\r\n")
 
 
@@ -124,7 +124,7 @@ def test_an_imported_function_is_marked_where_it_is_declared(project):
     (project / "lib.edl").write_text(EDL)
     suggest(project, "--edl", "kv.edl", "--fix")
     assert (project / "lib.edl").read_text().count("[bundle(direct)] public") == 2
-    assert "put_flush" in (project / "kv.edl").read_text()
+    assert "ecall_save" in (project / "kv.edl").read_text()
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_an_imported_function_is_marked_where_it_is_declared(project):
         ("kv.edl", "public void flush", "void flush", "private"),
         ("kv.edl", "flush(void)", "flush(void) transition_using_threads", "excludes a mark"),
         ("app.c", "    flush(eid);", "#if 1\n    flush(eid);\n#endif", "directive"),
-        ("app.c", "void save", "int put_flush;\nvoid save", "would not compile"),
+        ("app.c", "void save", "int ecall_save;\nvoid save", "would not compile"),
     ],
 )
 def test_what_cannot_be_fixed_is_left_alone(project, file, old, new, reason):
@@ -144,7 +144,7 @@ def test_what_cannot_be_fixed_is_left_alone(project, file, old, new, reason):
 
 
 def test_a_fix_is_compiled_before_it_is_made(project):
-    (project / "app.c").write_text(HEAD + PAIR.replace("{\n", "{\n    int put_flush;\n"))
+    (project / "app.c").write_text(HEAD + PAIR.replace("{\n", "{\n    int ecall_save;\n"))
     before = snapshot(project)
     assert "would not compile" in suggest(project, "--fix").stdout
     assert snapshot(project) == before

@@ -60,7 +60,7 @@ void weaker_first(int n)
     printf("%d\n", value);
 }
 
-// expect: merge get get, "order of the calls"
+// expect: merge get get, fixed
 void unordered(int n)
 {
     int total = db_get(n) + db_get(n + 1);

@@ -223,3 +223,37 @@ void many_values(int n)
     put(eid, n + 8, n + 9);
     put(eid, n + 10, n + 11); // dropped merge: few-parameters
 }
+
+#define WITH_ENCLAVE
+
+void under_one_test(int n)
+{
+#ifdef WITH_ENCLAVE
+    put(eid, n, 1); // fixed merge
+#else
+    puts("no enclave");
+#endif
+    stays = new_stay(n, 2);
+#ifdef WITH_ENCLAVE
+    put(eid, n, 2);
+#endif
+}
+
+void under_two_tests(int n)
+{
+#ifdef WITH_ENCLAVE
+    put(eid, n, 1);
+#ifdef VERBOSE // refused merge: own-source
+    puts("between");
+#endif
+    put(eid, n, 2);
+#endif
+}
+
+void partly_under_a_test(int n)
+{
+#ifdef WITH_ENCLAVE
+    put(eid, n, 1);
+#endif // refused merge: own-source
+    put(eid, n, 2);
+}

@@ -2,6 +2,7 @@
 
 from random_programs.scenarios import (
     arithmetic,
+    bookkeeping,
     caches,
     control,
     cpp,
@@ -16,6 +17,7 @@ from random_programs.scenarios import (
 
 THEMES = (
     arithmetic,
+    bookkeeping,
     caches,
     control,
     cpp,
