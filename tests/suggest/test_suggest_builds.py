@@ -237,7 +237,7 @@ def test_a_file_that_does_not_parse_is_named_and_its_functions_are_unknown(proje
     [failure] = result["failures"]
     assert re.search(r"helper\.c:2:\d+: error: ", failure["message"])
     assert verdicts(result["hints"]) == {"beside": "fixed"}
-    assert (project / "app.c").read_text().count("put_twice(") == 1
+    assert (project / "app.c").read_text().count("ecall_beside(") == 1
 
 
 GETTER = (
@@ -317,7 +317,7 @@ def test_the_sdks_libcxx(project):
     folders = " ".join(f"-I{SDK}/include/{name}" for name in ("", "tlibc", "libcxx"))
     database(project, f"g++ -std=c++11 -nostdinc -nostdinc++ {folders} -c enclave.cpp")
     assert verdicts(hints(project, "-p", ".", "--fix")) == {"go": "fixed"}
-    assert "say_twice(1, 2);" in (project / "enclave.cpp").read_text()
+    assert "ocall_go();" in (project / "enclave.cpp").read_text()
 
 
 @needs_sdk
