@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bundlegen.diagnostics import Edit, Span
-from bundlegen.edl.printer import mark_attributes, print_bundle
+from bundlegen.edl.printer import mark_attributes, print_bundle, print_invalidation
 from bundlegen.edl.statements import INDENT
 from bundlegen.model.imports import functions_of
 from bundlegen.model.interface import Function, Invalidation, Memoize
@@ -28,8 +28,9 @@ class Marks:
 
     direct: bool = False
     memoize: bool = False
-    invalidates: tuple[str, ...] = ()  # the functions whose whole caches it drops
+    invalidates: tuple[str | Invalidation, ...] = ()  # a name stands for that whole cache
     defer: bool = False
+    capacity: int = Memoize().capacity
 
 
 class Unmarkable(Exception):
@@ -218,14 +219,18 @@ class EdlEditor:
 def _lacking(function: Function, marks: Marks) -> Function:
     """`function` with just those of `marks` that it does not have yet."""
     dropped = {i.target for i in function.invalidates if i.key is None and i.result is None}
-    targets = (target for target in dict.fromkeys(marks.invalidates) if target not in dropped)
+    wanted = (
+        Invalidation(i, function.span) if isinstance(i, str) else i for i in marks.invalidates
+    )
+    present = {(i.target, i.key) for i in function.invalidates if i.result is None}
+    new = {(i.target, i.key): i for i in wanted if i.target not in dropped}
     return replace(
         function,
         marked=not function.marked,
         direct=marks.direct and not function.direct,
         deferred=marks.defer and not function.deferred,
-        memoize=Memoize() if marks.memoize and not function.memoize else None,
-        invalidates=tuple(Invalidation(target, function.span) for target in targets),
+        memoize=Memoize(marks.capacity) if marks.memoize and not function.memoize else None,
+        invalidates=tuple(item for form, item in new.items() if form not in present),
     )
 
 
@@ -237,7 +242,10 @@ def _attribute_edits(node: tree.Function | tree.Import, lacking: Function) -> It
         yield Edit(given["bundle"].span, "bundle(defer)" if lacking.deferred else "bundle(direct)")
         lacking = replace(lacking, direct=False, deferred=False)
     if lacking.invalidates and "invalidates" in given and (old := given["invalidates"].arguments):
-        yield Edit(old[0].span.start, "".join(f"{item.target}, " for item in lacking.invalidates))
+        yield Edit(
+            old[0].span.start,
+            "".join(f"{print_invalidation(item)}, " for item in lacking.invalidates),
+        )
         lacking = replace(lacking, invalidates=())
     if words := ", ".join(mark_attributes(lacking)):
         yield _with_attributes(node, words)

@@ -74,7 +74,7 @@ def mark_attributes(function: Function) -> list[str]:
     if function.memoize:
         words.append(_memoize(function.memoize))
     if function.invalidates:
-        words.append(f"invalidates({', '.join(map(_invalidation, function.invalidates))})")
+        words.append(f"invalidates({', '.join(map(print_invalidation, function.invalidates))})")
     return ["bundle"] if function.marked and not words else words
 
 
@@ -92,7 +92,7 @@ def _memoize(cache: Memoize) -> str:
     return f"memoize({', '.join(settings)})" if settings else "memoize"
 
 
-def _invalidation(item: Invalidation) -> str:
+def print_invalidation(item: Invalidation) -> str:
     if item.key is not None:
         return f"{item.target}({', '.join(map(_operand, item.key))})"
     return item.target if item.result is None else f"{item.target} == {_operand(item.result)}"

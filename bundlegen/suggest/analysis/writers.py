@@ -1,10 +1,13 @@
 """Which ecalls may change what a getter answers, and who may be running them."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 
-from bundlegen.model.interface import Direction, Function, Side
-from bundlegen.suggest.analysis.effects import Trait, regions_overlap
+from bundlegen.model.interface import Direction, Function, Invalidation, Side, Special
+from bundlegen.model.types import Sibling
+from bundlegen.suggest.analysis.concurrency import Concurrency
+from bundlegen.suggest.analysis.effects import Part, Region, Trait, regions_overlap
 from bundlegen.suggest.analysis.project import Project
 
 _GETTER_WORDS = frozenset({"get", "is", "has", "count", "size", "length", "lookup", "find"})
@@ -30,25 +33,45 @@ class Writers:
     def _of(self, getter: str) -> list[Function]:
         """Those that are seen to write. Any ecall with unknown effects may do so too."""
         project = self._project
-        reads = project.memory_of(project.functions[getter]).reads
-        return [
-            function
-            for function in project.interface.ecalls
-            if function.name != getter
-            and any(
-                regions_overlap(w, r) for w in project.memory_of(function).writes for r in reads
-            )
-        ]
+        others = (function for function in project.interface.ecalls if function.name != getter)
+        return [each for each in others if any(self._conflicts(project.functions[getter], each))]
+
+    def _conflicts(self, getter: Function, writer: Function) -> Iterator[tuple[Region, Region]]:
+        reads, writes = (
+            self._project.memory_of(getter).reads,
+            self._project.memory_of(writer).writes,
+        )
+        return ((r, w) for w in writes for r in reads if regions_overlap(r, w))
+
+    def invalidation(self, getter: Function, writer: Function) -> Invalidation:
+        """It has a key if the two meet only in the element that a parameter of each selects."""
+        pairs = {_selectors(*conflict) for conflict in self._conflicts(getter, writer)}
+        if len(pairs) == 1 and (pair := pairs.pop()):
+            asked = next(each for each in getter.parameters if each.name == pair[0])
+            given = next(each for each in writer.parameters if each.name == pair[1])
+            if self._project.types.same(asked.type, given.type):
+                inputs = (each for each in getter.parameters if each.is_input)
+                key = tuple(
+                    Sibling(given.name) if each is asked else Special.ANY for each in inputs
+                )
+                return Invalidation(getter.name, getter.span, key)
+        return Invalidation(getter.name, getter.span)
+
+    @cached_property
+    def concurrency(self) -> Concurrency:
+        return Concurrency(self._project.sides[Side.UNTRUSTED].program)
 
     @cached_property
     def called_at_any_time(self) -> set[str]:
         """The ecalls that a thread, a signal handler, an ocall or a stream may make."""
         project = self._project
-        host = project.sides[Side.UNTRUSTED].program
         nesting = (project.definition_of(f) for f in project.interface.ocalls if f.allow)
-        stubs = list(
-            host.stubs_called_by(host.reachable([*host.callbacks, *filter(None, nesting)]))
-        )
-        stubs += host.stubs_with_address_taken
-        stubs += (stub for stub in host.stubs_called_by(host.definitions) if stub.runs_later)
+        stubs = self.concurrency.stubs_called_at_any_time(list(filter(None, nesting)))
         return {f.name for stub in stubs for f in project.plain_functions(stub.function.name)}
+
+
+def _selectors(read: Region, write: Region) -> tuple[str, str] | None:
+    if isinstance(read, Part) and isinstance(write, Part) and read.key and write.key:
+        is_alike = (read.key.origin, read.key.step) == (write.key.origin, write.key.step)
+        return (read.key.parameter, write.key.parameter) if is_alike else None
+    return None

@@ -11,7 +11,7 @@ from bundlegen.suggest.analysis.effects import Global, Trait
 from bundlegen.suggest.analysis.events import Cell, Crossing, Reason
 from bundlegen.suggest.analysis.function import is_generated
 from bundlegen.suggest.analysis.group import Group
-from bundlegen.suggest.analysis.locations import Location, touches
+from bundlegen.suggest.analysis.locations import Location, behind, overlap, touches
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.sides import side_by_header
 from bundlegen.suggest.checks.preconditions import Objection, Objections
@@ -179,10 +179,25 @@ def interference(group: Group, accesses: Iterable[MovedAccess]) -> Objections:
                 continue
             regions = reach.direct_writes | reach.direct_reads if is_write else reach.direct_writes
             is_hidden = group.is_of_ocalls and (is_copied or isinstance(root, ir.Variable | Global))
-            if not is_hidden and any(touches(location, region) for region in regions):
+            is_apart = is_hidden or _is_apart(group, function.name, location, is_write)
+            if not is_apart and any(touches(location, region) for region in regions):
                 yield Objection(at, f"`{function.name}` may hold a pointer to {what}")
             if reach.everything:
                 yield Objection(at, f"`{function.name}` may reach {what}, since {reach.everything}")
+
+
+def _is_apart(group: Group, name: str, location: Location, is_write: bool) -> bool:
+    """Whether the ecall follows only its own arguments, and those lead to other variables."""
+    followed = group.function.crossings.reach(name).only_arguments
+    if followed is None:
+        return False
+    for call in (each for each in group.calls if each.function.name == name):
+        for parameter in (each for each, writes in followed.items() if writes or is_write):
+            argument = call.arguments.get(parameter)
+            root = behind(argument).root if argument else None
+            if not isinstance(root, ir.Variable) or overlap(Location(root), location):
+                return False
+    return True
 
 
 def _late_deferred_ocalls(group: Group) -> Objections:

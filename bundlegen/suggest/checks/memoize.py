@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from bundlegen.diagnostics import has_errors
-from bundlegen.edl.marking import Marks
 from bundlegen.edl.printer import print_declaration
 from bundlegen.model.caches import check_memoize
-from bundlegen.model.interface import Function, Invalidation, Memoize, Side
+from bundlegen.model.interface import Function, Memoize, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.effects import Escaped, HostArgument, Trait
 from bundlegen.suggest.analysis.events import Site
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group
+from bundlegen.suggest.analysis.hits import asked_by_two_helpers, capacity_for, traced_hits
 from bundlegen.suggest.analysis.state import TooLong
 from bundlegen.suggest.analysis.writers import Writers
 from bundlegen.suggest.checks import common
@@ -51,6 +51,10 @@ class Getter:
     def at(self) -> int:
         return self.questions[0].site.node.at.begin
 
+    @property
+    def capacity(self) -> int:
+        return capacity_for(self.function, self.asker.project.evidence)
+
 
 def find(function: AnalysedFunction, edl: EdlChanges, writers: Writers) -> Iterator[Finding]:
     """Only where hits are to be expected: the same key again, with no writer called between."""
@@ -65,6 +69,35 @@ def find(function: AnalysedFunction, edl: EdlChanges, writers: Writers) -> Itera
         ):
             getter = Getter(function.project.functions[name], function, list(hits), writers)
             yield _finding(getter, sum(hits.values()), edl)
+
+
+def find_across(
+    functions: list[AnalysedFunction], found: list[Finding], edl: EdlChanges, writers: Writers
+) -> Iterator[Finding]:
+    """The getters that no one function asks again, but that the host as a whole does."""
+    done = {each.hint.calls[0] for each in found if each.hint.kind == "memoize"}
+    for function in functions:
+        project, host = function.project, function.side.program
+        called = [stub.function for stub in host.stubs_called_by([function.definition])]
+        for getter in (each for each in called if each.name not in done):
+            if not writers.is_getter(getter):
+                continue
+            done.add(getter.name)
+            if project.evidence is None:
+                names = {writer.name for writer in writers.of(getter.name)}
+                is_asked = any(asked_by_two_helpers(each, getter.name, names) for each in functions)
+                hits = common.LOOP_ROUNDS * is_asked
+            else:
+                hits = traced_hits(getter, writers.of(getter.name), project.evidence, host)
+            asked = _questions(function, writers) if hits else ()
+            questions = [q for q in asked if q.group.calls[0].function.name == getter.name][:1]
+            if questions and not function.source.is_silenced(
+                questions[0].site.node.at.begin, "memoize"
+            ):
+                finding = _finding(Getter(getter, function, questions, writers), hits, edl)
+                if project.evidence is not None:
+                    finding = replace(finding, hint=replace(finding.hint, saved=1, measured=hits))
+                yield finding
 
 
 def _questions(function: AnalysedFunction, writers: Writers) -> Iterator[Question]:
@@ -150,17 +183,20 @@ def _finding(getter: Getter, saved: int, edl: EdlChanges) -> Finding:
         sites,
         f"`{function.name}` is asked again with the same arguments, and could be cached",
         saved,
-        "" if any(can_be_cached(getter, edl)) else _draft(function, writers, edl),
+        "" if any(can_be_cached(getter, edl)) else _draft(getter, edl),
         refusal=verdict.refusal if verdict else None,
         writers=tuple(writer.name for writer in writers) if is_seen else None,
     )
     return Finding(hint, None if verdict else rewrite(getter, edl))
 
 
-def _draft(getter: Function, writers: list[Function], edl: EdlChanges) -> str:
-    dropped = Invalidation(getter.name, getter.span)
-    changed = [replace(getter, memoize=Memoize())]
-    changed += (replace(w, invalidates=(*w.invalidates, dropped)) for w in writers)
+def _draft(getter: Getter, edl: EdlChanges) -> str:
+    function, writers = getter.function, getter.writers
+    changed = [replace(function, memoize=Memoize(getter.capacity))]
+    changed += (
+        replace(each, invalidates=(*each.invalidates, writers.invalidation(function, each)))
+        for each in writers.of(function.name)
+    )
     return "\n".join(
         print_declaration(replace(f, marked=True, direct=f.direct or edl.marks_for(f).direct))
         for f in changed
@@ -168,10 +204,13 @@ def _draft(getter: Function, writers: list[Function], edl: EdlChanges) -> str:
 
 
 def rewrite(getter: Getter, edl: EdlChanges) -> Rewrite:
-    name = getter.function.name
-    marks: dict[str, Marks] = {name: replace(edl.marks_for(getter.function), memoize=True)}
-    for writer in getter.writers.of(name):
-        marks[writer.name] = replace(edl.marks_for(writer), invalidates=(name,))
+    function = getter.function
+    marks = {
+        function.name: replace(edl.marks_for(function), memoize=True, capacity=getter.capacity)
+    }
+    for writer in getter.writers.of(function.name):
+        dropped = getter.writers.invalidation(function, writer)
+        marks[writer.name] = replace(edl.marks_for(writer), invalidates=(dropped,))
     return Rewrite(marks)
 
 
@@ -187,8 +226,15 @@ def can_be_cached(getter: Getter, edl: EdlChanges) -> Objections:
 
 def only_reads(getter: Getter, _: EdlChanges) -> Objections:
     """Skipping the getter changes nothing, and its answer depends on nothing but memory."""
-    name, effects = getter.function.name, getter.asker.project.effects_of(getter.function)
-    if why := effects.why_other_than(Trait.LOOPS, Trait.LARGE_FRAME, Trait.ABORTS):
+    project, name = getter.asker.project, getter.function.name
+    effects = project.memory_of(getter.function)
+    harmless = [Trait.LOOPS, Trait.LARGE_FRAME, Trait.ABORTS]
+    # A lock is free whenever it asks, if each ecall gives back the locks that it takes.
+    locks, ecalls = project.sides[Side.TRUSTED].locks, project.interface.ecalls
+    if effects.has(Trait.LOCKS) and not (effects.writes or effects.crossings):
+        if not any(map(locks.imbalance, filter(None, map(project.definition_of, ecalls)))):
+            harmless += (Trait.LOCKS, Trait.SYNCHRONISES)
+    if why := effects.why_other_than(*harmless):
         yield Objection(getter.at, f"in `{name}`, {why}")
 
 
@@ -219,10 +265,8 @@ def no_writer_running(getter: Getter, _: EdlChanges) -> Objections:
     host, writers = project.sides[Side.UNTRUSTED].program, getter.writers.of(name)
     if not writers:
         return
-    for unseen in host.missing if host.definition_of("main") else ["main"]:
+    for unseen in getter.writers.concurrency.unseen if host.definition_of("main") else ["main"]:
         yield Objection(getter.at, f"`{unseen}` was not seen, and may call a writer from a thread")
-    if not host.symbols.isdisjoint(("fork", "vfork", "daemon")):
-        yield Objection(getter.at, "another process may call a writer")
     for function in (getter.function, *writers):
         if function.name in getter.writers.called_at_any_time:
             message = f"`{function.name}` may be called by another thread, a callback or an ocall"

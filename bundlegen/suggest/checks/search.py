@@ -51,6 +51,10 @@ class _Search:
                 yield from self._of(definition)
             except RecursionError:
                 self._notes.append(f"`{definition.name}` is nested too deeply to get hints")
+        functions = [each for each in map(self._functions.get, crossing) if each]
+        found = [finding for each in self._found.values() for finding in each]
+        for finding in memoize.find_across(functions, found, self._edl, self._writers):
+            yield measured(finding, self._project.evidence)
 
     def _function(self, definition: Definition) -> AnalysedFunction | None:
         if definition not in self._functions:

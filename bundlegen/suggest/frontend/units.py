@@ -64,7 +64,7 @@ class Storage(NamedTuple):
 class Flow(NamedTuple):
     """How addresses move through a function. clang/flow.h describes the steps."""
 
-    parameters: list[str]  # "value", "copy" for a struct in memory, or "result"
+    parameters: list[str]  # "number", "value" for a pointer, "copy" for a struct, or "result"
     steps: list[list[Any]]
 
 

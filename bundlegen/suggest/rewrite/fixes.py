@@ -130,7 +130,10 @@ class EdlChanges:
                 old = marks.get(name, Marks())
                 invalidates = old.invalidates + new.invalidates
                 marks[name] = Marks(
-                    old.direct or new.direct, old.memoize or new.memoize, invalidates
+                    old.direct or new.direct,
+                    old.memoize or new.memoize,
+                    invalidates,
+                    capacity=max(old.capacity, new.capacity),
                 )
             if fix.bundle and fix.bundle.name not in self._project.functions:
                 bundles[fix.bundle.name] = fix.bundle

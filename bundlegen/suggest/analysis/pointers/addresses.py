@@ -51,11 +51,12 @@ class Array(NamedTuple):
 
 
 class Key(NamedTuple):
-    """The address is `start + step * parameter` and some bytes more, for an ecall's parameter."""
+    """An ecall's parameter has chosen the element at `origin + step * parameter`."""
 
     parameter: str
-    start: int
+    origin: int
     step: int
+    start: int  # the address's offset when it is at the start of that element
 
 
 class Member(NamedTuple):
@@ -134,10 +135,12 @@ class Address(NamedTuple):
         """By any multiple of `step`."""
         if not step or (self.is_array_of_one and self.member and self.member.size == step):
             return self
-        key = self.key if self.array else None
+        key, array = self.key, self.array
+        if not (key and array and array.outer == self.repeats and array.size <= key.step):
+            key = None
         if parameter and not self.repeats:
-            key = Key(parameter, self.offset, step)
-        if not (array := self.array):
+            key = Key(parameter, self.offset, step, self.offset)
+        if not array:
             return Address(
                 self.target, self.offset, (*self.repeats, Repeat(step)), None, key
             ).tidy()

@@ -68,7 +68,9 @@ class Enclave:
         parameters, values = iter(function.parameters), []
         for how in passed:
             parameter = next(parameters) if is_in_order and how != "result" else None
-            if how != "value" or (parameter and parameter.copy and not parameter.is_user_check):
+            if how in ("copy", "result") or (
+                parameter and parameter.copy and not parameter.is_user_check
+            ):
                 copy = Address(Object(Kind.STACK, function.name))
                 graph.initialise(copy.target, EVERYTHING, graph.outside)
                 graph.load(copy, None, graph.exposed)

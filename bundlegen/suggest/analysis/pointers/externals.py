@@ -154,10 +154,19 @@ class ExternalCall:
     def random(self) -> None:
         self._fill(self._pointer(0), self._size(1))
 
-    def lock(self) -> None:
+    def try_lock(self) -> None:
         """Only such functions look into a lock, so its first byte stands for it."""
         self._access(self._pointer(0), 1, False)
         self._access(self._pointer(0), 1, True)
+
+    def lock(self) -> None:
+        """A lock of the enclave's own holds no data. The traits of the call tell of its use."""
+        graph, foreign = self._graph, Node()
+        graph.each(
+            self._pointer(0), lambda a: graph.add(foreign, a) if a.target.is_foreign else None
+        )
+        self._access(foreign, 1, False)
+        self._access(foreign, 1, True)
 
     def start_arguments(self) -> None:
         """Both pointers of a `va_list` lead to one object that holds all further arguments."""
@@ -218,7 +227,8 @@ _MODELS: dict[str, Callable[[ExternalCall], None]] = {
     r"llvm\.ptrmask\..*": ExternalCall.within,
     r"llvm\.(threadlocal\.address|launder\.invariant\.group)\..*": ExternalCall.same,
     r"sgx_read_rand": ExternalCall.random,
-    r"(pthread|sgx_thread|sgx)_(mutex|rwlock|spin)_(try|rd|wr|un)*lock": ExternalCall.lock,
+    r"(pthread|sgx_thread|sgx)_(mutex|rwlock|spin)_(rd|wr)?(un)?lock": ExternalCall.lock,
+    r"(pthread|sgx_thread|sgx)_(mutex|rwlock|spin)_try(rd|wr)?lock": ExternalCall.try_lock,
     r"llvm\.va_start(\.\w+)?": ExternalCall.start_arguments,
     r"llvm\.va_copy(\.\w+)?": ExternalCall.copy_arguments,
     r"snprintf": ExternalCall.format,

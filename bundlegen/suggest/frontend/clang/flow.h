@@ -59,9 +59,10 @@ class FlowPrinter
         out.object([&] {
             out.attributeArray("parameters", [&] {
                 for (const llvm::Argument &argument : function.args())
-                    out.value(argument.hasStructRetAttr() ? "result"
-                              : argument.hasByValAttr()   ? "copy"
-                                                          : "value");
+                    out.value(argument.hasStructRetAttr()        ? "result"
+                              : argument.hasByValAttr()          ? "copy"
+                              : holdsPointer(argument.getType()) ? "value"
+                                                                 : "number");
             });
             out.attributeArray("steps", [&] {
                 for (const llvm::Instruction &instruction : llvm::instructions(function))

@@ -1,0 +1,112 @@
+"""Which of the host's functions may run apart from its main thread's own course."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from bundlegen.suggest.analysis.program import Program, Stub
+from bundlegen.suggest.frontend.units import Definition
+
+_THREAD = ("value",)
+_HANDLERS = (("number",), ("number", "value", "value"))
+# The position of the argument that names the function to run, if any does, and its parameters.
+_STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
+    r"pthread_create": (2, (_THREAD,)),
+    r"thrd_create": (1, (_THREAD,)),
+    r"_ZNSt(3__1)?6thread\w+": (None, (_THREAD,)),
+    r"(__sysv_|sysv_|bsd_)?signal|sigset": (1, _HANDLERS),
+    r"sigaction": (None, _HANDLERS),
+}
+_RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|timer_create|mq_notify|[al]io_\w+|dl\w*sym")
+_CALLS_BACK = re.compile(
+    r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|lfind|scandir"
+)
+_RUN_TIME = re.compile(r"_Z(NK?)?S[tadios].*|_Z[nd].*|__cxa_.*|__gxx_.*|_Unwind_.*|__dynamic_cast")
+
+
+class Concurrency:
+    """Having its address taken does not put a function on another thread. It takes a call that
+    starts a thread or installs a signal handler, or a library other than C's and C++'s."""
+
+    def __init__(self, host: Program) -> None:
+        self._host = host
+
+    @cached_property
+    def unseen(self) -> list[str]:
+        """The user's functions whose sources were not given."""
+        return [name for name in self._host.missing if not _is_standard(name)]
+
+    def stubs_called_at_any_time(self, further_roots: list[Definition]) -> list[Stub]:
+        host, roots = self._host, [*self._roots(), *further_roots]
+        running: set[Definition] = set()
+        most_arguments = -1  # of a call through a pointer
+        while roots:
+            new = host.reachable(roots) - running
+            running |= new
+            most_arguments = max([most_arguments, *(n for d in new for n in _indirect_calls(d))])
+            called = (d for d in host.callbacks if len(d.flow.parameters) <= most_arguments)
+            roots = [each for each in called if each not in running]
+        stubs = [
+            *host.stubs_called_by(running),
+            *(host.stubs_with_address_taken if running else ()),
+        ]
+        return stubs + [stub for stub in host.stubs_called_by(host.definitions) if stub.runs_later]
+
+    def _roots(self) -> Iterator[Definition]:
+        host = self._host
+        symbols = {
+            symbol
+            for unit in host.units
+            for symbol in unit.declarations
+            if not (host.possible_definitions(symbol, unit) or host.stub(symbol, unit))
+        }
+        if any(_RUNS_ANYTHING.fullmatch(each) or not _is_standard(each) for each in symbols):
+            yield from host.callbacks
+            return
+        for names, (position, shapes) in _STARTERS.items():
+            for symbol in (each for each in symbols if re.fullmatch(names, each)):
+                yield from self._started_by(symbol, position, shapes)
+
+    def _started_by(
+        self, symbol: str, position: int | None, shapes: tuple[tuple[str, ...], ...]
+    ) -> Iterator[Definition]:
+        host = self._host
+        is_named = not any(symbol in unit.address_taken for unit in host.units)
+        for caller in (each for each in host.definitions if symbol in each.callees):
+            steps = caller.flow.steps
+            calls = (s[3] for s in steps if s[0] == "call" and s[2] == ["address", symbol, 0])
+            given = ["outside"] if position is None else [each[position] for each in calls]
+            if not all(each is None or isinstance(each, list) for each in given):
+                is_named = False
+                # A cast may give a function of any type, as to a member of `struct sigaction`.
+                given += (step[1] for step in steps if step[0] in ("store", "move"))
+                given += (step[2] for step in steps if step[0] == "move")
+            for operand in given:
+                if isinstance(operand, list) and operand[0] == "address":
+                    yield from host.possible_definitions(operand[1], caller.unit)
+        if not is_named:
+            yield from (each for each in host.callbacks if tuple(each.flow.parameters) in shapes)
+
+
+def _indirect_calls(caller: Definition) -> Iterator[int]:
+    """The number of arguments of each."""
+    if any(map(_CALLS_BACK.fullmatch, caller.callees)):
+        yield 4
+    for step in caller.flow.steps:
+        if step[0] == "call" and isinstance(step[2], int):
+            yield len(step[3])
+
+
+@cache
+def _is_standard(symbol: str) -> bool:
+    if symbol.startswith(("sgx_", "bundlegen_")) or _RUN_TIME.fullmatch(symbol):
+        return True
+    # The C library links these few statically.
+    is_static = symbol in ("atexit", "at_quick_exit", "pthread_atfork")
+    return is_static or any(hasattr(library, symbol) for library in _c_libraries())
+
+
+@cache
+def _c_libraries() -> list[ctypes.CDLL]:
+    return [ctypes.CDLL(name) for name in ("libc.so.6", "libm.so.6", "libpthread.so.0")]
