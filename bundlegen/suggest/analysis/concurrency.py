@@ -17,8 +17,9 @@ _STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
     r"_ZNSt(3__1)?6thread\w+": (None, (_THREAD,)),
     r"(__sysv_|sysv_|bsd_)?signal|sigset": (1, _HANDLERS),
     r"sigaction": (None, _HANDLERS),
+    r"timer_create|mq_notify": (1, (_THREAD, ("number",))),
 }
-_RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|timer_create|mq_notify|[al]io_\w+|dl\w*sym")
+_RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|[al]io_\w+|dl\w*sym")
 _CALLS_BACK = re.compile(
     r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|lfind|scandir"
 )
@@ -76,17 +77,20 @@ class Concurrency:
         for caller in (each for each in host.definitions if symbol in each.callees):
             steps = caller.flow.steps
             calls = (s[3] for s in steps if s[0] == "call" and s[2] == ["address", symbol, 0])
-            given = ["outside"] if position is None else [each[position] for each in calls]
-            if not all(each is None or isinstance(each, list) for each in given):
+            given = ["outside"] if position is None else [c[position] for c in calls]
+            if not all(each is None or self._functions(each, caller) for each in given):
                 is_named = False
                 # A cast may give a function of any type, as to a member of `struct sigaction`.
-                given += (step[1] for step in steps if step[0] in ("store", "move"))
-                given += (step[2] for step in steps if step[0] == "move")
-            for operand in given:
-                if isinstance(operand, list) and operand[0] == "address":
-                    yield from host.possible_definitions(operand[1], caller.unit)
+                given += (each for s in steps if s[0] in ("store", "move") for each in s[1:3])
+            yield from (found for each in given for found in self._functions(each, caller))
         if not is_named:
             yield from (each for each in host.callbacks if tuple(each.flow.parameters) in shapes)
+
+    def _functions(self, operand: object, user: Definition) -> list[Definition]:
+        match operand:
+            case ["address", str(symbol), 0]:
+                return self._host.possible_definitions(symbol, user.unit)
+        return []
 
 
 def _indirect_calls(caller: Definition) -> Iterator[int]:

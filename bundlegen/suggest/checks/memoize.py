@@ -229,10 +229,10 @@ def only_reads(getter: Getter, _: EdlChanges) -> Objections:
     project, name = getter.asker.project, getter.function.name
     effects = project.memory_of(getter.function)
     harmless = [Trait.LOOPS, Trait.LARGE_FRAME, Trait.ABORTS]
-    # A lock is free whenever it asks, if each ecall gives back the locks that it takes.
-    locks, ecalls = project.sides[Side.TRUSTED].locks, project.interface.ecalls
-    if effects.has(Trait.LOCKS) and not (effects.writes or effects.crossings):
-        if not any(map(locks.imbalance, filter(None, map(project.definition_of, ecalls)))):
+    if effects.has(Trait.LOCKS) and not effects.writes and not effects.crossings:
+        # The lock is free whenever it asks, if each ecall gives back the locks that it takes.
+        ecalls = filter(None, map(project.definition_of, project.interface.ecalls))
+        if not any(map(project.sides[Side.TRUSTED].locks.imbalance, ecalls)):
             harmless += (Trait.LOCKS, Trait.SYNCHRONISES)
     if why := effects.why_other_than(*harmless):
         yield Objection(getter.at, f"in `{name}`, {why}")
