@@ -4,25 +4,29 @@ import ctypes
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from pathlib import Path
 
 from bundlegen.suggest.analysis.program import Program, Stub
 from bundlegen.suggest.frontend.units import Definition
 
 _THREAD = ("value",)
-_HANDLERS = (("number",), ("number", "value", "value"))
+_HANDLER = ("number",)
+_HANDLER_WITH_INFO = ("number", "value", "value")
 # The position of the argument that names the function to run, if any does, and its parameters.
 _STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
     r"pthread_create": (2, (_THREAD,)),
     r"thrd_create": (1, (_THREAD,)),
     r"_ZNSt(3__1)?6thread\w+": (None, (_THREAD,)),
-    r"(__sysv_|sysv_|bsd_)?signal|sigset": (1, _HANDLERS),
-    r"sigaction": (None, _HANDLERS),
-    r"timer_create|mq_notify": (1, (_THREAD, ("number",))),
+    r"(__sysv_|sysv_|bsd_)?signal|sigset": (1, (_HANDLER,)),
+    r"sigaction": (None, (_HANDLER, _HANDLER_WITH_INFO)),
+    r"timer_create|mq_notify": (1, (_THREAD, _HANDLER)),
 }
 _RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|[al]io_\w+|dl\w*sym")
 _CALLS_BACK = re.compile(
     r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|lfind|scandir"
 )
+_USES_INFO = re.compile(rb"SA_SIGINFO|sa_sigaction")
+_DEFINES_INFO = re.compile(rb"#\s*define\s+SA_SIGINFO")
 _RUN_TIME = re.compile(r"_Z(NK?)?S[tadios].*|_Z[nd].*|__cxa_.*|__gxx_.*|_Unwind_.*|__dynamic_cast")
 
 
@@ -83,8 +87,16 @@ class Concurrency:
                 # A cast may give a function of any type, as to a member of `struct sigaction`.
                 given += (each for s in steps if s[0] in ("store", "move") for each in s[1:3])
             yield from (found for each in given for found in self._functions(each, caller))
+        if _HANDLER_WITH_INFO in shapes and not self._asks_for_signal_info():
+            shapes = (_HANDLER,)
         if not is_named:
             yield from (each for each in host.callbacks if tuple(each.flow.parameters) in shapes)
+
+    def _asks_for_signal_info(self) -> bool:
+        """Whether a file names the flag or the member for it, other than those that define them."""
+        files = map(Path, {file for unit in self._host.units for file in unit.files})
+        texts = (file.read_bytes() for file in files if file.is_file())
+        return any(_USES_INFO.search(text) and not _DEFINES_INFO.search(text) for text in texts)
 
     def _functions(self, operand: object, user: Definition) -> list[Definition]:
         match operand:
