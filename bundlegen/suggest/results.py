@@ -13,6 +13,7 @@ KINDS = {
     "branch": "A call whose result decides the next",
     "split": "Calls mixed with other work that could be pulled apart",
     "outline": "A function or a loop that could run in the enclave",
+    "ahead": "Calls that only read, and could be made early",
     "memoize": "A getter repeated with the same arguments",
 }
 

@@ -4,6 +4,8 @@ import functools
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import build
@@ -125,3 +127,18 @@ def test_migrate_keeps_them_on_their_thread_too(tmp_path, capsys):
     assert found["twice"]["action"] == "bundle"
     assert "thread-local `user`" in found["by_constructor"]["reason"]
     assert "a lock that its thread may still hold" in found["put"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("function", "n", "before", "after"),
+    [("frees_its_nodes", 5, 150, 3), ("through_a_wrapper", 3, 90, 2), ("into_an_array", 3, 2, 1)],
+)
+def test_fetched_answers_are_used(before_and_after, function, n, before, after, tmp_path):
+    def crossings(program):
+        path = tmp_path / "run.db"
+        command = [program.path, program.enclaves["test"], function, n]
+        assert main(["trace", "--force", "-o", str(path), "--", *map(str, command)]) == 0
+        with closing(sqlite3.connect(path)) as trace:
+            return trace.execute("SELECT count(*) FROM calls").fetchone()[0] - 1  # the digest
+
+    assert tuple(map(crossings, before_and_after("ahead"))) == (before, after)

@@ -18,6 +18,7 @@ from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.frontend.units import Definition
 
 GENERATED = "Merged by bundlegen suggest."
+FETCHED = "_ahead"  # ends the name of a struct with answers that were fetched ahead
 _STATEMENTS_OF_A_BATCH = 8
 _WAITING = re.compile(
     r"(__isoc\d\d_)?f?(get[cs]|scanf)|get(char|line|delim)|readline|accept4?|recv(from|msg)?"
@@ -36,7 +37,7 @@ class AnalysedFunction:
         assert definition.tree
         self.definition, self.tree = definition, definition.tree
         self.side, self.project, self.crossings = wrappers.side, project, crossings
-        self._wrappers = wrappers
+        self._wrappers, self.can_follow = wrappers, wrappers.can_follow
         self.source = project.source(self.tree.file)
         self.nodes = list(self.tree.body.walk())
         self._parents = {id(child): node for node in self.nodes for child in node.children}
@@ -51,6 +52,10 @@ class AnalysedFunction:
         rest.sites = [s for s in self.sites if not any(s.node.at.begin in e for e in extents)]
         rest._site_by_node = {id(site.node): site for site in rest.sites}
         return rest
+
+    def of(self, other: Definition) -> "AnalysedFunction":
+        """Another function of the same side."""
+        return AnalysedFunction(other, self._wrappers, self.project, self.crossings)
 
     def execution(self, layout: Layout | None = None) -> Execution:
         layout = layout or Layout(self._site_by_node)
@@ -219,7 +224,7 @@ class AnalysedFunction:
 
     def _follows_a_batch(self, loop: ir.Loop, block: ir.Block) -> bool:
         earlier = list(takewhile(partial(is_not, loop), block.statements))
-        called = {stub.function.name for stub in self._stubs_in(loop)}
+        called = {stub.function.name for stub in self.stubs_in(loop)}
         for statement in reversed(earlier[-_STATEMENTS_OF_A_BATCH:]):
             calls = (node for node in statement.walk() if isinstance(node, ir.Call))
             stubs = (stub for call in calls for stub in self.stubs_behind(call))
@@ -229,7 +234,7 @@ class AnalysedFunction:
                 return False
         return False
 
-    def _stubs_in(self, node: ir.Node) -> list[Stub]:
+    def stubs_in(self, node: ir.Node) -> list[Stub]:
         """Those that it calls, however many functions lie between."""
         program, unit = self.side.program, self.definition.unit
         calls = (part for part in node.walk() if isinstance(part, ir.Call))
@@ -255,6 +260,8 @@ class AnalysedFunction:
     def _flags(self) -> set[ir.Variable]:
         """The variables that say whether the bundle of an earlier fix has run."""
         found = {each for each in self.tree.parameters if re.fullmatch(r"merged(_\d+)?", each.name)}
+        records = (each for each in self.tree.variables if each.type.kind is ir.Kind.RECORD)
+        found |= {each for each in records if re.search(rf"{FETCHED}(_\d+)?$", each.name)}
         for node in self.nodes:
             match node:
                 case ir.Declare(variable, value) | ir.Assign(_, ir.Name(_, variable), value):

@@ -5,7 +5,33 @@ from bundlegen.suggest.results import Hint
 
 
 def chosen(findings: list[Finding]) -> list[Finding]:
-    """Of one function. An outline gives way to a fix that does as much with less."""
+    """Of one function."""
+    kept = _among_outlines([each for each in findings if each.hint.kind != "ahead"])
+    # A fix goes before a refusal, and a loop before a pair of calls in it.
+    fetches = (each for each in findings if each.hint.kind == "ahead")
+    for fetch in sorted(fetches, key=lambda each: (not each.fix, not each.loops)):
+        rivals = [each for each in kept if _shares_calls(each.hint, fetch.hint)]
+        if not rivals or (fetch.fix and all(_gives_way(each, fetch) for each in rivals)):
+            kept = [*(each for each in kept if not any(each is rival for rival in rivals)), fetch]
+    return kept
+
+
+def _shares_calls(hint: Hint, fetch: Hint) -> bool:
+    if hint.kind == "outline":
+        return _is_within(fetch, hint)
+    return hint.kind != "memoize" and not set(hint.sites).isdisjoint(fetch.sites)
+
+
+def _gives_way(rival: Finding, fetch: Finding) -> bool:
+    """To fetching ahead: it has no fix, or one that still crosses in each round of the loop."""
+    if not rival.fix:
+        return True
+    is_of_one_round = fetch.loops and not rival.loops and rival.hint.kind != "batch"
+    return bool(is_of_one_round) and set(rival.hint.sites) <= set(fetch.hint.sites)
+
+
+def _among_outlines(findings: list[Finding]) -> list[Finding]:
+    """An outline gives way to a fix that does as much with less."""
     kept = list(findings)
     for outline in (each for each in findings if each.hint.kind == "outline"):
         rivals = [

@@ -10,7 +10,7 @@ from bundlegen.suggest.analysis.helpers import Helpers
 from bundlegen.suggest.analysis.project import Project, SideAnalysis
 from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.analysis.writers import Writers
-from bundlegen.suggest.checks import batch, memoize, merge, outline
+from bundlegen.suggest.checks import ahead, batch, memoize, merge, outline
 from bundlegen.suggest.checks.choice import chosen
 from bundlegen.suggest.checks.measuring import measured
 from bundlegen.suggest.checks.preconditions import Finding
@@ -101,6 +101,7 @@ class _Search:
         yield from merge.find(function, self._edl, self._helpers)
         if function.sites:
             yield from batch.find(function, self._edl)
+            yield from ahead.find(function, self._edl, self._writers)
             yield from memoize.find(function, self._edl, self._writers)
 
     def _is_edited(self, helper: Definition) -> bool:

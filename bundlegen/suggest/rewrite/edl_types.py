@@ -24,6 +24,13 @@ def edl_type(ctype: ir.Type, headers: Headers) -> CType:
     return CType(name, Kind.FLOATING if ctype.kind is ir.Kind.FLOATING else Kind.INTEGER)
 
 
+def integer_type(ctype: ir.Type) -> CType:
+    """One of the same size and sign that needs no header of the user's."""
+    if ctype.name == "int" or ctype.kind is ir.Kind.BOOLEAN:
+        return CType("int", Kind.INTEGER)
+    return CType(f"{'' if ctype.is_signed else 'u'}int{8 * ctype.size}_t", Kind.INTEGER)
+
+
 def as_argument(pointer: ir.Expression, wanted: CType) -> ir.Expression:
     """With a cast, if the bundle has another type for what it points to."""
     element = pointer.type.element

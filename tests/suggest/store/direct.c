@@ -213,7 +213,7 @@ void list(int n)
     put(store, item->key, item->value);
 }
 
-// expect: split count fill, "allocated"
+// expect: ahead count fill, fixed
 void count_allocate_fill(int n)
 {
     int size = 0;

@@ -1,6 +1,7 @@
 """Every hazard, by name."""
 
 from random_programs.scenarios import (
+    ahead,
     arithmetic,
     bookkeeping,
     caches,
@@ -16,6 +17,7 @@ from random_programs.scenarios import (
 )
 
 THEMES = (
+    ahead,
     arithmetic,
     bookkeeping,
     caches,

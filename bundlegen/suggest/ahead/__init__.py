@@ -1,0 +1,1 @@
+"""What fetching ahead needs to know: which calls will be made, and with which arguments."""

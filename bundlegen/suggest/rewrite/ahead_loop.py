@@ -1,0 +1,256 @@
+"""Has every so many rounds of a loop ask for the answers of the next ones, in a batch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bundlegen.diagnostics import Edit
+from bundlegen.suggest import ir
+from bundlegen.suggest.ahead.answers import filled_by, inputs_of
+from bundlegen.suggest.ahead.loops import DISTANCE, POSITION, LoopFetch, bytes_of
+from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.events import Buffer
+from bundlegen.suggest.analysis.function import FETCHED
+from bundlegen.suggest.analysis.stubs import pointee
+from bundlegen.suggest.rewrite.answers import (
+    AnswerWriter,
+    member,
+    opening_brace,
+    outputs_of,
+    pointer_to,
+    wrapped,
+    zeroed,
+)
+from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
+from bundlegen.suggest.rewrite.placement import Placement, indented, name_for
+from bundlegen.suggest.rewrite.spelling import declared, type_name
+
+# The rounds that are fetched at once. Their rows lie on the stack, which is small in an enclave.
+_ECALL_WINDOW, _OCALL_WINDOW, _FIRST_WINDOW = 64, 16, 4
+_BYTE = ir.Type(ir.Kind.INTEGER, "unsigned char", 1, False, "unsigned char")
+
+
+def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
+    first = fetches[0]
+    placement, function, body = Placement(first), first.function, first.walk.loop.body
+    source, size = function.source, placement.size_type
+    most = _OCALL_WINDOW if first.is_of_ocalls else _ECALL_WINDOW
+    rounds = placement.new_name("rounds")
+    before = [
+        f"/* Answers for up to {most} rounds come at once. A call without one is made. */"
+    ]
+    if any(fetch.why_guessed for fetch in fetches):
+        # The windows grow, so that a loop which ends early wastes little.
+        end, window = placement.new_name("window_end"), placement.new_name("window")
+        counters = f"{size} {rounds} = 0, {end} = 0, {window} = {_FIRST_WINDOW // 2};"
+        test = f"{rounds}++ == {end}"
+        refill = [f"{window} = {window} < {most} ? 2 * {window} : {most};", f"{end} += {window};"]
+    else:
+        counters, window = f"{size} {rounds} = 0;", str(most)
+        test, refill = f"{rounds}++ % {most} == 0", []
+
+    margin = source.indentation(first.statement.at.begin)
+    has_braces = source.text(body.at.begin, body.at.begin + 1) == "{"
+    inner = f"{margin}    "
+    if has_braces and isinstance(body, ir.Block) and body.statements:
+        inner = max(margin, source.indentation(body.statements[0].at.begin), key=len)
+    writers: dict[LoopFetch, _RowWriter] = {}
+    edits: list[Edit] = []
+    for fetch in fetches:
+        writer = writers[fetch] = _RowWriter(fetch, most, len(inner) + 4)
+        before += writer.declaration()
+        refill += writer.gathering(window, rounds, writers)
+        lines, for_helper = writer.batch(edl)
+        refill += lines
+        edits += [*for_helper, writer.use()]
+
+    text = "".join(f"\n{inner}{line}" for line in [f"if ({test}) {{", *indented(refill), "}"])
+    if has_braces:
+        start = body.at.begin + 1
+        if source.text(start, source.line_end(start)).strip().startswith("//"):
+            start = source.line_end(start)
+        edits.append(source.insert(start, text))
+    else:
+        start, opening = opening_brace(source, first.statement.at.begin, body.at.begin)
+        edits.insert(0, source.edit(start, body.at.begin, f"{opening}{text}\n{inner}"))
+        end_of_body = source.statement_end(body)
+        if source.text(end_of_body, source.line_end(end_of_body)).strip().startswith("//"):
+            end_of_body = source.line_end(end_of_body)
+        edits.append(source.insert(end_of_body, f"\n{margin}}}"))
+    edits = [*placement.before_statement([*before, counters]), *edits, *placement.after_statement()]
+    return Rewrite(
+        {f.call.function.name: edl.marks_for(f.call.function) for f in fetches}, None, edits
+    )
+
+
+class _RowWriter:
+    """For one site. Its struct has an array for each input and output, with a row for each call."""
+
+    def __init__(self, fetch: LoopFetch, most: int, margin: int) -> None:
+        self._fetch, self._call, self._most, self._margin = fetch, fetch.call, most, margin
+        self._placement = Placement(fetch)
+        self._spell = self._placement.caller
+        record = ir.Type(ir.Kind.RECORD, "struct", 0)
+        self._rows = self._placement.variable(self._call.function.name + FETCHED, record, True)
+        self.name = self._rows.variable.name
+        # By parameter, and None for the result: the type of an element, and how many make a row.
+        self._columns: dict[str | None, tuple[ir.Type, int]] = {
+            name: (value.type, 1) for name, value in fetch.inputs.items()
+        }
+        self._columns |= {name: (ctype, 1) for name, ctype in outputs_of(self._call).items()}
+        self._columns |= {each.parameter.name: _row_of(each) for each in filled_by(self._call)}
+        self._result, self._asked, self._answered, self._next = (
+            name + "_" * (name in self._columns) for name in ("result", "asked", "answered", "next")
+        )
+
+    def cell(self, column: str | None, row: str) -> str:
+        return f"{self.name}.{column or self._result}[{row}]"
+
+    @property
+    def answered(self) -> str:
+        return f"{self.name}.{self._answered}"
+
+    def declaration(self) -> list[str]:
+        members = [f"{self._placement.size_type} {self._asked}, {self._answered}, {self._next};"]
+        for name, (ctype, count) in self._columns.items():
+            array = f"{name or self._result}[{self._most}]" + (f"[{count}]" if count > 1 else "")
+            members.append(member(ctype, array, self._placement))
+        return ["struct {", *indented(members), f"}} {self.name} = {zeroed(self._spell.is_cxx)};"]
+
+    def gathering(
+        self, window: str, rounds: str, writers: dict[LoopFetch, "_RowWriter"]
+    ) -> list[str]:
+        """Walks through the next rounds with copies of the loop's variables."""
+        fetch, placement, spell = self._fetch, self._placement, self._spell
+        asked, k = f"{self.name}.{self._asked}", placement.new_name("k", lasts=False)
+        placement.known |= {DISTANCE: k, POSITION: f"({rounds} - 1)"}
+        for source in fetch.sources:
+            for name, ctype in outputs_of(source.call).items():
+                result = values.Result(ctype, source.call.calls_before, name)
+                placement.known[result] = writers[source].cell(name, k)
+        lines = [f"{asked} = {self.answered} = {self.name}.{self._next} = 0;"]
+        copies = {}
+        for cursor in fetch.cursors:
+            copy = placement.variable(f"later_{name_for(cursor)}", cursor.type, is_callers=True)
+            copies[cursor] = ir.Load(cursor.type, copy)
+            spelled = type_name(cursor.type, spell.is_cxx)
+            start = f"{rounds} - 1" if cursor == POSITION else spell.text(cursor)
+            lines.append(f"{declared(spelled, copy.variable.name)} = {start};")
+
+        def later(value: ir.Expression) -> ir.Expression:
+            for cursor, copy in copies.items():
+                value = values.substituted(value, cursor, copy)
+            return value
+
+        def stop(condition: ir.Expression) -> list[str]:
+            parts = [spell.conjunct(_plain(part)) for part in values.split(condition, "||")]
+            return [*wrapped("if (", parts, " || ", ")", self._margin + 4), "    break;"]
+
+        steps = [line for limit in fetch.limits(later) for line in stop(limit)]
+        exits, guards = list(fetch.exits), list(fetch.guards)
+        # An exit that comes before the call needs no second test.
+        while exits and (passed := list(values.split(values.negate(exits[0])))):
+            if guards[: len(passed)] != passed:
+                break
+            steps += stop(later(exits.pop(0)))
+            del guards[: len(passed)]
+        stores = [
+            f"{self.cell(name, asked)} = {spell.argument(later(value))};"
+            for name, value in fetch.inputs.items()
+        ]
+        stores.append(f"{asked}++;")
+        if guards:
+            parts = [spell.conjunct(_plain(later(guard))) for guard in guards]
+            head = wrapped("if (", parts, " && ", ") {", self._margin + 4)
+            stores = [*head, *indented(stores), "}"]
+        steps += stores
+        steps += (line for each in exits for line in stop(later(each)))
+        for cursor, value in fetch.cursors.items():
+            name = spell.text(copies[cursor])
+            step = f"{name} = {spell.argument(later(value))};"
+            is_next = step in (f"{name} = {name} + 1;", f"{name} = &{name}[1];")
+            steps.append(f"{name}++;" if is_next else step)
+        ends = [writers[source].answered for source in fetch.sources] or [window]
+        test = " && ".join(f"{k} < {end}" for end in ends)
+        head_line = f"for ({placement.size_type} {k} = 0; {test}; {k}++) {{"
+        return [*lines, head_line, *indented(steps), "}"]
+
+    def batch(self, edl: EdlChanges) -> tuple[list[str], list[Edit]]:
+        """The lines that make the batch, and the edits that add its helper, if it needs one."""
+        placement, call, spell = self._placement, self._call, self._placement.stub
+        asked = ir.Load(ir.SIZE, ir.Member(ir.SIZE, self._rows, self._asked, 0))
+        answered = ir.Address(
+            pointer_to(ir.SIZE), ir.Member(ir.SIZE, self._rows, self._answered, 0)
+        )
+        given = [*filter(None, [call.enclave_id]), asked, answered]
+        arguments = [spell.argument(value) for value in given]
+        names: list[str | None] = [] if call.function.result.is_void else [None]
+        arguments += map(self._column, names + [each.name for each in call.function.parameters])
+        stub = self._fetch.function.side.program.stub_name(call.function)
+        margin = 4 if placement.has_helper else self._margin
+        lines = wrapped(f"{stub}_batch(", arguments, ", ", ");", margin + 4)
+        if guards := [spell.conjunct(each) for each in self._fetch.trace.assumptions]:
+            lines = [f"if ({' && '.join(guards)})", *indented(lines)]
+        edits: list[Edit] = []
+        if placement.has_helper:
+            text, edits = placement.helper("void", edl.new_name(f"fetch_{stub}"), lines)
+            name, _, rest = text.partition("(")
+            lines = wrapped(f"{name}(", rest[:-1].split(", "), ", ", ");", self._margin + 4)
+        fetch = self._fetch
+        if fetch.guards or fetch.sources or fetch.limits(lambda value: value):
+            lines = [f"if ({self._spell.text(asked)} > 0)", *indented(lines)]
+        return lines, edits
+
+    def _column(self, name: str | None) -> str:
+        if name not in self._columns:
+            return "BUNDLEGEN_SAME(NULL)" if name else "BUNDLEGEN_DISCARD"
+        ctype, count = self._columns[name]
+        array_type = ir.Type(ir.Kind.ARRAY, "array", 0, element=ctype)
+        array: ir.Expression = ir.Member(array_type, self._rows, name or self._result, 0)
+        if count > 1:
+            row_type = replace(array_type, name="row")
+            array = ir.Element(row_type, ir.Address(pointer_to(row_type), array), values.FALSE)
+        text = self._placement.stub.argument(ir.Address(pointer_to(ctype), array))
+        if count > 1:
+            return f"BUNDLEGEN_STRIDE({text}, {count * ctype.size})"
+        is_pointer = name in self._fetch.inputs and any(
+            each.name == name and each.is_pointer for each in self._call.function.parameters
+        )
+        holds_pointers = is_pointer and ctype.kind is ir.Kind.POINTER
+        return f"BUNDLEGEN_{'POINTERS' if holds_pointers else 'EACH'}({text})"
+
+    def use(self) -> Edit:
+        """The row is passed even if its arguments differ, so that the next call gets the next."""
+        answer, following = self._fetch.answers[0], f"{self.name}.{self._next}"
+        row = f"{following} - 1"
+        writer = AnswerWriter(answer, {name: self.cell(name, row) for name in self._columns})
+        tests = [f"{following}++ < {self.answered}"]
+        for name, value in inputs_of(answer.call).items():
+            if not isinstance(value, ir.Constant) and not _is_literal(value):
+                tests.append(f"{self.cell(name, row)} == {writer.spell.operand(value)}")
+        copies = []
+        for buffer in filled_by(answer.call):
+            name = buffer.parameter.name
+            source = ("" if self._columns[name][1] > 1 else "&") + self.cell(name, row)
+            copies.append(writer.copy(buffer.pointer, source, f"sizeof {self.cell(name, '0')}"))
+        return writer.edit(tests, copies)
+
+
+def _plain(test: ir.Expression) -> ir.Expression:
+    """`!p` for `p == 0`, and `p` for `p != 0`."""
+    match test:
+        case ir.Binary(_, "==" | "!=" as symbol, left, ir.Constant(_, 0)):
+            if left.type.kind in (ir.Kind.POINTER, ir.Kind.BOOLEAN):
+                return left if symbol == "!=" else ir.Unary(ir.INT, "!", left)
+    return test
+
+
+def _is_literal(value: ir.Expression) -> bool:
+    pointer = values.without_pointer_casts(value)
+    return isinstance(pointer, ir.Address) and isinstance(pointer.place, ir.String)
+
+
+def _row_of(buffer: Buffer) -> tuple[ir.Type, int]:
+    element = pointee(buffer.pointer).type
+    if not element.size or bytes_of(buffer) % element.size:
+        element = _BYTE
+    return element, bytes_of(buffer) // element.size
