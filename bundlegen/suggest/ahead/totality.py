@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bundlegen.model.interface import Function
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Access, Division, Event
+from bundlegen.suggest.analysis.events import Access, Division, Event, Layout
 from bundlegen.suggest.analysis.execution import Execution
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.values import Path
@@ -20,7 +20,7 @@ def why_partial(project: Project, function: Function) -> str | None:
     if not (definition and definition.tree):
         return "its source was not seen"
     wrappers = Wrappers(side)
-    trace = Execution(side, definition, wrappers.can_follow, lambda _: None).run_as_callee()
+    trace = Execution(side, definition, wrappers.can_follow, Layout()).run_as_callee()
     if trace is None or trace.obstacles or trace.assumptions:
         return "it may not return"
     effects = project.effects_of(function)

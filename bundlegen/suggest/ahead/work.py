@@ -10,7 +10,7 @@ from bundlegen.suggest import ir
 from bundlegen.suggest.ahead.aliasing import may_change
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Trait, unknown
-from bundlegen.suggest.analysis.events import Access, Crossing, Event, Reason
+from bundlegen.suggest.analysis.events import Access, Crossing, Event, Layout, Reason
 from bundlegen.suggest.analysis.execution import Execution
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.locations import Anywhere, Location, behind, locate, overlap
@@ -137,7 +137,8 @@ class WorkExecution(Execution):
 
     def __init__(self, function: AnalysedFunction, is_inner: bool = False) -> None:
         self._is_inner = is_inner
-        super().__init__(function.side, function.definition, function.can_follow, function.site_at)
+        layout = Layout({id(site.node): site for site in function.sites})
+        super().__init__(function.side, function.definition, function.can_follow, layout)
         self._function = function
         self.state = self._memory = _Memory(function)
 

@@ -21,7 +21,8 @@ from bundlegen.suggest.rewrite.answers import (
     zeroed,
 )
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
-from bundlegen.suggest.rewrite.placement import Placement, indented, name_for
+from bundlegen.suggest.rewrite.layout import indented
+from bundlegen.suggest.rewrite.placement import Placement, name_for
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
 # The rounds that are fetched at once. Their rows lie on the stack, which is small in an enclave.
@@ -35,9 +36,7 @@ def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
     source, size = function.source, placement.size_type
     most = _OCALL_WINDOW if first.is_of_ocalls else _ECALL_WINDOW
     rounds = placement.new_name("rounds")
-    before = [
-        f"/* Answers for up to {most} rounds come at once. A call without one is made. */"
-    ]
+    before = [f"/* Answers for up to {most} rounds come at once. A call without one is made. */"]
     if any(fetch.why_guessed for fetch in fetches):
         # The windows grow, so that a loop which ends early wastes little.
         end, window = placement.new_name("window_end"), placement.new_name("window")

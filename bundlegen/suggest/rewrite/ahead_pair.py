@@ -27,7 +27,8 @@ from bundlegen.suggest.rewrite.answers import (
 )
 from bundlegen.suggest.rewrite.edl_types import integer_type, number
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
-from bundlegen.suggest.rewrite.placement import Placement, indented, name_for
+from bundlegen.suggest.rewrite.layout import indented
+from bundlegen.suggest.rewrite.placement import Placement, name_for
 
 _ZERO = body.Text("0")
 _BYTE = ir.Type(ir.Kind.INTEGER, "unsigned char", 1, False, "unsigned char")

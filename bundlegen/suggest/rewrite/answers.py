@@ -11,7 +11,8 @@ from bundlegen.suggest.analysis.events import Cell, Crossing
 from bundlegen.suggest.analysis.stubs import pointee
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.frontend.source import Source
-from bundlegen.suggest.rewrite.placement import Placement, indented
+from bundlegen.suggest.rewrite.layout import indented
+from bundlegen.suggest.rewrite.placement import Placement
 from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
 
 LINE_LENGTH = 100
