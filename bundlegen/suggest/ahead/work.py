@@ -262,7 +262,11 @@ class WorkExecution(Execution):
         self, callee: Callee, node: ir.Call, arguments: list[ir.Expression]
     ) -> ir.Expression:
         if not self._is_at_work:
-            return super()._summarised(callee, node, arguments)
+            start = self.state.snapshot()
+            result = super()._summarised(callee, node, arguments)
+            if any(each.reason is Reason.OUTPUT for each in self.state.since(start).obstacles):
+                self._record_call(callee, node, arguments)
+            return result
         is_allocated = self._allocates(callee)
         if not is_allocated:
             self._record_call(callee, node, arguments)
