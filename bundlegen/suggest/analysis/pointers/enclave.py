@@ -187,7 +187,7 @@ def analysed(program: Program) -> Enclave | None:
     """None if the enclave has code that was not seen, or is too large."""
     if sum(len(each.flow_line) for each in program.reachable(_ecalls(program))) > MAX_CODE:
         return None
-    for depth in (16, 3, 1):
+    for depth in (16, 2):
         try:
             return Enclave(program, depth)
         except TooLarge:

@@ -14,7 +14,7 @@ from bundlegen.suggest.analysis.pointers.addresses import (
     Span,
 )
 
-MAX_WORK = 1_500_000  # steps followed, and addresses passed along
+MAX_WORK = 600_000  # steps followed, and addresses passed along
 _MAX_ADDRESSES = 24  # of one object in one set; any further one stands for the whole object
 
 Rule = Callable[[Address], None]
@@ -120,7 +120,9 @@ class Graph:
         place = Address(to.target, distance, tuple(map(Repeat, steps))).tidy()
         step = place.repeats[0].step if steps else 0
         length = UNLIMITED if size is None else size
-        if step and place.offset + cell.size > step:
+        if not source.repeats and 0 <= distance <= length - cell.width(0):
+            span = Span(to.offset + distance, (*to.repeats, *cell.repeats), cell.size)
+        elif step and place.offset + cell.size > step:
             span = whole
         elif not step or length <= step:
             first, end = max(place.offset, 0), min(place.offset + cell.size, length)
