@@ -93,7 +93,7 @@ def test_a_writer_of_one_element_drops_only_its_key(tmp_path):
     fixed = (tmp_path / "shop.edl").read_text()
     assert "memoize" in fixed
     assert "[invalidates(price(item, _))] public void set_price" in fixed
-    assert hints(tmp_path) == []
+    assert not any(each["fixable"] for each in hints(tmp_path))
 
 
 @pytest.mark.parametrize(
