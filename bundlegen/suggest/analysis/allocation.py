@@ -1,7 +1,7 @@
 """New memory, which no earlier pointer leads to."""
 
 from bundlegen.suggest import ir
-from bundlegen.suggest.analysis.program import Callee, External
+from bundlegen.suggest.analysis.program import Callee, External, Program
 from bundlegen.suggest.analysis.values import is_new_memory, without_pointer_casts
 
 _ALLOCATORS = frozenset({"malloc", "calloc", "aligned_alloc", "strdup", "strndup"})
@@ -9,6 +9,10 @@ _ALLOCATORS = frozenset({"malloc", "calloc", "aligned_alloc", "strdup", "strndup
 
 def gives_new_memory(callee: Callee) -> bool:
     return isinstance(callee, External) and callee.symbol in _ALLOCATORS and not callee.is_ambiguous
+
+
+def has_library_new(program: Program) -> bool:
+    return not any("_Znwm" in unit.definitions for unit in program.units)
 
 
 def is_fatal_check(statement: ir.If, condition: ir.Expression) -> bool:

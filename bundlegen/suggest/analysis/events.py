@@ -55,6 +55,7 @@ class Layout:
     sites: Mapping[int, Site] = field(default_factory=dict)
     helpers: Mapping[int, "Layout"] = field(default_factory=dict)
     table_calls: frozenset[int] = frozenset()  # inside the sites
+    retries: frozenset[int] = frozenset()  # the loops whose first round is followed
 
     @property
     def keys(self) -> list[int]:

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.allocation import gives_new_memory, is_fatal_check
+from bundlegen.suggest.analysis.allocation import gives_new_memory, has_library_new, is_fatal_check
 from bundlegen.suggest.analysis.effects import Argument, Region, Trait
 from bundlegen.suggest.analysis.events import (
     Access,
@@ -150,11 +150,33 @@ class Execution:
                 state.jump((word, id(self._loops[-1]) if self._loops else None))
             case ir.Goto(label):
                 state.jump((frame.number, label))
+            case ir.Loop() if frame.layout and id(statement) in frame.layout.retries:
+                if not (frame.helper or state.site):
+                    self._first_round(statement)
+                self._obstacle("a loop may not end")
             case ir.Loop() | ir.RangeLoop():
                 self._obstacle("a loop may not end")
             case _:
                 self._obstacle("a statement has effects that are not known")
         return _NOTHING
+
+    def _first_round(self, loop: ir.Loop) -> None:
+        state, body = self.state, partial(self._arm, loop.body)
+        self._arm(loop.start)
+        with _pushed(self._loops, loop):
+            test = (
+                self.evaluate(loop.condition)
+                if loop.tests_first and loop.condition
+                else values.TRUE
+            )
+            test = state.decided(test)
+            if values.is_known_at_start(test) and not isinstance(test, ir.Constant):
+                state.record(Assumption(*state.now, test))
+            self._choose(ir.VOID, test, body, partial(self._arm, None))
+        state.arrive(("continue", id(loop)))
+        if loop.condition and not loop.tests_first and state.is_reached:
+            self.evaluate(loop.condition)
+        state.arrive(("break", id(loop)))
 
     def _arm(self, statement: ir.Statement | None) -> ir.Expression:
         if statement:
@@ -274,6 +296,16 @@ class Execution:
                 return self._call(node, self._unordered(node.arguments))
             case ir.TableCall() if self._can_test_table(node):
                 return self._table_call(node)
+            case ir.Opaque(ctype, "New", parts) if ctype.element and has_library_new(
+                self._side.program
+            ):
+                pointer = Unknown(
+                    ctype, "it is allocated by `new`", is_allocated=True, is_new_memory=True
+                )
+                for part in parts:
+                    assert isinstance(part, ir.Evaluate)
+                    self.state.store(pointee(pointer), self._initialiser(part.expression))
+                return pointer
             case ir.Aggregate():
                 return _without_parts(self._initialiser(node))
             case ir.BlockValue(ctype, ir.Block((*first, ir.Evaluate(last)))):

@@ -165,6 +165,19 @@ class AnalysedFunction:
         named = [variable for variable in self.tree.variables if variable.name in words]
         return all(self.is_visible(variable, offset) for variable in named)
 
+    @property
+    def own_name(self) -> str:
+        """Without its namespace or class."""
+        return self.definition.name.split("::")[-1]
+
+    @cached_property
+    def begin(self) -> int:
+        """Of its definition, which may lie in a namespace or a class."""
+        start = self.tree.outer.start
+        before = self.source.code()[start : self.tree.body.at.begin]
+        ends = re.finditer(r"([;{}]|\b(public|private|protected)\s*:)\s*", before)
+        return start + max((found.end() for found in ends), default=0)
+
     @cached_property
     def has_labels(self) -> bool:
         return any(isinstance(node, ir.Label) for node in self.nodes)

@@ -6,11 +6,13 @@ A wrapper's call is replaced by its result. A helper still runs, and skips the c
 import re
 from collections.abc import Callable
 
+from bundlegen.model.interface import Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.events import Layout, Reason, Trace
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.locations import Location, locate
+from bundlegen.suggest.analysis.retries import is_retry
 from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.frontend.units import Definition, Linkage
 
@@ -63,6 +65,7 @@ class Helpers:
         crossing = [n for n in nodes if id(n) not in helpers and function.crosses(calls[id(n)])]
         sites = {id(site.node): site for site in function.sites_around(crossing)}
         inside = {id(node) for site in sites.values() for node in site.node.walk()}
+        in_enclave = self._program.side is Side.TRUSTED
         return Layout(
             sites,
             {
@@ -71,6 +74,9 @@ class Helpers:
                 if key not in inside
             },
             frozenset(id(node) for node in crossing if isinstance(node, ir.TableCall)),
+            frozenset(
+                id(node) for node in function.nodes if in_enclave and is_retry(function, node)
+            ),
         )
 
     def _helper_called(self, function: AnalysedFunction, call: ir.Node) -> Definition | None:
@@ -84,10 +90,20 @@ class Helpers:
         opening = function.source.opening_parenthesis(begin, end)
         if opening is None or callee.unit.is_cxx != function.definition.unit.is_cxx:
             return None
-        if not all(opening < each.at.begin and each.at.end < end for each in call.arguments):
+        helper = self.function(callee)
+        has_object = any(each.storage is ir.Storage.THIS for each in helper.tree.parameters)
+        if not all(opening < a.at.begin and a.at.end < end for a in call.arguments[has_object:]):
+            return None
+        # Only a function at file scope can get a prototype.
+        is_declared = helper.source is function.source and (
+            helper.begin < function.begin
+            or (has_object and helper.tree.outer == function.tree.outer)
+        )
+        if helper.own_name != callee.name and not (is_declared and call.is_by_name):
             return None
         if call.is_by_name:
-            return callee if function.source.text(begin, opening).strip() == callee.name else None
+            is_named = re.search(rf"\b{helper.own_name} ?$", function.source.text(begin, opening))
+            return callee if is_named else None
         return None if any(map(function.leads_to_calls, call.arguments)) else callee
 
     def _has_own_work(self, definition: Definition) -> bool:
@@ -112,21 +128,20 @@ class Helpers:
 
 
 def _can_take_parameters(function: AnalysedFunction) -> bool:
-    """It is a plain function at file scope, whose text is compiled in one way only."""
+    """It is a plain function, or a method inside its class, and is compiled in one way only."""
     definition, tree, source = function.definition, function.tree, function.source
-    heading = source.text(tree.outer.start, tree.body.at.begin)
-    plain = rf'(extern "C" )?[\w\s*&:<>]*\b{re.escape(definition.name)}\s*\([^{{}};=.#/]*\)\s*'
+    heading, name = source.text(function.begin, tree.body.at.begin), re.escape(function.own_name)
+    plain = rf'(extern "C" )?[\w\s*&:<>]*[\s*&]{name}\s*\([^{{}};=.#/]*\)\s*(const\s*)?'
     return (
-        definition.name.isidentifier()
-        and definition.linkage in (Linkage.INTERNAL, Linkage.EXTERNAL)
+        function.own_name.isidentifier()
+        and definition.linkage is not Linkage.WEAK
         and not tree.is_template
         and tree.file == definition.unit.command.file
         and definition.unit.command.language in ("c", "c++")
         and function.project.readings[tree.file] == 1
-        and tree.outer.stop == tree.body.at.end
         and re.fullmatch(plain, heading) is not None
         and all(parameter.name for parameter in tree.parameters)
-        and source.directive(tree.outer.start, tree.outer.stop) is None
+        and source.directive(function.begin, tree.body.at.end) is None
     )
 
 

@@ -29,6 +29,7 @@ class Location:
     size: int | None = None  # None if it may run to the root's end
     type: ir.Type | None = field(default=None, compare=False)  # by which it is accessed
     is_in_container: bool = False  # it is a vector's own size or pointer
+    struct_size: int = field(default=0, compare=False)  # of the struct whose member it is
 
     @property
     def is_private(self) -> bool:
@@ -65,7 +66,9 @@ def locate(place: ir.Expression) -> Location:
         case ir.String():
             return Location(place, 0, size, ctype)
         case ir.Member(_, holder, _, offset):
-            return _moved(locate(holder), offset, size, ctype)
+            return replace(
+                _moved(locate(holder), offset, size, ctype), struct_size=holder.type.size
+            )
         case ir.Accessor(_, holder):
             return replace(locate(holder), type=ctype, is_in_container=True)
         case ir.Element(_, pointer, None):
@@ -119,8 +122,15 @@ def _ends_before(one: Location, other: Location) -> bool:
 def _is_apart_by_type(one: Location, other: Location) -> bool:
     """No number that a pointer leads to is part of a vector's own state, or of an enclave's id.
 
-    Nor is an id that is a variable by itself part of any struct, nor is any id a pointer.
+    Nor is an id that is a variable by itself part of any struct, nor is any id a pointer. And no
+    struct lies in a scalar variable that is too small for it.
     """
+    if (
+        isinstance(one.root, ir.Variable)
+        and one.root.type.is_scalar
+        and one.root.type.size < other.struct_size
+    ):
+        return True
     is_id = one.type is not None and one.type.spelling == _ENCLAVE_ID
     if is_id and other.type and other.type.kind is ir.Kind.RECORD:
         return isinstance(one.root, ir.Variable) and one.root.type.is_scalar

@@ -1,6 +1,6 @@
 """Successive calls: what a bundle of them would take, and what it would have to hand back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -57,6 +57,11 @@ class Run(Group):
     def helper_calls(self) -> list[HelperCall]:
         sites = (end.site for end in self.site_ends if end.site)
         return list(dict.fromkeys(call for site in sites for call in site.helper_calls))
+
+    def retries_around(self, site: Site | None) -> Sequence[ir.Node]:
+        """The loops that it is in, and that the bundle's call stands before."""
+        loops = self.function.loops_around(site.outer_node) if site else []
+        return [loop for loop in loops if loop.at.begin >= self.statement.at.begin]
 
     @cached_property
     def site_ends(self) -> list[SiteEnd]:

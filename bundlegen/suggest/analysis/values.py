@@ -130,6 +130,8 @@ def binary(ctype: Type, symbol: str, left: Expression, right: Expression) -> Exp
             return negate(left) if symbol == "==" else left
     elif ctype.kind is Kind.POINTER:
         return _moved(ctype, symbol, *((left, right) if right.type.is_integral else (right, left)))
+    elif symbol in ("+", "-") and _is_zero(right) and left.type == ctype and is_plain_number(right):
+        return left
     value = Binary(ctype, symbol, left, right)
     if isinstance(left, Constant) and isinstance(right, Constant) and not may_trap(value):
         return Constant(ctype, _wrapped(int(_OPERATIONS[symbol](left.value, right.value)), ctype))
@@ -149,6 +151,8 @@ def _narrowed(left: Expression, right: Expression) -> tuple[Expression, Expressi
 def _moved(ctype: Type, symbol: str, pointer: Expression, steps: Expression) -> Expression:
     if not ctype.element or not ctype.element.size:
         return Unknown(ctype, "it is arithmetic on a pointer to something without a size")
+    if _is_zero(steps) and pointer.type == ctype:
+        return pointer
     if symbol == "-":
         difference = Type(Kind.INTEGER, "long", 8, True, "long")
         steps = unary(difference, "-", convert(steps, difference))

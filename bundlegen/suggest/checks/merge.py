@@ -25,6 +25,7 @@ from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import buffers_of, values_passed
 from bundlegen.suggest.analysis.helpers import Helpers
 from bundlegen.suggest.analysis.locations import locate, overlap
+from bundlegen.suggest.analysis.retries import is_in_every_round
 from bundlegen.suggest.analysis.runs import Run, inputs_of, is_filled, run_from, sizes_named
 from bundlegen.suggest.checks import common
 from bundlegen.suggest.checks.preconditions import (
@@ -177,6 +178,19 @@ def nothing_between(run: Run, _: EdlChanges) -> Objections:
             ]
             if any(not values.exclude(item.path, end.path) for end in later):
                 yield Objection(item.at, f"between the calls, {item.why}", drops_hint=True)
+
+
+def first_round_only(run: Run, _: EdlChanges) -> Objections:
+    """A call in a loop is the last, and the first round surely reaches it and spends its result."""
+    for end in run.site_ends:
+        if end.site and (loops := run.retries_around(end.site)):
+            is_last = (
+                end is run.site_ends[-1] and not end.site.within and bool(run.calls[-1].buffers)
+            )
+            if not (is_last and is_in_every_round(run.function, end.site.node, loops[-1])):
+                yield Objection(
+                    end.at, "a later round of a loop may reach the call", drops_hint=True
+                )
 
 
 def plain_wrappers(run: Run, edl: EdlChanges) -> Objections:
@@ -556,6 +570,7 @@ def few_parameters(run: Run, _: EdlChanges) -> Objections:
 
 _TO_TRANSLATE: tuple[Precondition[Run], ...] = (
     nothing_between,
+    first_round_only,
     one_enclave,
     plain_wrappers,
     inputs_unchanged,

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from functools import cached_property
 from pathlib import Path
 
 from bundlegen.diagnostics import Edit, Span
@@ -98,6 +99,10 @@ class Source:
 
     def code(self) -> str:
         """A character for each byte, with blanks for comments and literals."""
+        return self._code
+
+    @cached_property
+    def _code(self) -> str:
         return _blanked(self._data)
 
     def opening_parenthesis(self, begin: int, end: int) -> int | None:

@@ -47,12 +47,12 @@ class HelperWriter:
         self._run, self.call, self.helper = run, call, run.owner(call)
         self._source, definition = self.helper.source, call.definition
         self._prototypes, self._uses = _mentions(self.helper)
-        is_only_use = definition.linkage is Linkage.INTERNAL and len(self._uses) == 1
+        is_only_use = definition.linkage is not Linkage.EXTERNAL and len(self._uses) == 1
         self.is_renamed = not (is_only_use and call.node.is_by_name)
         self._taken = {*self.helper.taken_names, *self.helper.side.program.symbols}
-        self._name = definition.name
+        self._name = self.helper.own_name
         if self.is_renamed:
-            self._name = self._new_name(f"{definition.name}_merged")
+            self._name = self._new_name(f"{self._name}_merged")
         self._flag = self._new_name("merged")
         ends = (end for end in run.site_ends if end.site and call in end.site.helper_calls)
         late = (value for end in ends for value in run.late_values(end))
@@ -60,11 +60,13 @@ class HelperWriter:
         self._results: dict[ir.Expression, str] = {
             result: self._new_name(result_name(run, result)) for result in results
         }
-        tree = self.helper.tree
-        self._heading = self._source.text(tree.outer.start, tree.body.at.begin).rstrip()
+        begin, tree = self.helper.begin, self.helper.tree
+        self._heading = self._source.text(begin, tree.body.at.begin).rstrip()
+        self._margin = self._source.indentation(begin)
+        self._parameters = [p.name for p in tree.parameters if p.storage is not ir.Storage.THIS]
 
     def edited(self) -> EditedHelper:
-        source, start, is_cxx = self._source, self.helper.tree.outer.start, self._is_cxx
+        source, start, is_cxx = self._source, self.helper.begin, self._is_cxx
         spell = Speller(is_cxx, self._results.get, lambda _: False)
         comment = f"/* `{self._flag}` says that a bundle has already made the calls in here. */"
         closing = self.helper.tree.body.at.begin
@@ -72,7 +74,7 @@ class HelperWriter:
             closing -= 1
         edits = (
             *edits_in(self._run, self.call, self._flag, self._results, spell),
-            source.edit(start, closing, f"{comment}\n{self._new_heading()}"),
+            source.edit(start, closing, f"{comment}\n{self._margin}{self._new_heading()}"),
         )
         definition, prototypes = self.call.definition, self._prototypes
         if not self.is_renamed:
@@ -89,16 +91,17 @@ class HelperWriter:
         user, node = self._run.owner(self.call.within), self.call.node
         source, (begin, end, _) = user.source, node.at
         added = ", ".join([flag, *(names[result] for result in self._results)])
-        added = f", {added}" if node.arguments else added
+        added = f", {added}" if self._parameters else added
         edits = []
         is_declared = (
             source is self._source and self.helper.tree.outer.start < user.tree.outer.start
         )
-        if self.is_renamed and not is_declared:
+        if self.is_renamed and not is_declared and "::" not in self.call.definition.name:
             above = source.above_comments(user.tree.outer.start)
             edits.append(source.insert(above, f"{self._new_heading()};\n\n"))
         if node.is_by_name:
-            name = source.edit(begin, begin + len(self.call.definition.name), self._name)
+            at = _name_in(user, node, self.helper.own_name)
+            name = source.edit(at, at + len(self.helper.own_name), self._name)
             return [*edits, name, source.insert(end - 1, added)]
         opening = source.opening_parenthesis(begin, end)
         assert opening is not None
@@ -119,28 +122,34 @@ class HelperWriter:
         return name
 
     def _new_heading(self) -> str:
-        before, _, parameters = self._heading.partition("(")
-        before = before.rstrip().removesuffix(self.call.definition.name)
+        before, _, parameters = self._heading.rpartition(")")[0].partition("(")
+        before = before.rstrip().removesuffix(self.helper.own_name)
         added = [declared(type_name(r.type, self._is_cxx), n) for r, n in self._results.items()]
-        old = [parameters.removesuffix(")").rstrip()] if self.helper.tree.parameters else []
+        old = [parameters.rstrip()] if self._parameters else []
         text = f"{before}{self._name}({', '.join([*old, f'int {self._flag}', *added])})"
         return "\n".join(wrapped(text.split("\n")))
 
     def _forwarder(self) -> Edit:
         tree = self.helper.tree
-        arguments = [*(each.name for each in tree.parameters), *"0" * (1 + len(self._results))]
+        arguments = [*self._parameters, *"0" * (1 + len(self._results))]
         keyword = "" if tree.result.kind is ir.Kind.VOID else "return "
         body = wrapped([f"{INDENT}{keyword}{self._name}({', '.join(arguments)});"])
-        lines = ["", "", self._heading, "{", *body, "}"]
-        return self._source.insert(tree.outer.stop, "\n".join(lines))
+        lines = (f"\n{self._margin}{line}" for line in (self._heading, "{", *body, "}"))
+        return self._source.insert(tree.body.at.end, "\n" + "".join(lines))
 
     def _other_uses(self) -> Iterator[int]:
         """Where the old name is still needed. For other files, the definition stands."""
-        if self.call.definition.linkage is not Linkage.INTERNAL:
-            yield self.helper.tree.outer.start
+        if self.call.definition.linkage is Linkage.EXTERNAL:
+            yield self.helper.begin
         calls = (c for c in self._run.helper_calls if c.definition is self.call.definition)
-        redirected = {call.node.at.begin for call in calls if call.node.is_by_name}
+        named = ((self._run.owner(c.within), c.node) for c in calls if c.node.is_by_name)
+        redirected = {_name_in(*call, self.helper.own_name) for call in named}
         yield from (at for at in self._uses if at not in redirected)
+
+
+def _name_in(user: AnalysedFunction, call: ir.Call, name: str) -> int:
+    opening = user.source.opening_parenthesis(call.at.begin, call.at.end)
+    return user.source.code().rindex(name, call.at.begin, opening)
 
 
 def _mentions(helper: AnalysedFunction) -> tuple[list[range], list[int]]:
@@ -148,12 +157,19 @@ def _mentions(helper: AnalysedFunction) -> tuple[list[range], list[int]]:
 
     They are taken from the text, which also shows what other builds compile.
     """
-    source, name, outer = helper.source, helper.definition.name, helper.tree.outer
+    source, name, outer = (
+        helper.source,
+        helper.own_name,
+        range(helper.begin, helper.tree.body.at.end),
+    )
+    not_a_member = "" if helper.definition.unit.is_cxx else r"(?<!\.)(?<!->)"
     code = source.code()
     prototype = rf"(?m)^static\b[\w\s*&:<>]*\b{name}\s*\([^;{{}}#=]*\);$"
     prototypes = [range(*found.span()) for found in re.finditer(prototype, code)]
+    if helper.definition.unit.is_cxx and len(prototypes) > 1:
+        prototypes = []  # of overloads
     prototypes = [
         at for at in prototypes if not source.comments(at.start, source.line_end(at.stop))
     ]
-    uses = (found.start() for found in re.finditer(rf"(?<!\.)(?<!->)\b{name}\b", code))
+    uses = (found.start() for found in re.finditer(rf"{not_a_member}\b{name}\b", code))
     return prototypes, [at for at in uses if not any(at in each for each in (outer, *prototypes))]

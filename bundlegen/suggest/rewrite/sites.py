@@ -31,6 +31,8 @@ def site_edits(run: Run, end: SiteEnd, flag: str, spell: Speller) -> list[Edit]:
     owner, node = run.owner(end.site.within), end.site.node
     source, given = owner.source, run.late_result(end)
     stores = [f"{spell.text(p)} = {spell.argument(value)}" for p, value in run.late_stores(end)]
+    if run.retries_around(end.site):
+        stores.append(f"{flag} = 0")  # later rounds make the call
     if end.site.is_statement:
         return _statement_edits(owner, node, flag, stores)
     assert given and isinstance(node, ir.Expression)

@@ -48,9 +48,17 @@ class ExpressionPrinter : public TreePrinter
         typed("Opaque", origin, [&] { opaqueFields(origin); });
     }
 
+    // Of one object, by the library's allocator. Its only child is the initialiser, if any.
+    static bool isPlainNew(const clang::Expr *origin)
+    {
+        const auto *made = llvm::dyn_cast<clang::CXXNewExpr>(origin);
+        return made && !made->isArray() && !made->getNumPlacementArgs() && made->getOperatorNew() &&
+               made->getOperatorNew()->isReplaceableGlobalAllocationFunction();
+    }
+
     void opaqueFields(const clang::Expr *origin)
     {
-        out.value(origin->getStmtClassName());
+        out.value(isPlainNew(origin) ? "New" : origin->getStmtClassName());
         out.array([&] {
             for (const clang::Stmt *child : origin->children())
                 if (child && !llvm::isa<clang::LambdaExpr>(origin))

@@ -108,6 +108,31 @@ long read_over_its_size(struct file file)
     return got + file.error;
 }
 
+long read_until_done(long offset, char *data, size_t n)
+{
+    size_t done = 0;
+    if (seek_to(offset) < 0) // fixed merge
+        return -1;
+    while (done < n) {
+        long got = read_some(data + done, n - done);
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += got < 0 ? 0 : 1;
+    }
+    return (long)done;
+}
+
+long read_in_a_later_round(long offset, char *data, size_t n)
+{
+    long got = -1;
+    seek_to(offset);
+    do {
+        if (offset++ > 1)
+            got = read_some(data, n); // dropped merge: first-round-only
+    } while (got < 0 && errno != EINVAL);
+    return got;
+}
+
 long write_if_wanted(long offset, const void *data, size_t n)
 {
     if (seek_to(offset) > 2)
@@ -144,6 +169,10 @@ void enter(int which, int n)
         note(read_over_its_size(file));
     if (which == 4)
         note(write_at(n - 1, page, (size_t)n));
+    if (which == 5)
+        note(read_until_done(n - 1, page, (size_t)n));
+    if (which == 6)
+        note(read_in_a_later_round(n, page, 3));
     for (size_t i = 0; i < sizeof page; i++)
         note(page[i]);
     note(errno + 100 * file.error + (int)(file.size & 255));
