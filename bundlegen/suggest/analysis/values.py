@@ -124,6 +124,8 @@ def unary(ctype: Type, symbol: str, operand: Expression) -> Expression:
 def binary(ctype: Type, symbol: str, left: Expression, right: Expression) -> Expression:
     if symbol in OPPOSITES:
         ctype, (left, right) = INT, _narrowed(left, right)
+        if by_cases := _compared_by_cases(symbol, left, right):
+            return by_cases
         if symbol in ("==", "!=") and _is_zero(right) and is_never_null(left):
             return FALSE if symbol == "==" else TRUE
         if symbol in ("==", "!=") and _is_zero(right) and _is_truth(left):
@@ -146,6 +148,26 @@ def _narrowed(left: Expression, right: Expression) -> tuple[Expression, Expressi
         if is_plain and result.type.size >= INT.size and right.value in result.type.values:
             return result, Constant(result.type, right.value)
     return left, right
+
+
+def _compared_by_cases(symbol: str, left: Expression, right: Expression) -> Expression | None:
+    """`(r < 0 ? -1 : r) >= 0`, which a test of a wrapper's result comes to, is `r >= 0`."""
+    choice = without_widening(left)
+    if not (isinstance(choice, Choice) and isinstance(right, Constant) and results_in(choice)):
+        return None
+    if not left.type.is_integral or not _is_truth(choice.condition):
+        return None
+    then, otherwise = (
+        binary(INT, symbol, convert(arm, left.type), right)
+        for arm in (choice.then, choice.otherwise)
+    )
+    cases = (choice.condition, then, otherwise), (negate(choice.condition), otherwise, then)
+    for condition, known, other in cases:
+        if isinstance(known, Constant):
+            needed = negate(other) if known.value else other
+            rest = all_of(list(dict.fromkeys([*split(negate(condition)), *split(needed)])))
+            return negate(rest) if known.value else rest
+    return None
 
 
 def _moved(ctype: Type, symbol: str, pointer: Expression, steps: Expression) -> Expression:

@@ -472,7 +472,7 @@ def _after_success(run: Run) -> list[Crossing]:
     """The calls in branches that the host gets, all at once, by reporting no error."""
     given = (value for call in run.calls if not call.path for value in values_passed(call))
     shown = {values.without_widening(value) for value in given}
-    tests: dict[ir.Expression, ir.Expression] = {}
+    answers: dict[ir.Expression, ir.Expression] = {}  # that pass all the tests
 
     def is_success(condition: ir.Expression) -> bool:
         if not isinstance(condition, ir.Binary) or condition.operator not in values.OPPOSITES:
@@ -480,6 +480,7 @@ def _after_success(run: Run) -> list[Crossing]:
         result, other = map(values.without_widening, (condition.left, condition.right))
         if not isinstance(result, values.Result) or not result.type.is_integral:
             return False
+        answer = values.FALSE if isinstance(other, ir.Constant) else other
         if isinstance(other, ir.Constant):
             fits = (condition.operator, other.value) in (
                 (">=", 0),
@@ -490,7 +491,7 @@ def _after_success(run: Run) -> list[Crossing]:
         else:
             is_echo = other in shown and other.type.is_integral and not values.results_in(other)
             fits = condition.operator == "==" and is_echo and result.type.holds_all_of(other.type)
-        return fits and tests.setdefault(result, condition) == condition
+        return fits and answers.setdefault(result, answer) == answer
 
     return [call for call in run.calls if call.path and all(map(is_success, call.path))]
 

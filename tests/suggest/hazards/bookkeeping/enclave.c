@@ -133,6 +133,24 @@ long read_in_a_later_round(long offset, char *data, size_t n)
     return got;
 }
 
+static long seek_or_explain(long offset)
+{
+    long result = -1;
+    host_seek(&result, offset);
+    if (result < 0) {
+        errno = ESPIPE;
+        return -1;
+    }
+    return result;
+}
+
+long write_or_explain(long offset, const void *data, size_t n)
+{
+    if (seek_or_explain(offset) == -1) // fixed merge
+        return -1;
+    return write_some(data, n);
+}
+
 long write_if_wanted(long offset, const void *data, size_t n)
 {
     if (seek_to(offset) > 2)
@@ -173,6 +191,8 @@ void enter(int which, int n)
         note(read_until_done(n - 1, page, (size_t)n));
     if (which == 6)
         note(read_in_a_later_round(n, page, 3));
+    if (which == 7)
+        note(write_or_explain(n - 1, page, 3));
     for (size_t i = 0; i < sizeof page; i++)
         note(page[i]);
     note(errno + 100 * file.error + (int)(file.size & 255));

@@ -37,7 +37,7 @@ int host_draw(void)
 
 void in_the_enclave(int n)
 {
-    for (int which = 0; which < 7; which++) {
+    for (int which = 0; which < 8; which++) {
         enter(eid, which, n);
         puts("left");
     }

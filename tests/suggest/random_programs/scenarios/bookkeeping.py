@@ -99,7 +99,12 @@ SCENARIOS = [
                 return (long)size;
             }""",
         caller="""
-            static long @go(long offset) { long r; return @seek(eid, &r, offset) ? -1 : r; }
+            static long @go(long offset) {
+                long r;
+                if (@seek(eid, &r, offset)) return -1;
+                $checking
+                return r;
+            }
             static long @move(long offset, int *data, size_t size) {
                 long r = -7;
                 if ($failed) { $handling return -1; }
@@ -109,6 +114,7 @@ SCENARIOS = [
         body="a = (int)@move(n - 2, v, (size_t)n);\nnote(v[0] + v[1]);",
         choose={
             "failed": ["@go(offset) < 0", "@go(offset) != offset", "@go(offset) == -1"],
+            "checking": ["", "if (r < 0) { g = (int)r; return -1; }", "if (r > 1) r = 0;"],
             "handling": ["", "data[0]++;", "note(data[1]);"],
             "transfer": [
                 "@read(eid, &r, data, size);",
