@@ -20,12 +20,16 @@ from bundlegen.suggest.frontend.reader import Reader
 FOLDER = Path(__file__).with_name("pointers")
 
 
+def read_enclave(edl, source):
+    require_clang()
+    interface = load(str(FOLDER / edl), Options()).interface
+    commands = commands_from_flags([FOLDER / source], [])
+    return interface, list(Reader(interface, commands, False, 1, print).read(commands))
+
+
 @pytest.fixture(scope="module")
 def read():
-    require_clang()
-    interface = load(str(FOLDER / "test.edl"), Options()).interface
-    commands = commands_from_flags([FOLDER / "enclave.c"], [])
-    return interface, list(Reader(interface, commands, False, 1, print).read(commands))
+    return read_enclave("test.edl", "enclave.c")
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +69,17 @@ def test_the_writers_and_their_keys(project, getter, expected):
     found = {w.name: writers.invalidation(function, w) for w in writers.of(getter)}
     assert {name: print_invalidation(item) for name, item in found.items()} == expected
     assert host_memory(project, getter) == (set(), set())
+
+
+def test_the_standard_containers_are_told_apart():
+    project = Project(*read_enclave("containers.edl", "containers.cpp"), False, True)
+    for getter, expected in {
+        "get_ordered": ["put_ordered", "raise_ordered", "drop_ordered"],
+        "get_hashed": ["put_hashed"],
+    }.items():
+        assert [writer.name for writer in Writers(project).of(getter)] == expected
+        assert host_memory(project, getter) == (set(), set())
+    assert not any(project.effects_of(f).has(Trait.UNKNOWN) for f in project.interface.ecalls)
 
 
 def test_a_table_of_functions_is_no_unknown_code(project):

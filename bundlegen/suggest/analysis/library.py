@@ -14,6 +14,7 @@ class Behaviour(NamedTuple):
     arguments: str
     traits: tuple[Trait, ...] = ()
     locks: int = 0  # 1 if it takes the lock that its first argument points to, -1 if it releases it
+    follows: str = "-"  # what it does through the pointers that it finds in memory: `r` or `w`
 
     def use_of(self, position: int) -> str:
         return self.arguments[min(position, len(self.arguments) - 1)]
@@ -34,6 +35,12 @@ _TABLE = {
     r"_Zn[wa]m": Behaviour("-", (Trait.ALLOCATES, Trait.EXITS)),
     r"_Zd[la]Pvm?": Behaviour("w", (Trait.ALLOCATES,)),
     r"sgx_sha(1|256|384)_msg|sgx_rijndael128GCM_(en|de)crypt": Behaviour("w", (Trait.ALLOCATES,)),
+    # The parts of C++'s containers that are not in headers
+    r"_ZSt18_Rb_tree_(in|de)crementP\w+": Behaviour("k", follows="r"),
+    r"_ZSt\d+_Rb_tree_(insert_and_rebalance|rebalance_for_erase)\w+": Behaviour("k", follows="w"),
+    r"_ZNKSt8__detail20_Prime_rehash_policy\w+": Behaviour("w-"),
+    r"_ZNSt3__112__next_primeEm": Behaviour("-", (Trait.EXITS,)),
+    r"_ZSt11_Hash_bytesPKvmm": Behaviour("r-"),
     # Input and output
     r"v?printf": Behaviour("rw", _OUTPUT),
     r"v?[fd]printf": Behaviour("-rw", _OUTPUT),
@@ -57,7 +64,14 @@ _TABLE = {
     # Ways out
     r"abort|__assert(_fail)?|llvm\.trap": Behaviour("r", (Trait.ABORTS,)),
     r"_ZSt\d+__throw_\w+|_ZSt9terminatev": Behaviour("r", (Trait.EXITS,)),
+    r"_ZNKSt3__1\w+__throw_\w+": Behaviour("-", (Trait.EXITS,)),
     r"__cxa_begin_catch": Behaviour("k", (Trait.EXITS,)),
+    # These may destroy an exception. Its `throw` is unknown, unless the library's own.
+    r"__cxa_(end_catch|rethrow)": Behaviour("-", (Trait.EXITS,)),
+    r"__cxa_(allocate|free)_exception": Behaviour("-", (Trait.ALLOCATES,)),
+    r"_ZNSt\d+(bad_alloc|bad_array_new_length|(logic|runtime)_error)C[12]E(v|PKc)": Behaviour(
+        "wr", (Trait.ALLOCATES,)
+    ),
     r"__cxa_atexit": Behaviour("k", (Trait.ALLOCATES,)),
     # It keeps none of its arguments, which is all that is known of it.
     r"sgx_create_enclave": Behaviour("w", (Trait.UNKNOWN,)),

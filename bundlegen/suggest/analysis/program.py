@@ -160,7 +160,7 @@ class Program:
             for unit in self.units
             for symbol, declared in unit.declarations.items()
             if not (declared.is_system or symbol in self._exported or symbol in self._stubs)
-            and not symbol.startswith(("sgx_", "bundlegen_"))
+            and not symbol.startswith(("sgx_", "bundlegen_", "_ZSt", "_ZNSt", "_ZNKSt"))
         ]
 
     @cached_property

@@ -1,5 +1,6 @@
 """The effects of each function of one side, with those of all that it calls."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Region, Trait, unknown
@@ -7,6 +8,9 @@ from bundlegen.suggest.analysis.escapes import Escapes
 from bundlegen.suggest.analysis.library import behaviour_of
 from bundlegen.suggest.analysis.program import Callee, External, Program, Stub
 from bundlegen.suggest.frontend.units import Definition, IrCall, Target, Unit
+
+# The standard library's exceptions run none of the user's code when they are destroyed.
+_THROWS_ITS_OWN = re.compile(r"_Z(NK?)?St(?!.*(nested|exception_ptr))")
 
 
 class Summaries:
@@ -88,6 +92,9 @@ class Summaries:
         traits = dict(self._own_traits(definition))
         crossings: set[str] = set()
         for call in (call for block in facts.blocks for call in block.calls):
+            if call.symbol == "__cxa_throw" and _THROWS_ITS_OWN.match(definition.symbol):
+                traits.setdefault(Trait.EXITS, definition.name)
+                continue
             callees = self.callees_of(call, definition)
             if callees is None:
                 traits.setdefault(Trait.UNKNOWN, definition.name)
@@ -136,10 +143,13 @@ def _size(effects: Effects) -> int:
 
 def _of_external(function: External, argument_count: int) -> Effects:
     behaviour = behaviour_of(function)
-    uses = {Argument(position): behaviour.use_of(position) for position in range(argument_count)}
+    uses: dict[Region, str] = {Argument(at): behaviour.use_of(at) for at in range(argument_count)}
+    if behaviour.follows == "r":
+        uses = dict.fromkeys(uses, "r")
+    uses[ESCAPED] = behaviour.follows
     return Effects(
-        frozenset(argument for argument, use in uses.items() if use != "-"),
-        frozenset(argument for argument, use in uses.items() if use in "wk"),
+        frozenset(region for region, use in uses.items() if use != "-"),
+        frozenset(region for region, use in uses.items() if use in "wk"),
         dict.fromkeys(behaviour.traits, function.name),
     )
 

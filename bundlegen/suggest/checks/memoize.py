@@ -228,7 +228,7 @@ def only_reads(getter: Getter, _: EdlChanges) -> Objections:
     """Skipping the getter changes nothing, and its answer depends on nothing but memory."""
     project, name = getter.asker.project, getter.function.name
     effects = project.memory_of(getter.function)
-    harmless = [Trait.LOOPS, Trait.LARGE_FRAME, Trait.ABORTS]
+    harmless = [Trait.LOOPS, Trait.LARGE_FRAME, Trait.ABORTS, Trait.EXITS]
     if effects.has(Trait.LOCKS) and not effects.writes and not effects.crossings:
         # The lock is free whenever it asks, if each ecall gives back the locks that it takes.
         ecalls = filter(None, map(project.definition_of, project.interface.ecalls))

@@ -11,6 +11,8 @@ from bundlegen.suggest.analysis.pointers.frames import Access, Call
 from bundlegen.suggest.analysis.pointers.graph import Node
 from bundlegen.suggest.analysis.program import External, Stub
 
+_TREE_NODE = 32  # bytes
+
 
 class ExternalCall:
     def __init__(self, call: Call) -> None:
@@ -205,6 +207,36 @@ class ExternalCall:
 
         graph.each(self._pointer(2), note)
 
+    def walk_tree(self) -> None:
+        self._give(self._tree_nodes())
+
+    def balance_tree(self) -> None:
+        graph, nodes = self._graph, self._tree_nodes()
+        self._access(nodes, _TREE_NODE, True)
+        graph.each(nodes, lambda node: graph.store(node.moved(8), _TREE_NODE - 8, nodes))
+        self._give(nodes)
+
+    def _tree_nodes(self) -> Node:
+        """Of libstdc++'s `map` and `set`. Each has a colour and three links."""
+        graph, nodes = self._graph, Node()
+        for position in range(len(self._call.arguments)):
+            graph.flow(self._pointer(position), nodes)
+        graph.each(nodes, lambda node: graph.load(node.moved(8), _TREE_NODE - 8, nodes))
+        self._access(nodes, _TREE_NODE, False)
+        return nodes
+
+    def plan_rehash(self) -> None:
+        """On the two numbers of libstdc++'s `_Prime_rehash_policy`."""
+        self._access(self._pointer(0), 16, False)
+        self._fill(self._pointer(0), 16)
+
+    def throw(self) -> None:
+        for position in range(len(self._call.arguments)):
+            self._graph.flow(self._pointer(position), self._graph.exposed)
+
+    def catch(self) -> None:
+        self._give(self._graph.outside)
+
     def nothing(self) -> None:
         """It keeps no address that code could use while the enclave lives."""
 
@@ -231,6 +263,12 @@ _MODELS: dict[str, Callable[[ExternalCall], None]] = {
     r"(pthread|sgx_thread|sgx)_(mutex|rwlock|spin)_try(rd|wr)?lock": ExternalCall.try_lock,
     r"llvm\.va_start(\.\w+)?": ExternalCall.start_arguments,
     r"llvm\.va_copy(\.\w+)?": ExternalCall.copy_arguments,
+    r"_ZSt18_Rb_tree_(in|de)crementP\w+": ExternalCall.walk_tree,
+    r"_ZSt\d+_Rb_tree_(insert_and_rebalance|rebalance_for_erase)\w+": ExternalCall.balance_tree,
+    r"_ZNKSt8__detail20_Prime_rehash_policy\w+": ExternalCall.plan_rehash,
+    r"__cxa_allocate_exception": ExternalCall.allocate,
+    r"__cxa_throw": ExternalCall.throw,
+    r"__cxa_begin_catch": ExternalCall.catch,
     r"snprintf": ExternalCall.format,
     r"vsnprintf": ExternalCall.format_list,
     r"llvm\.(va_end|stacksave|stackrestore)(\.\w+)?|__cxa_atexit": ExternalCall.nothing,

@@ -262,6 +262,8 @@ class FlowPrinter
     // As in `table->buckets = &table->only_bucket`, where that member is itself a pointer.
     static bool isInlineStorage(const llvm::GetElementPtrInst &address)
     {
+        if (address.getFunction()->getName().contains("_M_allocate_buckets"))
+            return address.getResultElementType()->isPointerTy(); // libstdc++ returns it
         const auto *store =
             address.hasOneUse() ? llvm::dyn_cast<llvm::StoreInst>(address.user_back()) : nullptr;
         return store && store->getValueOperand() == &address &&

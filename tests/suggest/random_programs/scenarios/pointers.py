@@ -115,6 +115,31 @@ SCENARIOS = [
         },
     ),
     Scenario(
+        "writer-of-an-object",
+        needs=("host", "c++ callee"),
+        calls="int @read(int key);\nvoid @write(int x);",
+        callee="""
+            struct @Shape { int size = 1; virtual void grow(int x) {} };
+            struct @Square : @Shape { void grow(int x) override { size += x; } };
+            static @Shape *@shapes[2];
+            int @read(int key) { return @shapes[1] ? @shapes[1]->size + key : 0; }
+            static struct @Start { @Start() { @shapes[0] = new @Shape; @shapes[1] = new @Square; } }
+                @start;
+            void @write(int x) { $writing }""",
+        body="$questions",
+        choose={
+            **QUESTIONS,
+            "change": ["@write(eid, n + 1);"],
+            "writing": [
+                "for (@Shape *each : @shapes) each->grow(x);",
+                "@shapes[0]->grow(x);",
+                "auto member = &@Shape::size; @shapes[1]->*member += x;",
+                "auto method = &@Shape::grow; (@shapes[1]->*method)(x);",
+                "try { throw @shapes[1]; } catch (@Shape *thrown) { thrown->size += x; }",
+            ],
+        },
+    ),
+    Scenario(
         "argument-that-is-followed",
         needs=("host", "addresses"),
         calls="int @peek([user_check] int *at);\nvoid @poke([user_check] int *at, int x);",
