@@ -84,6 +84,12 @@ size_t some(char *bytes)
     return 1;
 }
 
+int polled(int id)
+{
+    static volatile int signalled;
+    return signalled + id;
+}
+
 int level(int id)
 {
     return current_level + id;

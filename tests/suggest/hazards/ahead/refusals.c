@@ -37,6 +37,15 @@ void may_abort(int n)
     }
 }
 
+void reads_a_volatile(int n)
+{
+    for (int i = 0; i < n; i++) {
+        int found = 0;
+        polled(eid, &found, i); // refused ahead: only-reads
+        printf("%d\n", found);
+    }
+}
+
 void logging_macro(int n)
 {
     for (int i = 0; i < n; i++) {
