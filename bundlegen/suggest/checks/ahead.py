@@ -275,7 +275,7 @@ def no_writer_elsewhere(fetch: Fetch, _: EdlChanges) -> Objections:
     writers = [each.name for each in project.interface.ecalls if _may_write(fetch, each)]
     for writer in (each for each in writers if each in anytime):
         yield Objection(at, f"`{writer}` may be called by another thread, a callback or an ocall")
-    is_seen = project.is_whole and host.definition_of("main")
+    is_seen = project.is_whole and host.definition_of("main") is not None
     is_seen = is_seen and not fetch.writers.concurrency.unseen
     is_alone = is_seen and name not in anytime and host.symbols.isdisjoint(("fork", "vfork"))
     if writers and fetch.why_open and not is_alone:

@@ -157,7 +157,7 @@ def out_of_reach(store: Store, _: EdlChanges) -> Objections:
 
 
 def one_thread(store: Store, _: EdlChanges) -> Objections:
-    """All the host's sources were seen, and no other thread or signal handler can look meanwhile."""
+    """All the host's sources were seen, and no other thread or signal handler can look."""
     concurrency = store.writers.concurrency
     is_whole = store.caller.project.is_whole and store.host.definition_of("main")
     for unseen in concurrency.unseen if is_whole else ["main"]:

@@ -17,11 +17,10 @@ from bundlegen.suggest.rewrite.answers import (
     opening_brace,
     outputs_of,
     pointer_to,
-    wrapped,
     zeroed,
 )
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
-from bundlegen.suggest.rewrite.layout import indented
+from bundlegen.suggest.rewrite.layout import indented, wrapped
 from bundlegen.suggest.rewrite.placement import Placement, name_for
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
@@ -55,14 +54,15 @@ def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
     writers: dict[LoopFetch, _RowWriter] = {}
     edits: list[Edit] = []
     for fetch in fetches:
-        writer = writers[fetch] = _RowWriter(fetch, most, len(inner) + 4)
+        writer = writers[fetch] = _RowWriter(fetch, most)
         before += writer.declaration()
         refill += writer.gathering(window, rounds, writers)
         lines, for_helper = writer.batch(edl)
         refill += lines
         edits += [*for_helper, writer.use()]
 
-    text = "".join(f"\n{inner}{line}" for line in [f"if ({test}) {{", *indented(refill), "}"])
+    lines = wrapped([f"if ({test}) {{", *indented(refill), "}"], inner)
+    text = "".join(f"\n{inner}{line}" for line in lines)
     if has_braces:
         start = body.at.begin + 1
         if source.text(start, source.line_end(start)).strip().startswith("//"):
@@ -84,8 +84,8 @@ def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
 class _RowWriter:
     """For one site. Its struct has an array for each input and output, with a row for each call."""
 
-    def __init__(self, fetch: LoopFetch, most: int, margin: int) -> None:
-        self._fetch, self._call, self._most, self._margin = fetch, fetch.call, most, margin
+    def __init__(self, fetch: LoopFetch, most: int) -> None:
+        self._fetch, self._call, self._most = fetch, fetch.call, most
         self._placement = Placement(fetch)
         self._spell = self._placement.caller
         record = ir.Type(ir.Kind.RECORD, "struct", 0)
@@ -142,7 +142,7 @@ class _RowWriter:
 
         def stop(condition: ir.Expression) -> list[str]:
             parts = [spell.conjunct(_plain(part)) for part in values.split(condition, "||")]
-            return [*wrapped("if (", parts, " || ", ")", self._margin + 4), "    break;"]
+            return [f"if ({' || '.join(parts)})", *indented(["break;"])]
 
         steps = [line for limit in fetch.limits(later) for line in stop(limit)]
         exits, guards = list(fetch.exits), list(fetch.guards)
@@ -159,8 +159,7 @@ class _RowWriter:
         stores.append(f"{asked}++;")
         if guards:
             parts = [spell.conjunct(_plain(later(guard))) for guard in guards]
-            head = wrapped("if (", parts, " && ", ") {", self._margin + 4)
-            stores = [*head, *indented(stores), "}"]
+            stores = [f"if ({' && '.join(parts)}) {{", *indented(stores), "}"]
         steps += stores
         steps += (line for each in exits for line in stop(later(each)))
         for cursor, value in fetch.cursors.items():
@@ -185,15 +184,13 @@ class _RowWriter:
         names: list[str | None] = [] if call.function.result.is_void else [None]
         arguments += map(self._column, names + [each.name for each in call.function.parameters])
         stub = self._fetch.function.side.program.stub_name(call.function)
-        margin = 4 if placement.has_helper else self._margin
-        lines = wrapped(f"{stub}_batch(", arguments, ", ", ");", margin + 4)
+        lines = [f"{stub}_batch({', '.join(arguments)});"]
         if guards := [spell.conjunct(each) for each in self._fetch.trace.assumptions]:
             lines = [f"if ({' && '.join(guards)})", *indented(lines)]
         edits: list[Edit] = []
         if placement.has_helper:
             text, edits = placement.helper("void", edl.new_name(f"fetch_{stub}"), lines)
-            name, _, rest = text.partition("(")
-            lines = wrapped(f"{name}(", rest[:-1].split(", "), ", ", ");", self._margin + 4)
+            lines = [f"{text};"]
         fetch = self._fetch
         if fetch.guards or fetch.sources or fetch.limits(lambda value: value):
             lines = [f"if ({self._spell.text(asked)} > 0)", *indented(lines)]

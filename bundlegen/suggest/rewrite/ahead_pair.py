@@ -22,7 +22,6 @@ from bundlegen.suggest.rewrite.answers import (
     member,
     outputs_of,
     pointer_to,
-    wrapped,
     zeroed,
 )
 from bundlegen.suggest.rewrite.edl_types import integer_type, number
@@ -70,10 +69,7 @@ class _PairWriter:
 
         lines, edits = self._attempt(bundle, in_caller)
         holder = self._holder.variable.name
-        comment = (
-            f"/* One crossing for `{fetch.first.function.name}` and `{fetch.call.function.name}`."
-            " A call that gets no answer is made. */"
-        )
+        comment = "/* One crossing for the next two calls. A call that gets no answer is made. */"
         declaration = ["struct {", *indented(self._members)]
         declaration.append(f"}} {holder} = {zeroed(placement.caller.is_cxx)};")
         edits += placement.before_statement([comment, *declaration, *lines])
@@ -117,8 +113,7 @@ class _PairWriter:
         placement, fetch = self._placement, self._fetch
         given = [*filter(None, [fetch.first.enclave_id]), *self._arguments]
         stub = fetch.function.side.program.stub_name(bundle)
-        margin = len(placement.source.indentation(fetch.statement.at.begin)) + 4
-        lines = wrapped(f"{stub}(", [placement.stub.argument(v) for v in given], ", ", ");", margin)
+        lines = [f"{stub}({', '.join(map(placement.stub.argument, given))});"]
         if hidden := [placement.stub.conjunct(g) for g in guards if not placement.is_callers(g)]:
             lines = [f"if ({' && '.join(hidden)})", *indented(lines)]
         edits: list[Edit] = []
@@ -126,10 +121,9 @@ class _PairWriter:
             text, edits = placement.helper(
                 "void", self._edl.new_name(f"fetch_{fetch.call.function.name}"), lines
             )
-            name, _, rest = text.partition("(")
-            lines = wrapped(f"{name}(", rest[:-1].split(", "), ", ", ");", margin)
+            lines = [f"{text};"]
         if own := [placement.caller.conjunct(g) for g in guards if placement.is_callers(g)]:
-            lines = [*wrapped("if (", own, " && ", ")", margin), *indented(lines)]
+            lines = [f"if ({' && '.join(own)})", *indented(lines)]
         return lines, edits
 
     def _add_call(self, call: Crossing, conditions: list[body.Expression]) -> None:

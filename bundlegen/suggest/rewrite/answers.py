@@ -11,11 +11,9 @@ from bundlegen.suggest.analysis.events import Cell, Crossing
 from bundlegen.suggest.analysis.stubs import pointee
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.frontend.source import Source
-from bundlegen.suggest.rewrite.layout import indented
+from bundlegen.suggest.rewrite.layout import INDENT, MAX_COLUMNS, indented, wrapped
 from bundlegen.suggest.rewrite.placement import Placement
 from bundlegen.suggest.rewrite.spelling import Speller, declared, type_name
-
-LINE_LENGTH = 100
 
 
 def outputs_of(call: Crossing) -> dict[str | None, ir.Type]:
@@ -50,19 +48,6 @@ def member(ctype: ir.Type, declarator: str, placement: Placement) -> str:
 
 def zeroed(is_cxx: bool) -> str:
     return "{}" if is_cxx else "{0}"
-
-
-def wrapped(head: str, parts: Sequence[str], between: str, tail: str, margin: int) -> list[str]:
-    """On as few lines as fit, each later one starting under the first part."""
-    step = " " * (len(head) if len(head) < 32 else 8)
-    lines = [head + parts[0]]
-    for part in parts[1:]:
-        if margin + len(lines[-1] + between + part + tail) + len(between) < LINE_LENGTH:
-            lines[-1] += between + part
-        else:
-            lines[-1] += between.rstrip()
-            lines.append(step + part)
-    return [*lines[:-1], lines[-1] + tail]
 
 
 def opening_brace(source: Source, header: int, body: int) -> tuple[int, str]:
@@ -102,16 +87,13 @@ class AnswerWriter:
         margin = source.indentation(node.at.begin)
         if isinstance(node, ir.Expression):
             old = source.text(node.at.begin, node.at.end)
-            lines, end = self._expression(node, tests, steps, old, len(margin)), node.at.end
+            lines, end = self._expression(node, tests, steps, old, margin), node.at.end
         else:
             end = source.statement_end(node)
             if source.text(end, source.line_end(end)).strip().startswith("//"):
                 end = source.line_end(end)
-            lines = wrapped("if (", tests, " && ", ") {", len(margin))
-            for step in steps:
-                name, is_call, rest = step.partition("memcpy(")
-                parts = rest.split(", ") if is_call and '"' not in rest else [rest]
-                lines += indented(wrapped(name + is_call, parts, ", ", ";", len(margin) + 4))
+            lines = [f"if ({' && '.join(tests)}) {{", *indented(f"{step};" for step in steps)]
+            lines = wrapped(lines, margin + INDENT)
             lines += ["} else {", *indented([source.text(node.at.begin, end)]), "}"]
             if not self._function.is_in_braces(node) and not self._is_loop_body(node):
                 return self._with_braces(node, end, lines)
@@ -129,7 +111,7 @@ class AnswerWriter:
         return isinstance(self._function.parent(node), ir.Loop | ir.RangeLoop)
 
     def _expression(
-        self, node: ir.Expression, tests: list[str], steps: list[str], old: str, margin: int
+        self, node: ir.Expression, tests: list[str], steps: list[str], old: str, margin: str
     ) -> list[str]:
         assert self._answer.value
         value = self._answer.value
@@ -144,9 +126,9 @@ class AnswerWriter:
         source = self._function.source
         column = len(source.text(source.line_start(node.at.begin), node.at.begin))
         whole = f"{opening}{' && '.join(tests)} ? {taken} : {old}{closing}"
-        if column + len(whole) < LINE_LENGTH - 4:
+        if column + len(whole) < MAX_COLUMNS - 4:
             return [whole]
-        first, *later = wrapped(opening, tests, " && ", "", max(column, margin + 4))
-        then = wrapped("? (", [*steps, text], ", ", ")", margin + 4) if steps else [f"? {text}"]
-        rest = [*(line.lstrip() for line in later), *then, f": {old}{closing}"]
-        return [first, *indented(rest)]
+        # The first test stays where the call began.
+        first = opening + tests[0] + " &&" * (len(tests) > 1)
+        rest = [*filter(None, [" && ".join(tests[1:])]), f"? {taken}", f": {old}{closing}"]
+        return [first, *wrapped(indented(rest[:-1]), margin), *indented(rest[-1:])]
