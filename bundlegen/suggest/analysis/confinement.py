@@ -35,11 +35,12 @@ def is_confined(program: Program, owner: Definition, variable: ir.Variable) -> b
         return False
     if any(variable.key in other.in_scope for other in program.units if other is not unit):
         return False
-    if unit.variables[symbol].uses is None:
+    starts = (address for each in unit.storage.values() for _, address in each.addresses)
+    if any(isinstance(address, list) and symbol in address for address in starts):
         return False
     quoted = f'"{symbol}"'.encode()
     for user in program.definitions:
-        if quoted not in user.facts_line and quoted not in user.tree_line:
+        if quoted not in user.flow_line and quoted not in user.tree_line:
             continue
         # A constructor's initialisers are not in its tree.
         if user.unit is not unit or not user.tree or "::" in user.name:

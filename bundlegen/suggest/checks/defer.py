@@ -3,6 +3,7 @@
 PRECONDITIONS, at the end, says when nothing can tell that they have waited.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,10 +12,13 @@ from bundlegen.edl.marking import Marks
 from bundlegen.edl.printer import print_declaration
 from bundlegen.model.interface import Function, Side
 from bundlegen.suggest import ir
+from bundlegen.suggest.analysis.concurrency import Concurrency
 from bundlegen.suggest.analysis.confinement import COPIERS, holder_of, is_confined, is_library_call
+from bundlegen.suggest.analysis.effects import Trait
 from bundlegen.suggest.analysis.function import AnalysedFunction
+from bundlegen.suggest.analysis.library import behaviour_of
 from bundlegen.suggest.analysis.locations import locate
-from bundlegen.suggest.analysis.program import Program, Stub
+from bundlegen.suggest.analysis.program import External, Program, Stub
 from bundlegen.suggest.analysis.writers import Writers
 from bundlegen.suggest.checks import common
 from bundlegen.suggest.checks.preconditions import (
@@ -29,6 +33,8 @@ from bundlegen.suggest.results import Hint, Site
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 
 _MESSAGES = ("printf", "fprintf", "puts", "fputs")
+_HANDLERS = re.compile(r"(__sysv_|sysv_|bsd_)?signal|sigset|sigaction")
+_SYNCHRONISING = re.compile(r"mutex|lock|cond|thread|atomic|sem_|once|future|promise")
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,13 +163,32 @@ def out_of_reach(store: Store, _: EdlChanges) -> Objections:
 
 
 def one_thread(store: Store, _: EdlChanges) -> Objections:
-    """All the host's sources were seen, and no other thread or signal handler can look."""
-    concurrency = store.writers.concurrency
-    is_whole = store.caller.project.is_whole and store.host.definition_of("main")
-    for unseen in concurrency.unseen if is_whole else ["main"]:
-        yield Objection(store.at, f"`{unseen}` was not seen, and may start a thread")
-    if concurrency.runs_aside or "pthread_create" in store.caller.side.program.symbols:
-        yield Objection(store.at, "another thread or a signal handler may wait for what it stores")
+    """No signal handler can look meanwhile, and no other thread can without a data race."""
+    concurrency, enclave = store.writers.concurrency, store.caller.side.program
+    if not (store.caller.project.is_whole and store.host.definition_of("main")):
+        yield Objection(store.at, "not all of the host's sources were seen")
+    if any(map(_HANDLERS.fullmatch, store.host.symbols)):
+        yield Objection(store.at, "a signal handler may look at what it stores")
+    # Each ocall, and the end of each ecall, first runs what has been deferred. So only the enclave
+    # could tell another thread too soon that the call has been made.
+    is_shared = concurrency.unseen or concurrency.runs_aside or "pthread_create" in enclave.symbols
+    if is_shared and (why := _why_synchronised(enclave)):
+        yield Objection(store.at, f"another thread may wait for what it stores: {why}")
+
+
+def _why_synchronised(enclave: Program) -> str | None:
+    unseen = set(Concurrency(enclave).unseen)
+    for definition in enclave.definitions:
+        if definition.facts.synchronises:
+            return Trait.SYNCHRONISES.value.format(definition.name)
+        for callee in (enclave.resolve(symbol, definition.unit) for symbol in definition.callees):
+            if not isinstance(callee, External):
+                continue
+            if _SYNCHRONISING.search(callee.symbol):
+                return Trait.SYNCHRONISES.value.format(callee.name)
+            if callee.name in unseen and Trait.UNKNOWN in behaviour_of(callee).traits:
+                return f"`{callee.name}` was not seen"
+    return None
 
 
 PRECONDITIONS: tuple[Precondition[Store], ...] = (only_stores, out_of_reach, one_thread)
