@@ -80,6 +80,7 @@ class Variable:
     scope: range = field(default=range(0), compare=False)  # offsets; empty for a global
     escapes: bool = field(default=True, compare=False)  # a pointer of unknown origin may lead to it
     frame: int = 0  # which inlined call it belongs to, if any
+    is_fixed: bool = field(default=False, compare=False)  # it keeps its first value
 
 
 class Extent(NamedTuple):
@@ -388,6 +389,15 @@ class Tree:
     parameters: tuple[Variable, ...]
     variables: tuple[Variable, ...]  # all that it declares or names
     body: Statement
+
+    @cached_property
+    def fixed_variables(self) -> frozenset[Variable]:
+        """Those that it only reads. If it has labels, just parameters, which no jump sets anew."""
+        nodes = list(self.body.walk())
+        read = {id(node.place) for node in nodes if isinstance(node, Load)}
+        changed = {n.variable for n in nodes if isinstance(n, Name) and id(n) not in read}
+        has_labels = any(isinstance(node, Label) for node in nodes)
+        return frozenset(self.parameters if has_labels else self.variables) - changed
 
     @cached_property
     def has_inner_labels(self) -> bool:

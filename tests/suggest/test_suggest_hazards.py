@@ -105,6 +105,27 @@ def test_equal_output_after_the_fix(before_and_after, program, function):
         assert after.stdout == before.stdout
 
 
+def test_a_build_that_takes_the_other_arms_is_as_before_and_has_no_warning(fixed, tmp_path):
+    outputs = []
+    for name, folder in (("before", HAZARDS / "bookkeeping"), ("after", fixed("bookkeeping"))):
+        sources = shutil.copytree(folder, tmp_path / name / "sources")
+        shutil.copy(HAZARDS / "hazard.h", sources)
+        helpers = sources / "helpers.c"
+        helpers.write_text(helpers.read_text().replace("#define WITH_ENCLAVE", ""))
+        program = build(
+            tmp_path / name,
+            edl=sources / "test.edl",
+            enclave=sources / "enclave.c",
+            host=[HAZARDS / "main.c", helpers, sources / "archive.c", sources / "files.c"],
+            cflags=["-O0", "-Werror=unused-variable", "-Werror=unused-function"],
+            ldflags=["-rdynamic", "-ldl"],
+        )
+        functions = ("under_one_test", "partly_under_a_test")
+        outputs.append([program.run(program.enclaves["test"], f, 2).stdout for f in functions])
+    assert outputs[0] == outputs[1]
+    assert all("no enclave" in output for output in outputs[1])
+
+
 def test_a_fix_keeps_on_its_thread_what_is_tied_to_it(fixed):
     edl = (fixed("threads") / "test.edl").read_text()
     marks = {name: mark for mark, name in re.findall(r"\[(bundle.*)\] public \w+ (\w+)", edl)}

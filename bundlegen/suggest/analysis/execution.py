@@ -337,7 +337,11 @@ class Execution:
         if variable.storage is ir.Storage.GLOBAL:
             return ir.Name(variable.type, replace(variable, escapes=escapes))
         number = 0 if variable.storage is ir.Storage.STATIC else frame.number
-        return ir.Name(variable.type, replace(variable, escapes=escapes, frame=number))
+        assert frame.definition.tree
+        is_fixed = not escapes and variable in frame.definition.tree.fixed_variables
+        return ir.Name(
+            variable.type, replace(variable, escapes=escapes, frame=number, is_fixed=is_fixed)
+        )
 
     def _place(self, node: ir.Expression) -> ir.Expression:
         """In C++ an assignment is a place too, which is not followed."""

@@ -107,10 +107,22 @@ def overlap(one: Location, other: Location) -> bool:
         return False
     if isinstance(one.root, ir.Variable) and isinstance(other.root, ir.Variable):
         return False
+    if _is_older(one.root, other.root) or _is_older(other.root, one.root):
+        return False
     if is_new_memory(one.root) or is_new_memory(other.root):
         roots = one.root, other.root
         return not all(isinstance(root, ir.Variable | ir.Expression | Global) for root in roots)
     return touches(one, _region(other)) and touches(other, _region(one))
+
+
+def _is_older(pointer: Root, local: Root) -> bool:
+    """A pointer that has had its value since before a local variable began cannot lead to it."""
+    match pointer, local:
+        case ir.Load(_, ir.Name(_, holder)), ir.Variable(ir.Storage.LOCAL) as variable:
+            is_own = holder.storage in (ir.Storage.LOCAL, ir.Storage.THIS) and holder.frame == 0
+            is_before = variable.frame > 0 or holder.scope.start < variable.scope.start
+            return is_own and holder.is_fixed and is_before
+    return False
 
 
 def _ends_before(one: Location, other: Location) -> bool:

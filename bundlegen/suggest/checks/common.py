@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bundlegen.model.interface import Function, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.builds import flag_position
 from bundlegen.suggest.analysis.effects import Global, Trait
 from bundlegen.suggest.analysis.events import Cell, Crossing, Reason
 from bundlegen.suggest.analysis.function import is_generated
@@ -15,7 +16,6 @@ from bundlegen.suggest.analysis.locations import Location, behind, overlap, touc
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.sides import side_by_header
 from bundlegen.suggest.checks.preconditions import Objection, Objections
-from bundlegen.suggest.frontend.conditionals import compiled_together
 from bundlegen.suggest.results import Site
 from bundlegen.suggest.rewrite.fixes import EdlChanges
 
@@ -84,7 +84,7 @@ def own_source(group: Group, _: EdlChanges) -> Objections:
     if (unit.command.language or "").endswith("cpp-output"):
         yield Objection(begin, "its file is the preprocessor's output")
     directive = function.source.directive(begin, group.end)
-    if directive is not None and not _has_one_build(group):
+    if directive is not None and not (isinstance(group, Run) and flag_position(group)):
         yield Objection(directive, "a preprocessor directive stands among the calls")
     if function.definition.varies_by_compiler:
         yield Objection(begin, "another compiler would read other text in this function")
@@ -96,17 +96,6 @@ def own_source(group: Group, _: EdlChanges) -> Objections:
             texts.append(function.project.source(helper.file).text(*end.site.node.at[:2]))
         if any(re.match(r"\w*assert", text, re.IGNORECASE) for text in texts):
             yield Objection(end.at, "a call is in an assertion, which other builds leave out")
-
-
-def _has_one_build(group: Group) -> bool:
-    """A merge only adds to its calls, so a build that leaves them all out is not changed."""
-    if not isinstance(group, Run):
-        return False
-    nodes = [group.statement, *(end.site.outer_node for end in group.site_ends if end.site)]
-    offsets = [*(node.at.begin for node in nodes), *(node.at.end for node in nodes[1:])]
-    if not group.function.is_in_braces(group.statement):
-        offsets.append(group.statement.at.end)
-    return compiled_together(group.function.source, nodes[0].at.begin, group.end, offsets)
 
 
 def names_in_scope(group: Group, _: EdlChanges) -> Objections:

@@ -8,6 +8,7 @@ from bundlegen.diagnostics import Edit
 from bundlegen.model.interface import Function
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.builds import flag_position
 from bundlegen.suggest.analysis.events import Buffer
 from bundlegen.suggest.analysis.group import buffers_of
 from bundlegen.suggest.analysis.locations import locate, overlap
@@ -112,8 +113,14 @@ class _MergeWriter:
                 lines.append(f"{declared(ctype, name.variable.name)};")
         lines += (f"{placement.size_type} {name.variable.name};" for name in self._lengths.values())
         checks = self._length_checks(flag, lines)
-        lines += placement.declaration("int", flag, self._has_run())
-        edits = placement.before_statement([*lines, *checks])
+        position, begin, edits = flag_position(self._run), self._run.statement.at.begin, []
+        if position is None or position == begin:
+            lines += placement.declaration("int", flag, self._has_run())
+        else:
+            margin, early = self._source.indentation(begin), placement.declaration("int", flag, "0")
+            edits.append(self._source.insert(position, "".join(f"{margin}{e}\n" for e in early)))
+            lines.append(f"{flag} = {self._has_run()};")
+        edits += placement.before_statement([*lines, *checks])
         edits += edits_in(self._run, None, flag, placement.known, placement.caller)
         return edits + placement.after_statement()
 

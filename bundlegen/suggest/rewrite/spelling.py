@@ -47,7 +47,8 @@ class Speller:
                 return value.text
             if value.type.is_integral and not value.type.is_enum and value.value in range(2**31):
                 return str(value.value)
-        return self.text(value)
+        known = self._known(value)
+        return known[1:-1] if known and known.startswith("((") else self.text(value)
 
     def text(self, value: ir.Expression) -> str:
         if (known := self._known(value)) is not None:

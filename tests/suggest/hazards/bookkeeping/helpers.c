@@ -252,8 +252,46 @@ void under_two_tests(int n)
 
 void partly_under_a_test(int n)
 {
+#ifndef WITH_ENCLAVE
+    puts("no enclave");
+#else
+    put(eid, n, 1); // fixed merge
+#endif
+    put(eid, n, 2);
+}
+
+void result_outside_the_test(int n)
+{
 #ifdef WITH_ENCLAVE
     put(eid, n, 1);
 #endif // refused merge: own-source
-    put(eid, n, 2);
+    printf("%d\n", value_of(n));
+}
+
+static const void *seen;
+
+static void older_pointer(const struct stay *stay)
+{
+    struct stay copy;
+    seen = &copy;
+    put(eid, stay->room, 1); // fixed merge
+    copy.guest = 2;
+    put(eid, stay->guest, copy.guest);
+}
+
+static void moved_pointer(const struct stay *stay, int n)
+{
+    struct stay copy = *stay;
+    if (n > 2)
+        stay = &copy;
+    put(eid, stay->room, 1);
+    copy.guest = 2;
+    put(eid, stay->guest, 3); // dropped merge: inputs-unchanged
+}
+
+void pointers_and_locals(int n)
+{
+    older_pointer(new_stay(n, 4));
+    puts(seen ? "seen" : "");
+    moved_pointer(new_stay(n, 5), n);
 }
