@@ -26,8 +26,9 @@ from bundlegen.suggest.analysis.group import buffers_of, values_passed
 from bundlegen.suggest.analysis.helpers import Helpers
 from bundlegen.suggest.analysis.locations import locate, overlap
 from bundlegen.suggest.analysis.retries import is_in_every_round
-from bundlegen.suggest.analysis.runs import Run, inputs_of, is_filled, run_from, sizes_named
+from bundlegen.suggest.analysis.runs import Run, is_filled, run_from, sizes_named
 from bundlegen.suggest.checks import common
+from bundlegen.suggest.checks.leaks import after_success, nothing_leaks
 from bundlegen.suggest.checks.preconditions import (
     Finding,
     Objection,
@@ -329,7 +330,7 @@ def safe_to_evaluate_early(run: Run, _: EdlChanges) -> Objections:
             uses[0] in sure for uses in run.shared_buffers if buffer in uses
         )
         # An ocall's stub takes only the enclave's own memory, and the host can choose the branch.
-        is_checked = run.is_of_ocalls and _is_plain_input(buffer) and call in _after_success(run)
+        is_checked = run.is_of_ocalls and _is_plain_input(buffer) and call in after_success(run)
         is_owned = buffer.location.is_private or not is_filled([buffer])
         if not ((is_valid and is_owned) or is_checked):
             yield Objection(call.at, "a buffer may be valid only in its branch")
@@ -438,62 +439,6 @@ def same_ocall_attributes(run: Run, _: EdlChanges) -> Objections:
                 f"`{function.name}` and `{first.name}` differ in `allow()` or `propagate_errno`"
             )
             yield Objection(call.at, message)
-
-
-def nothing_leaks(run: Run, _: EdlChanges) -> Objections:
-    """A bundle of ocalls shows the host only what the calls would have shown it anyway."""
-    if not run.is_of_ocalls:
-        return
-    open_calls = [call for call in run.calls if not call.path or call in _after_success(run)]
-    shown = {value for call in open_calls for value in values_passed(call)}
-    shown |= set(map(values.without_widening, shown))
-    for call in run.calls:
-        needed = [part for value in (*call.path, *values_passed(call)) for part in inputs_of(value)]
-        secrets = [
-            value
-            for value in needed
-            if not isinstance(value, ir.Constant) and values.without_widening(value) not in shown
-        ]
-        buffers = [
-            buffer
-            for buffer in call.buffers
-            if call.path
-            and not (buffer.location.is_constant or buffer in run.optional_outputs)
-            and (is_filled([buffer]) or call not in open_calls)
-        ]
-        if secrets or buffers:
-            message = "the host would see the call's data even if its branch is not taken"
-            yield Objection(
-                call.at, message if call.path else "the host would see the operands of an argument"
-            )
-
-
-def _after_success(run: Run) -> list[Crossing]:
-    """The calls in branches that the host gets, all at once, by reporting no error."""
-    given = (value for call in run.calls if not call.path for value in values_passed(call))
-    shown = {values.without_widening(value) for value in given}
-    answers: dict[ir.Expression, ir.Expression] = {}  # that pass all the tests
-
-    def is_success(condition: ir.Expression) -> bool:
-        if not isinstance(condition, ir.Binary) or condition.operator not in values.OPPOSITES:
-            return False
-        result, other = map(values.without_widening, (condition.left, condition.right))
-        if not isinstance(result, values.Result) or not result.type.is_integral:
-            return False
-        answer = values.FALSE if isinstance(other, ir.Constant) else other
-        if isinstance(other, ir.Constant):
-            fits = (condition.operator, other.value) in (
-                (">=", 0),
-                (">", -1),
-                ("==", 0),
-                ("!=", -1),
-            )
-        else:
-            is_echo = other in shown and other.type.is_integral and not values.results_in(other)
-            fits = condition.operator == "==" and is_echo and result.type.holds_all_of(other.type)
-        return fits and answers.setdefault(result, answer) == answer
-
-    return [call for call in run.calls if call.path and all(map(is_success, call.path))]
 
 
 def outside_ocalls(run: Run, _: EdlChanges) -> Objections:

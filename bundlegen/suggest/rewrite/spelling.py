@@ -1,10 +1,12 @@
 """Symbolic values as C text that the caller can evaluate."""
 
+import re
 from collections.abc import Callable
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.values import OPPOSITES, Current
 
+_CAST_IN_PARENTHESES = re.compile(r"\(\([^()]*\)\w+\)")
 _SUFFIXES = {"unsigned int": "u", "long": "l", "unsigned long": "ul"}
 _SUFFIXES |= {"long long": "ll", "unsigned long long": "ull"}
 
@@ -47,8 +49,8 @@ class Speller:
                 return value.text
             if value.type.is_integral and not value.type.is_enum and value.value in range(2**31):
                 return str(value.value)
-        known = self._known(value)
-        return known[1:-1] if known and known.startswith("((") else self.text(value)
+        text = self.text(value)
+        return text[1:-1] if _CAST_IN_PARENTHESES.fullmatch(text) else text
 
     def text(self, value: ir.Expression) -> str:
         if (known := self._known(value)) is not None:
