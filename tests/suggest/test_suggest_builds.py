@@ -428,7 +428,8 @@ LIMITS = {
     "wrappers_8": (wrapped("wrappers_8", 8), [2]),
     "wrappers_9": (wrapped("wrappers_9", 9), []),
     "lines_50": (long_wrapper("lines_50", 50), [2]),
-    "lines_100": (long_wrapper("lines_100", 100), []),
+    "lines_100": (long_wrapper("lines_100", 100), [2]),  # as a helper
+    "lines_200": (long_wrapper("lines_200", 200), []),
     "small_value": (grown("small_value", 4), [2]),
     "huge_value": (grown("huge_value", 40), []),
 }
