@@ -18,7 +18,7 @@ SIM_FLAGS := -Iruntime/sim/include
 RUNTIME_FLAGS := -Iruntime -Iruntime/include $(SIM_FLAGS)
 SHARED_UNITS = $(wildcard runtime/marshal/*.c runtime/transport/*.c)
 HOST_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/host_*.c runtime/host/*.c runtime/host/*/*.c \
-                                        runtime/sim/host/*.c runtime/trace/*.c)
+                                        runtime/sim/host/*.c runtime/trace/*.c runtime/watch/*.c)
 ENCLAVE_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/enclave_*.c runtime/enclave/*.c \
     runtime/enclave/*/*.c runtime/sim/enclave/*.c)
 # The analyser would spend minutes in LLVM's own headers.

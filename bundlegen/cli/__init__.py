@@ -13,6 +13,7 @@ COMMANDS = {
     "describe": "print the resolved interface as JSON",
     "lower": "print the interface as one plain EDL file",
     "init": "create a small working project",
+    "optimize": "build, trace, mark, rewrite and verify a program, and keep what wins",
     "migrate": "mark the functions of a legacy EDL file",
     "suggest": "find calls worth merging in C and C++ source",
     "verify": "check that the marks keep a program's behaviour",

@@ -1,7 +1,9 @@
 """Options and output that the commands share."""
 
 import argparse
+import math
 import re
+import signal
 import sys
 from collections.abc import Iterable
 
@@ -74,6 +76,28 @@ def report(diagnostics: Iterable[Diagnostic], format: str = "text") -> None:
         from bundlegen.diagnostics.render import render_text
 
         sys.stderr.write(render_text(found))
+
+
+def seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("expected a number of seconds above 0")
+
+
+def names(text: str) -> list[str]:
+    if found := text.replace(",", " ").split():
+        return found
+    raise argparse.ArgumentTypeError("expected the name of a function")
+
+
+def unwind_on_signals() -> None:
+    """A program that we run has its own session, so only unwinding ends it."""
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 def _definition(text: str) -> str:

@@ -10,6 +10,7 @@ from bundlegen.cli.common import (
     add_edl_options,
     add_format_option,
     edl_options,
+    names,
     report,
 )
 from bundlegen.diagnostics import Problem
@@ -42,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
             flag,
             action="extend",
             default=[],
-            type=_names,
+            type=names,
             metavar="NAME[,NAME...]",
             help=meaning,
         )
@@ -58,12 +59,6 @@ def _parser() -> argparse.ArgumentParser:
     add_edl_options(parser)
     add_format_option(parser)
     return parser
-
-
-def _names(text: str) -> list[str]:
-    if names := text.replace(",", " ").split():
-        return names
-    raise argparse.ArgumentTypeError("expected the name of a function")
 
 
 def main(argv: list[str]) -> int:

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import math
-import signal
 import sys
 
-from bundlegen.cli.common import add_format_option
+from bundlegen.cli.common import add_format_option, seconds, unwind_on_signals
 from bundlegen.diagnostics.wording import counted, printable
 from bundlegen.verify import NoVerdict
 from bundlegen.verify.marks import Setting
@@ -34,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument(
         "--timeout",
-        type=_seconds,
+        type=seconds,
         metavar="SECONDS",
         help=f"the limit for each run (default: {FIRST_TIMEOUT:.0f} for the first, and then "
         f"{LEAST_TIMEOUT:.0f} plus {TIMEOUT_FACTOR} times what that took)",
@@ -56,10 +54,7 @@ def main(argv: list[str]) -> int:
     if args.check is not None and not args.check.strip():
         parser.error("--check needs a command")
 
-    # The program has its own session, so only unwinding ends it.
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    unwind_on_signals()
     check = Command(args.check) if args.check else None
     try:
         verdict = verify(Command(words, stdin=replayable()), check, args.timeout, _progress)
@@ -83,12 +78,3 @@ def _progress(number: int, setting: Setting) -> None:
     if setting.is_delayed or not setting.uses:
         what = "marks idle"
     print(f"run {number}: {what}", file=sys.stderr)
-
-
-def _seconds(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError("expected a number of seconds above 0")

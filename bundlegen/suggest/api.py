@@ -1,13 +1,13 @@
 """The entry point for the command line, the migration and the language server."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from bundlegen.diagnostics import Problem
 from bundlegen.diagnostics.render import render_text
-from bundlegen.edit.changes import apply_edits
+from bundlegen.edit.changes import Change, apply_edits
 from bundlegen.edit.diff import shown_path
 from bundlegen.model.interface import Interface, Side
 from bundlegen.model.load import load
@@ -20,7 +20,7 @@ from bundlegen.suggest.checks.search import find_all
 from bundlegen.suggest.frontend.commands import Command, commands_from_database, commands_from_flags
 from bundlegen.suggest.frontend.reader import Reader, generated_name
 from bundlegen.suggest.frontend.units import Unit
-from bundlegen.suggest.results import Analysis, Failure, SuggestError
+from bundlegen.suggest.results import Analysis, Failure, Hint, SuggestError
 from bundlegen.suggest.rewrite.fixes import EdlChanges
 from bundlegen.suggest.verification import Verifier
 
@@ -80,8 +80,13 @@ def analyse(
     except Problem as problem:
         raise SuggestError(problem.diagnostic.message) from None
     hints = [replace(f.hint, edits=changes.edits([f.fix] if f.fix else [])) for f in findings]
+    fixes = {id(hint): f.fix for hint, f in zip(hints, findings, strict=True) if f.fix}
+
+    def changes_of(some: Iterable[Hint]) -> list[Change]:
+        return apply_edits(changes.edits(fixes[id(hint)] for hint in some))
+
     hints.sort(key=lambda hint: (-(hint.measured or 0), -hint.saved, hint.span))
-    return Analysis(tuple(hints), failures, (*notes, *project.notes), ties, changed)
+    return Analysis(tuple(hints), failures, (*notes, *project.notes), ties, changed, changes_of)
 
 
 def _evidence(trace: str, interface: Interface) -> dict[str, Evidence]:

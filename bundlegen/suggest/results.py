@@ -1,6 +1,6 @@
 """What an analysis hands back: plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bundlegen.diagnostics import Edit, Span
@@ -89,3 +89,5 @@ class Analysis:
     # absent if its source was not seen.
     ties: Mapping[str, str]
     changes: tuple[Change, ...] = ()  # of all fixable hints together
+    # The same for only some of them, while the files are as they were read.
+    changes_of: Callable[[Iterable[Hint]], Sequence[Change]] = lambda _: ()
