@@ -15,6 +15,7 @@ from bundlegen.cli.common import (
 )
 from bundlegen.diagnostics import Problem
 from bundlegen.edit.changes import write_changes
+from bundlegen.edit.rebuild import outdate_generated
 from bundlegen.edl.eligibility import Facts
 from bundlegen.migrate.choices import Action, Evidence, check_patterns
 from bundlegen.migrate.evidence import with_sources, with_trace
@@ -83,8 +84,9 @@ def main(argv: list[str]) -> int:
         if args.build_dir is not None:
             evidence = with_sources(evidence, args.build_dir, loaded.interface, options, _progress)
         migration = migrate(loaded, options, evidence)
-        if args.write:
+        if args.write and migration.changes:
             write_changes(migration.changes)
+            outdate_generated(args.file)
     except Problem as problem:
         report([problem.diagnostic], args.format)
         return 1

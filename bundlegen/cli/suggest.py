@@ -11,6 +11,7 @@ from bundlegen.diagnostics import Problem
 from bundlegen.diagnostics.wording import counted, printable
 from bundlegen.edit.changes import write_changes
 from bundlegen.edit.diff import shown_path
+from bundlegen.edit.rebuild import outdate_generated
 from bundlegen.suggest.api import Command, analyse, commands_from_database, commands_from_flags
 from bundlegen.suggest.report.data import as_json
 from bundlegen.suggest.report.sarif import as_sarif
@@ -71,8 +72,9 @@ def main(argv: list[str]) -> int:
             use_prefix=args.use_prefix,
             compile_fixes=args.fix or args.diff,
         )
-        if args.fix:
+        if args.fix and analysis.changes:
             write_changes(analysis.changes)
+            outdate_generated(args.edl)
     except (SuggestError, Problem) as failure:
         message = failure.diagnostic.message if isinstance(failure, Problem) else str(failure)
         _say(f"error: {message}")

@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from bundlegen.edit.diff import shown_path
+from bundlegen.edit.rebuild import outdate_generated
 from bundlegen.model.options import Options
 from bundlegen.model.sdk_files import sdk_folders
 from bundlegen.optimize import OptimizeError
@@ -22,7 +22,6 @@ from bundlegen.verify.running import Command, run
 _SOURCE = re.compile(r"[^-].*\.(c|cc|cp|cpp|cxx|c\+\+|C|CPP|ii?|[sS]|asm)")
 _COMPILER = re.compile(r"(.+-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|icx|icpx)(-[\d.]+)?")
 _LINES_SHOWN = 12
-_CLOCK_TICK = 0.02  # seconds, after which a file's new time is surely later
 
 
 class BuildFailed(OptimizeError):
@@ -65,11 +64,8 @@ class Build:
 
     def run(self, timeout: float, with_bundlegen: bool = True) -> None:
         """Raises BuildFailed."""
-        # The SDK's samples regenerate the C files without seeing that their objects are then old.
-        for paths in (self.generated, self._edl_files):
-            time.sleep(_CLOCK_TICK)
-            for path in filter(os.path.exists, paths):
-                os.utime(path)
+        for path in self._edl_files:
+            outdate_generated(path, self.generated)
         own = self._watcher.standing_in(self._edl_files)
         self._run(own if with_bundlegen else dict(os.environ), timeout)
 
@@ -83,7 +79,7 @@ class Build:
 @contextmanager
 def _as_if_edited(edl_files: Sequence[str]) -> Iterator[None]:
     """A build that is up to date starts no compiler, so the sources get new times for a while."""
-    time.sleep(_CLOCK_TICK)
+
     paths = list(edl_files)
     for folder, subfolders, names in os.walk("."):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]

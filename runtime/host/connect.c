@@ -87,6 +87,16 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_connect_join(bundlegen_session *
     return status;
 }
 
+/* Most programs print no more than the status, or abort. */
+static void bundlegen_connect_explain_mismatch(void)
+{
+    static bundlegen_bool has_explained;
+    if (!__atomic_exchange_n(&has_explained, 1, __ATOMIC_RELAXED))
+        bundlegen_system_warn("the host and the enclave were not built from the same interface",
+                              " (EDL, headers and version of bundlegen)",
+                              "; rebuild both from clean, as by `make clean && make`");
+}
+
 static BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_connect_first(sgx_enclave_id_t eid,
                                                                const bundlegen_interface *interface)
 {
@@ -100,6 +110,8 @@ static BUNDLEGEN_UNLOCKED sgx_status_t bundlegen_connect_first(sgx_enclave_id_t 
         bundlegen_session_release(session);
     }
     bundlegen_lock_drop();
+    if (status == BUNDLEGEN_ERROR_MISMATCH)
+        bundlegen_connect_explain_mismatch();
     return status;
 }
 

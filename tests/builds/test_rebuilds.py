@@ -134,3 +134,30 @@ def test_cmake_with_subfolders_a_library_and_every_keyword(tmp_path, sdk):
 def test_cmake_refuses_a_platform_that_is_not_there(tmp_path, option, complaint):
     with pytest.raises(BuildError, match=complaint):
         configure(ROOT / "examples/two_enclaves", tmp_path, "-DSGX_SDK=", option)
+
+
+# As in the SDK's samples, the C file has no recipe: it appears when its header is made.
+SAMPLE_MAKEFILE = """\
+all: App/e_u.o Enclave/e_t.o
+App/e_u.h: Enclave/e.edl
+\tcd App && $(SGX_EDGER8R) --untrusted ../Enclave/e.edl
+Enclave/e_t.h: Enclave/e.edl
+\tcd Enclave && $(SGX_EDGER8R) --trusted e.edl
+App/e_u.c: App/e_u.h
+Enclave/e_t.c: Enclave/e_t.h
+App/e_u.o Enclave/e_t.o: %.o: %.c
+\tcp $< $@
+"""
+
+
+def test_one_make_after_migrate_rebuilds_the_objects_of_a_sample(tmp_path):
+    for name in ("App", "Enclave"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "Makefile").write_text(SAMPLE_MAKEFILE)
+    (tmp_path / "Enclave/e.edl").write_text("enclave { trusted { public int f(int x); }; };")
+    make = ["make", "-C", tmp_path, f"SGX_EDGER8R={BUNDLEGEN}"]
+    run_tool(*make)
+    run_tool(BUNDLEGEN, "migrate", "e.edl", "--write", cwd=tmp_path / "Enclave")
+    run_tool(*make)
+    for name in ("App/e_u.o", "Enclave/e_t.o"):
+        assert "bundlegen_" in (tmp_path / name).read_text()

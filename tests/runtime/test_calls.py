@@ -74,7 +74,7 @@ def test_sides_that_disagree_on_a_size_are_refused(tmp_path):
             CHECK_EQ(f(create_enclave(ENCLAVE_PATH), NULL, &x), BUNDLEGEN_ERROR_MISMATCH);
         }
     """
-    build(
+    done = build(
         tmp_path,
         edl=edl,
         enclave='#include "test_t.h"\nint f(item *p) { abort(); }',
@@ -83,3 +83,4 @@ def test_sides_that_disagree_on_a_size_are_refused(tmp_path):
         host_cflags=["-DITEM=int"],
         enclave_cflags=["-DITEM=long"],
     ).run()
+    assert "not built from the same interface" in done.stderr
