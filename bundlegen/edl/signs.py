@@ -18,6 +18,11 @@ _BLOCKING = (
     "accept poll epoll main loop serve worker producer consumer"
 )
 _BLOCKING_OCALLS = "select pause recv recvfrom recvmsg connect flock system"
+_EFFECTS = (
+    "seek lseek fseek open fopen close fclose read pread fread write pwrite fwrite send recv unlink "
+    "remove rename delete create mkdir truncate ftruncate sync fsync flush fflush fcntl ioctl lock "
+    "unlock set put store print printf log free malloc alloc mmap munmap sleep wait yield"
+)
 _LOCK_TYPE = re.compile(r"\b(sgx_thread_\w+|sgx_spinlock_t|pthread_\w+|sem_t)$")
 _TIE_COMMENT = re.compile(r"thread[- _]local|per[- ]thread|(same|calling) thread", re.I)
 _BLOCKING_COMMENT = re.compile(r"blocks (until|for)|never returns", re.I)
@@ -47,6 +52,11 @@ def sign_of_blocking(function: Function) -> str | None:
     words = _BLOCKING if function.side is Side.TRUSTED else f"{_BLOCKING} {_BLOCKING_OCALLS}"
     sign = _in_name(function, words, "may block or run for long")
     return sign or _in_comment(function, _BLOCKING_COMMENT)
+
+
+def sign_of_effect(function: Function) -> str | None:
+    """A cache hit would skip that effect, however alike the results are."""
+    return _in_name(function, _EFFECTS, "has an effect")
 
 
 def _words(name: str) -> list[str]:

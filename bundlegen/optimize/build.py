@@ -3,11 +3,9 @@
 import argparse
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 from bundlegen.edit.diff import shown_path
@@ -15,12 +13,11 @@ from bundlegen.edit.rebuild import outdate_generated
 from bundlegen.model.options import Options
 from bundlegen.model.sdk_files import sdk_folders
 from bundlegen.optimize import OptimizeError
+from bundlegen.optimize.compilations import SOURCE, compilations
 from bundlegen.optimize.watching import Start, Watcher
 from bundlegen.verify.outcome import ending
 from bundlegen.verify.running import Command, run
 
-_SOURCE = re.compile(r"[^-].*\.(c|cc|cp|cpp|cxx|c\+\+|C|CPP|ii?|[sS]|asm)")
-_COMPILER = re.compile(r"(.+-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|icx|icpx)(-[\d.]+)?")
 _LINES_SHOWN = 12
 
 
@@ -53,13 +50,11 @@ class Build:
             self._run(self._watcher.logging(), timeout)
         starts = list(self._watcher.starts())
         self.enclaves = [_enclave(path, starts) for path in self._edl_files]
-        entries = [entry for start in starts for entry in _compilations(start)]
-        self.database.write_text(json.dumps(entries))
+        entries = compilations(starts)
+        self.database.write_text(json.dumps([entry._asdict() for entry in entries]))
         stems = {f"{Path(path).stem}_{side}.c" for path in self._edl_files for side in "tu"}
-        sources = {entry["file"] for entry in entries if Path(str(entry["file"])).name in stems}
-        both = (
-            f"{str(path)[:-1]}{suffix}" for path in sorted(map(str, sources)) for suffix in "hc"
-        )
+        sources = {entry.file for entry in entries if Path(entry.file).name in stems}
+        both = (path[:-1] + suffix for path in sorted(sources) for suffix in "hc")
         self.generated = list(filter(os.path.isfile, both))
 
     def run(self, timeout: float, with_bundlegen: bool = True) -> None:
@@ -83,7 +78,7 @@ def _as_if_edited(edl_files: Sequence[str]) -> Iterator[None]:
     paths = list(edl_files)
     for folder, subfolders, names in os.walk("."):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        paths += (os.path.join(folder, name) for name in names if _SOURCE.fullmatch(name))
+        paths += (os.path.join(folder, name) for name in names if SOURCE.fullmatch(name))
     old, new = {}, {}
     for path in paths:
         with suppress(OSError):
@@ -132,17 +127,3 @@ def _generates(start: Start, edl: str) -> bool:
     # One that is not there has been found on the search path.
     is_named = any(not os.path.exists(path) or os.path.samefile(path, edl) for path in paths)
     return is_named and not programs.isdisjoint(("sgx_edger8r", "bundlegen"))
-
-
-def _compilations(start: Start) -> Iterator[dict[str, object]]:
-    directory, words = start
-    if words[:1] and os.path.basename(words[0]) in ("ccache", "sccache", "distcc"):
-        words = words[1:]
-    if not (words and _COMPILER.fullmatch(os.path.basename(words[0]))):
-        return
-    if not {"-E", "-M", "-MM", "-cc1"}.isdisjoint(words):
-        return
-    for before, word in pairwise(words):
-        path = os.path.realpath(os.path.join(directory, word))
-        if _SOURCE.fullmatch(word) and before not in ("-o", "-include") and os.path.isfile(path):
-            yield {"directory": directory, "file": path, "arguments": words}

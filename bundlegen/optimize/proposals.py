@@ -8,14 +8,14 @@ from bundlegen.diagnostics import suggestion
 from bundlegen.diagnostics.render import render_text
 from bundlegen.diagnostics.wording import counted
 from bundlegen.edit.changes import Change, apply_edits
-from bundlegen.edl.eligibility import Facts, why_not_deferred, why_not_memoized
+from bundlegen.edl.eligibility import Facts, why_direct, why_not_deferred, why_not_memoized
 from bundlegen.edl.marking import EdlEditor, Marks
 from bundlegen.migrate.choices import Action, Evidence
 from bundlegen.migrate.evidence import with_trace
 from bundlegen.migrate.migration import Migration, migrate
 from bundlegen.model.configuration import find_configuration
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Interface
+from bundlegen.model.interface import Function, Interface
 from bundlegen.model.load import Loaded, load
 from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.optimize import OptimizeError
@@ -89,9 +89,12 @@ class MarkProposals:
         self._loaded, self._interface = loaded_edl(enclave)
         configuration = find_configuration(enclave.edl, None)
         facts = Facts(self._interface.functions, configuration)
+        evidence = with_trace(Evidence(facts), trace, self._interface)
         if analysis:
-            facts = replace(facts, ties=analysis.ties)
-        self._evidence = with_trace(Evidence(facts), trace, self._interface)
+            functions = self._interface.ecalls + self._interface.ocalls
+            ties = {f.name: _tie(f, evidence.facts, analysis) for f in functions}
+            evidence = replace(evidence, facts=replace(evidence.facts, ties=ties))
+        self._evidence = evidence
 
     def allowed(self, marks: dict[str, Action], action: Action) -> Proposal:
         lacking = {f.name for f in self._interface.ocalls if not (f.deferred or f.memoize)}
@@ -128,6 +131,14 @@ class MarkProposals:
 
     def _migrate(self, evidence: Evidence) -> Migration:
         return migrate(self._loaded, self._enclave.options, evidence)
+
+
+def _tie(function: Function, facts: Facts, analysis: Analysis) -> str:
+    """Where the source leaves it open, the trace decides, since the mark is then verified."""
+    tie = analysis.ties.get(function.name)
+    if tie is not None and (not tie or analysis.is_tie_seen(function.name)):
+        return tie
+    return why_direct(function, facts) or ""
 
 
 def on_workers(enclave: Enclave) -> set[str]:

@@ -97,12 +97,12 @@ class _Search:
         result, trials, enclaves = self._result, self._trials, self._build.enclaves
         try:
             for enclave in enclaves:
-                self._remove_crossings(enclave)
-            # Workers remove no crossing, so they serve what is left.
-            for enclave in enclaves:
+                # Workers go first, since a bundle is direct if any function that it calls is.
+                self._analysis(enclave)
                 proposals = self._marks(enclave)
                 result.left_alone += (LeftAlone(f"`{n}`", why) for n, why in proposals.tied())
                 self._attempt(enclave, proposals.workers())
+                self._remove_crossings(enclave)
         except OutOfTime as failure:
             result.notes.append(f"further steps were not tried: {failure}")
         result.after = trials.measurement

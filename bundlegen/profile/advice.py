@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from bundlegen.diagnostics.wording import counted
 from bundlegen.edl.eligibility import Facts, why_direct, why_not_deferred, why_unmarkable
+from bundlegen.edl.signs import sign_of_effect
 from bundlegen.model.import_marks import why_no_spin
 from bundlegen.model.interface import Memoize
 from bundlegen.model.sdk_files import EVENT_OCALLS
@@ -219,6 +220,7 @@ def _memoize(function: Measured, facts: Facts, settings: ReportSettings) -> Iter
     callee, repeats = function.callee, function.evidence.repeats
     if (
         not (callee.declarations and callee.function in callee.declarations.memoizable)
+        or sign_of_effect(callee.model)
         or repeats.same_results < max(_FEWEST, function.count / 2, repeats.same_arguments)
         or repeats.compared - repeats.same_arguments > Memoize().capacity
     ):

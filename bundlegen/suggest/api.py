@@ -86,7 +86,9 @@ def analyse(
         return apply_edits(changes.edits(fixes[id(hint)] for hint in some))
 
     hints.sort(key=lambda hint: (-(hint.measured or 0), -hint.saved, hint.span))
-    return Analysis(tuple(hints), failures, (*notes, *project.notes), ties, changed, changes_of)
+    return Analysis(
+        tuple(hints), failures, (*notes, *project.notes), ties, changed, changes_of, ties.is_seen
+    )
 
 
 def _evidence(trace: str, interface: Interface) -> dict[str, Evidence]:

@@ -91,3 +91,4 @@ class Analysis:
     changes: tuple[Change, ...] = ()  # of all fixable hints together
     # The same for only some of them, while the files are as they were read.
     changes_of: Callable[[Iterable[Hint]], Sequence[Change]] = lambda _: ()
+    is_tie_seen: Callable[[str], bool] = lambda _: True  # and not only left open by the source

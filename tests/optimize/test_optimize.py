@@ -79,7 +79,7 @@ def test_the_flow_table_gets_the_crossings_of_its_hand_written_bundles(tmp_path)
     before, run = sources(folder), "build/ordinary/app 100 10 | tail -1"
     arguments = ["--edl", "table.edl", "--build", f"{MAKE} VARIANT=ordinary", "--run", run]
     result = json.loads(optimize(folder, *arguments, "--format=json")[0])
-    assert (result["steps"][0]["kind"], result["steps"][0]["kept"]) == ("rewrite", True)
+    assert "rewrite" in [step["kind"] for step in result["steps"] if step["kept"]]
     assert result["after"]["crossings"] < 0.6 * result["before"]["crossings"]
     assert "bundle int ecall_add_flow(" in result["diff"]
     assert (result["written"], result["build_changes"]) == (False, [])
@@ -110,7 +110,8 @@ def test_a_step_that_changes_the_outcome_is_dropped(legacy):
     before, run = sources(legacy), "build/app; grep -c defer ledger.edl; true"
     arguments = [*LEGACY[:-1], run, "--allow=append_journal", "--format=json", "--write"]
     result = json.loads(optimize(legacy, *arguments, BUNDLEGEN_LLVM="/nowhere")[0])
-    assert "the outcome changed" in result["steps"][0]["why_dropped"]
+    [step] = (step for step in result["steps"] if step["kind"] == "defer")
+    assert "the outcome changed" in step["why_dropped"]
     assert b"defer" not in sources(legacy)["ledger.edl"]
     assert sources(legacy)["app.c"] == before["app.c"]
 

@@ -45,6 +45,17 @@ class Ties(Mapping[str, str]):
             return f"it takes a lock that its thread may still hold from `{self._keeper}`"
         return ""
 
+    def is_seen(self, name: str) -> bool:
+        """Whether the source shows a tie, and does not merely fail to rule one out."""
+        function = self._seen[name]
+        effects = self._project.effects_of(function)
+        if effects.has(Trait.THREAD_LOCAL, Trait.THREAD) or self._imbalance(function):
+            return True
+        if function.side is Side.UNTRUSTED:
+            return bool(effects.crossings) or effects.has(Trait.LOCKS, Trait.EXITS)
+        nests = any(o.allow and o.name in effects.crossings for o in self._project.interface.ocalls)
+        return nests or effects.has(Trait.ERRNO, Trait.WAITS) or not effects.has(Trait.UNKNOWN)
+
     def _imbalance(self, function: Function) -> str | None:
         definition = self._project.definition_of(function)
         assert definition
