@@ -139,6 +139,7 @@ class Member(Expression):
     holder: Expression
     name: str  # empty for an anonymous struct or union
     offset: int
+    is_packed: bool = field(default=False, compare=False)  # compilers warn of its address
 
 
 @dataclass(frozen=True)

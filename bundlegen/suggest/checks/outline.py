@@ -1,7 +1,7 @@
 """Functions and loops that one bundle could stand for. PRECONDITIONS says when that is safe."""
 
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import permutations, product
 
 from bundlegen.edl.printer import print_bundle
 from bundlegen.model.interface import Side
@@ -23,7 +23,8 @@ from bundlegen.suggest.checks.preconditions import (
 from bundlegen.suggest.outline import code
 from bundlegen.suggest.outline.counters import counter_of
 from bundlegen.suggest.outline.outlines import Outline, outlines_from
-from bundlegen.suggest.outline.parameters import Passing
+from bundlegen.suggest.outline.parameters import Parameter, Passing, holders_of
+from bundlegen.suggest.outline.paths import comes_to_calls
 from bundlegen.suggest.outline.replacement import can_replace
 from bundlegen.suggest.outline.uses import is_fixed
 from bundlegen.suggest.results import Hint, Refusal
@@ -67,6 +68,13 @@ def _is_worth_it(outline: Outline) -> bool:
     """A caller that only passes on to one helper leaves it to that helper's own outline."""
     function, outer = outline.function, [call.outer_call for call in outline.calls]
     if any(map(function.is_fallback, outer)):
+        return False
+    # A test of the host's that avoids every call must go on avoiding the crossing.
+    if not comes_to_calls(outline.body):
+        return False
+    # A bundle that may also go on needs a flag, and a number to give. Only a loop is worth that.
+    may_go_on = outline.returns and not outline.ends_function
+    if may_go_on and (not outline.loops or function.tree.result.kind is ir.Kind.RECORD):
         return False
     inside = {id(node) for node in code.walk(outline.originals)}
     in_loop = any(id(loop) in inside for call in outer for loop in function.loops_around(call))
@@ -134,8 +142,11 @@ def bundle_can_compute(outline: Outline, _: EdlChanges) -> Objections:
             subjects.append((at, ctype.element or ir.VOID))
         elif parameter.passing in (Passing.VALUE, Passing.OBJECT):
             subjects.append((at, ctype))
-    if outline.ends_function and outline.function.tree.result.kind is not ir.Kind.VOID:
+    if outline.returns and outline.function.tree.result.kind is not ir.Kind.VOID:
         subjects.append((outline.statement.at.begin, outline.function.tree.result))
+    for parameter in outline.parameters:
+        if _is_misaligned(parameter):
+            yield Objection(parameter.uses[0].position.at, "it needs a packed member's address")
     for at, ctype in subjects:
         while ctype.kind is ir.Kind.ARRAY and ctype.element and ctype.size:
             ctype = ctype.element
@@ -143,6 +154,14 @@ def bundle_can_compute(outline: Outline, _: EdlChanges) -> Objections:
             ctype
         ):
             yield Objection(at, f"the EDL's headers do not give both sides `{ctype.spelling}`")
+
+
+def _is_misaligned(parameter: Parameter) -> bool:
+    if parameter.passing in (Passing.VALUE, Passing.BUFFER):
+        return False
+    is_place = parameter.passing is Passing.OBJECT
+    place = parameter.subject if is_place else code.target_of(parameter.subject)
+    return any(isinstance(each, ir.Member) and each.is_packed for each in holders_of(place))
 
 
 def _why_not_computable(value: ir.Expression) -> str | None:
@@ -208,6 +227,16 @@ def separate_memory(outline: Outline, _: EdlChanges) -> Objections:
             matters = is_rewritten or write.position.may_precede(other.position)
             if matters and overlap(write.location, other.location):
                 yield Objection(other.position.at, "what this uses may have been written meanwhile")
+
+
+def sizes_unchanged(outline: Outline, _: EdlChanges) -> Objections:
+    """The sizes and the bounds that the host works out beforehand are those that the code reads."""
+    sizes = (size for parameter in outline.parameters for size in parameter.sizes)
+    early = {load.place for value in (*sizes, *outline.guards) for load in values.loads_in(value)}
+    for write, read in product(outline.uses.all, repeat=2):
+        is_before = write.is_write and write.position.may_precede(read.position)
+        if is_before and read.place in early and overlap(write.location, read.location):
+            yield Objection(write.position.at, "this changes the size of memory that is used later")
 
 
 def small_frame(outline: Outline, _: EdlChanges) -> Objections:
@@ -285,6 +314,7 @@ PRECONDITIONS: tuple[Precondition[Outline], ...] = (
     bundle_can_compute,
     safe_to_evaluate_early,
     separate_memory,
+    sizes_unchanged,
     small_frame,
     common.names_in_scope,
     no_shared_state,

@@ -4,6 +4,7 @@ Helpers and wrappers are replaced by their bodies. Statuses become constants, so
 handles a failure drops out. Whatever has no rule here raises CannotOutline.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +26,7 @@ from bundlegen.suggest.outline.operands import are_independent, as_one_value, sc
 MAX_DEPTH = 8
 MAX_STEPS = 6000
 _MAX_TREE_BYTES = 40000  # as the clang pass prints it: some two hundred lines of C
+_LOCAL_TYPE = re.compile(r"\b(typedef|using|(enum|struct|union)[\w\s]*\{)")
 _NOTHING = ir.Constant(ir.VOID, 0)
 _Lowered = tuple[list[ir.Statement], ir.Expression]
 
@@ -277,7 +279,7 @@ class Inliner:
         """An expression for it, which holds after the statements that this adds."""
         self._steps_left -= 1
         match node:
-            case ir.Constant() if len(self._frames) > 1 and not self._is_in_this_file():
+            case ir.Constant() if node.text and not self._keeps_meaning(node.text):
                 return ir.Constant(node.type, node.value)
             case ir.Constant() | ir.Literal() | ir.String():
                 return node
@@ -348,10 +350,24 @@ class Inliner:
                 return self._call(node)
         raise CannotOutline
 
-    def _is_in_this_file(self) -> bool:
-        """Elsewhere a macro's name may mean something else."""
-        tree = self._frames[-1].definition.tree
-        return tree is not None and tree.file == self._function.tree.file
+    def _keeps_meaning(self, text: str) -> bool:
+        """Whether the text of a helper's constant means the same in the outlined function."""
+        function, helper = self._function, self._frames[-1].definition
+        if helper is function.definition:
+            return True
+        assert helper.tree
+        trees = helper.tree, function.tree
+        scopes = {each.name.rpartition("::")[0] for each in (helper, function.definition)}
+        if helper.tree.file != function.tree.file or len(scopes) > 1:
+            return False
+        variables = (variable for tree in trees for variable in tree.variables)
+        local = {each.name for each in variables if each.storage is not ir.Storage.GLOBAL}
+        extent = min(tree.outer.start for tree in trees), max(tree.outer.stop for tree in trees)
+        return (
+            local.isdisjoint(re.findall(r"\w+", text))
+            and "undef" not in function.source.words(*extent)
+            and not _LOCAL_TYPE.search(function.source.text(*function.tree.body.at[:2]))
+        )
 
     def _place(self, node: ir.Expression) -> ir.Expression:
         place = self._value(node)

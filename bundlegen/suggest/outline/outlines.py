@@ -15,13 +15,14 @@ from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.headers import Headers
 from bundlegen.suggest.analysis.runs import MAX_BUFFER_BYTES, MAX_STATEMENTS
-from bundlegen.suggest.analysis.stubs import size_factors
 from bundlegen.suggest.analysis.values import Path
 from bundlegen.suggest.frontend.units import Definition
 from bundlegen.suggest.outline import code
+from bundlegen.suggest.outline.callers import points_to_a_variable, runs_alone
 from bundlegen.suggest.outline.code import CannotOutline
 from bundlegen.suggest.outline.inlining import Inliner
 from bundlegen.suggest.outline.parameters import Parameter, Passing, holders_of, parameters_of
+from bundlegen.suggest.outline.paths import is_set_before_use
 from bundlegen.suggest.outline.simplify import simplified
 from bundlegen.suggest.outline.uses import Passed, Position, Use, Uses
 
@@ -44,6 +45,11 @@ class Outline(Group):
         return self.originals[-1].at.end
 
     @cached_property
+    def returns(self) -> bool:
+        """Whether the function may end here. Unless `ends_function`, it may also go on."""
+        return self.ends_function or any(isinstance(n, ir.Return) for n in code.walk(self.body))
+
+    @cached_property
     def loops(self) -> list[ir.Loop]:
         """Those that make calls."""
         loops = (node for node in code.walk(self.body) if isinstance(node, ir.Loop))
@@ -57,7 +63,7 @@ class Outline(Group):
     def early_values(self) -> list[ir.Expression]:
         found = [*filter(None, [self.calls[0].enclave_id]), *self.uses.given]
         for parameter in self.parameters:
-            found += filter(None, [parameter.subject, parameter.count])
+            found += [parameter.subject, *parameter.sizes]
         return found
 
     def sure_if(self, place: ir.Expression, direction: Direction | None = None) -> Path | None:
@@ -74,21 +80,27 @@ class Outline(Group):
                 return ()
             case ir.Accessor(_, container):
                 return () if self.valid_if(container) == () else self.sure_if(holder)
-            case ir.Element(_, ir.Load(_, ir.Name(_, variable)), None):
+            case ir.Element(_, ir.Load(_, ir.Name(_, variable)) as pointer, None):
                 if variable.is_reference:
                     return ()
+                if self.sure_if(holder) is None and points_to_a_variable(self.function, variable):
+                    return (values.truth(pointer),)
         return self.sure_if(holder)
 
     @cached_property
     def requirements(self) -> list[tuple[int, Path | None]]:
         """For each thing that the host touches early, its offset, and when that is safe."""
         found = [(u.position.at, self.valid_if(u.place)) for u in self.uses.all if u.is_hosts]
+        # Only another thread could notice that an unchanged value is written back.
+        is_alone = runs_alone(self.function.side.program)
         for parameter in self.parameters:
             first = parameter.uses[0].position
+            may_race = parameter.is_written and not (
+                is_alone or parameter.uses[0].location.is_private
+            )
             if parameter.passing in (Passing.VALUE, Passing.OBJECT):
                 found.append((first.at, self.valid_if(parameter.subject)))
-                is_shared = not parameter.uses[0].location.is_private
-                if parameter.is_written and is_shared:
+                if may_race:
                     found.append((first.at, self.sure_if(parameter.subject, Direction.OUT)))
             elif parameter.passing is Passing.BUFFER:
                 is_literal = isinstance(parameter.uses[0].place, ir.String)
@@ -96,6 +108,8 @@ class Outline(Group):
             elif parameter.passing is Passing.ARRAY and not _is_whole_array(parameter):
                 paths = (use.position.sure_if for use in parameter.uses)
                 found.append((first.at, next((p for p in paths if p is not None), None)))
+                if may_race and any(isinstance(use.place, ir.Member) for use in parameter.uses):
+                    found.append((first.at, None))
         return found
 
     @cached_property
@@ -112,8 +126,7 @@ class Outline(Group):
 
     def size_limit(self, passed: Passed) -> ir.Expression | None:
         """The condition that the call's own copy of a buffer is small."""
-        arguments = {parameter.name: value for parameter, value in passed.call.passed}
-        factors = size_factors(passed.parameter, passed.pointer, arguments)
+        factors = passed.size_factors
         variable = [factor for factor in factors or () if not isinstance(factor, ir.Constant)]
         if not factors or len(variable) > 1:
             return None
@@ -170,8 +183,7 @@ def _outline(
     outside = [node for node in function.nodes if id(node) not in inside]
     is_last = originals[-1] is code.parts_of(function.tree.body)[-1]
     ends_function = inliner.known is None or (is_last and function.tree.result.kind is ir.Kind.VOID)
-    returns = any(isinstance(node, ir.Return) for node in code.walk(inliner.statements))
-    if not inliner.calls or inliner.has_open_jumps or (returns and not ends_function):
+    if not inliner.calls or inliner.has_open_jumps:
         raise CannotOutline
     # Where the bundle returns, the statements stay as they are. Else they move into a block.
     if not ends_function and _are_needed_outside(originals, outside):
@@ -222,10 +234,14 @@ def _with_own_copies(
         loops = loops[1:]
     # What a lambda captures, and the length of an array, are not in the tree.
     later_words = function.source.words(originals[-1].at.end, function.tree.body.at.end)
+    # An opaque declaration may have a cleanup function, which reads the variable last.
+    opaque = (node for node in outside if isinstance(node, ir.OpaqueStatement))
+    parts = (part for node in opaque for part in node.parts)
+    cleaned_up = {part.variable for part in parts if isinstance(part, ir.Declare)}
     copies: dict[ir.Variable, ir.Name] = {}
     start: list[ir.Statement] = []
     for variable in dict.fromkeys(map(code.root_of, code.places_written(body))):
-        if not variable or variable.frame or variable.escapes:
+        if not variable or variable.frame or variable.escapes or variable in cleaned_up:
             continue
         named = [
             node for node in outside if isinstance(node, ir.Name) and node.variable == variable
@@ -239,7 +255,7 @@ def _with_own_copies(
         if variable.storage is ir.Storage.LOCAL and is_dead:
             if is_unset or variable.type.is_scalar:
                 copies[variable] = ir.Name(variable.type, replace(variable, frame=1))
-            if not is_unset and variable.type.is_scalar:
+            if variable.type.is_scalar and not (is_unset or is_set_before_use(variable, body)):
                 old = ir.Load(variable.type, ir.Name(variable.type, variable))
                 start.append(code.assignment(copies[variable], old))
 

@@ -11,7 +11,6 @@ from bundlegen.model.interface import Direction
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.headers import Headers
 from bundlegen.suggest.analysis.locations import locate
-from bundlegen.suggest.analysis.stubs import size_factors
 from bundlegen.suggest.outline import code
 from bundlegen.suggest.outline.code import Statements
 from bundlegen.suggest.outline.counters import Counter, counter_of, is_increment, starts_at_zero
@@ -41,6 +40,12 @@ class Parameter:
             return used
         is_filled = self.passing is not Passing.ARRAY and self.uses[0].position.sure_if == ()
         return used if is_filled else Direction.IN | Direction.OUT
+
+    @property
+    def sizes(self) -> list[ir.Expression]:
+        """What the host works out, to tell how much is copied."""
+        passed = self.uses[0].passed
+        return list(passed.size_factors or ()) if passed else [*filter(None, [self.count])]
 
     @property
     def is_written(self) -> bool:
@@ -78,8 +83,7 @@ def element_in(place: ir.Expression) -> ir.Element | None:
 
 def _key(use: Use, all_uses: list[Use], headers: Headers) -> tuple[Passing, ir.Expression, object]:
     if passed := use.passed:
-        arguments = {parameter.name: value for parameter, value in passed.call.passed}
-        factors = size_factors(passed.parameter, passed.pointer, arguments)
+        factors = passed.size_factors
         is_known = is_fixed(passed.pointer) and all(map(is_fixed, factors or ()))
         sharing = (passed.parameter.type.base, factors) if factors else use
         return Passing.BUFFER if is_known else Passing.NONE, passed.pointer, sharing

@@ -14,6 +14,9 @@ def can_replace(outline: Outline) -> bool:
     is_whole = outline.originals == code.parts_of(function.tree.body) and outline.ends_function
     if not (is_whole and handler) or outline.guards or outline.helper_file:
         return False
+    # A function that needs no call must go on working without an enclave.
+    if not any(position.sure_if == () for _, position in outline.uses.calls):
+        return False
     allowed = {name for ocall in function.project.interface.ocalls for name in ocall.allow}
     return (
         all(isinstance(argument, ir.Constant) for argument in handler.arguments)

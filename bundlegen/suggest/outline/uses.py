@@ -9,7 +9,7 @@ from bundlegen.model.interface import Content, Direction, Variable
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.locations import Location, behind, locate
-from bundlegen.suggest.analysis.stubs import is_null
+from bundlegen.suggest.analysis.stubs import is_null, size_factors
 from bundlegen.suggest.analysis.values import Path
 from bundlegen.suggest.outline import code
 from bundlegen.suggest.outline.code import Statements, StubCall
@@ -33,6 +33,11 @@ class Passed(NamedTuple):
     call: StubCall
     parameter: Variable
     pointer: ir.Expression
+
+    @property
+    def size_factors(self) -> tuple[ir.Expression, ...] | None:
+        arguments = {parameter.name: value for parameter, value in self.call.passed}
+        return size_factors(self.parameter, self.pointer, arguments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +106,7 @@ class Uses:
                             self._statements(code.parts_of(arm))
                 case ir.Loop():
                     self._loop(statement)
-            if _may_skip_the_rest(statement):
+            if may_skip_the_rest(statement):
                 self._here = replace(self._here, sure_if=None, is_in_each_round=False)
 
     def _loop(self, loop: ir.Loop) -> None:
@@ -208,10 +213,10 @@ def _is_given(value: ir.Expression) -> bool:
     return is_literal or (value.type.kind is ir.Kind.POINTER and is_fixed(value) and not is_plain)
 
 
-def _may_skip_the_rest(statement: ir.Statement) -> bool:
+def may_skip_the_rest(statement: ir.Statement) -> bool:
     if isinstance(statement, ir.Loop):
         return any(isinstance(node, ir.Return) for node in statement.walk())
     if isinstance(statement, ir.If):
         arms = (*code.parts_of(statement.then), *code.parts_of(statement.otherwise))
-        return any(map(_may_skip_the_rest, arms))
+        return any(map(may_skip_the_rest, arms))
     return isinstance(statement, ir.Return | ir.Break | ir.Continue)

@@ -13,7 +13,7 @@ from bundlegen.suggest.outline.replacement import can_replace
 from bundlegen.suggest.rewrite.edl_types import edl_type
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 from bundlegen.suggest.rewrite.layout import indented, wrapped
-from bundlegen.suggest.rewrite.outline_bundle import translate
+from bundlegen.suggest.rewrite.outline_bundle import HAS_RETURNED, translate
 from bundlegen.suggest.rewrite.placement import Placement
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 from bundlegen.suggest.rewrite.unused import Helper, Range
@@ -37,9 +37,13 @@ class _OutlineWriter:
         if not bundle.result.is_void:
             self._result = self._variable("result", self._result_type())
             given.append(values.address_of(self._result))
-        given += (
-            each or values.address_of(self._variable("filled", ir.SIZE)) for each in arguments
-        )
+        self._has_returned = None
+        for each in arguments:
+            if each is HAS_RETURNED:
+                self._has_returned = self._variable("has_returned", ir.INT)
+                given.append(values.address_of(self._has_returned))
+            else:
+                given.append(each or values.address_of(self._variable("filled", ir.SIZE)))
         spelt = ", ".join(self._placement.stub.argument(each) for each in given if each)
         self._call = f"{found.function.side.program.stub_name(self._bundle)}({spelt})"
 
@@ -86,7 +90,14 @@ class _OutlineWriter:
         has_run, edits = placement.attempt(self._call, found.guards, self._edl, self._bundle.name)
         before = [_COMMENT, *self._declarations]
         if not found.ends_function:
-            return [placement.unless(has_run, before, found.originals), *edits]
+            closing = ["}"]
+            if flag := self._has_returned:
+                closing = [
+                    f"}} else if ({flag.variable.name}) {{",
+                    *indented([self._return()]),
+                    "}",
+                ]
+            return [placement.unless(has_run, before, found.originals, closing), *edits]
         lines = [*before, f"if ({has_run})", *indented([self._return()])]
         return [*placement.before_statement(lines), *placement.after_statement(), *edits]
 

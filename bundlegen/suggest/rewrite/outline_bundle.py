@@ -23,6 +23,8 @@ from bundlegen.suggest.rewrite.edl_types import as_argument, edl_type, number
 from bundlegen.suggest.rewrite.placement import name_for
 
 _ZERO, _ONE = body.Text("0"), body.Text("1")
+# Among the arguments: the address of an `int` that tells whether the function is to return.
+HAS_RETURNED = values.Unknown(ir.INT, "the writer declares it")
 _LENGTH = "the length"  # stands for a parameter that is added later
 
 
@@ -47,6 +49,7 @@ class _Translator:
         self._buffers: dict[tuple[int, str], str] = {}  # by call and parameter
         self._lengths: list[tuple[ir.Expression, str]] = []  # each store that fills a prefix
         self._locals: dict[ir.Variable, str] = {}
+        self._has_returned = ""
 
     def translation(self) -> OutlineTranslation:
         outline = self._outline
@@ -54,10 +57,18 @@ class _Translator:
             self._add(parameter)
         rest = list(dropwhile(self._takes_over_a_parameter, outline.body))
         self._declarations = Declarations(rest, self._locals)
+        if outline.returns and not outline.ends_function:
+            flag = Variable(
+                "", CType("int", Kind.INTEGER).pointer(), NOWHERE, copy=Copy(Direction.OUT)
+            )
+            self._has_returned = self._parameter("has_returned", flag, HAS_RETURNED)
         statements = self._block(rest).statements
         ctype = outline.function.tree.result
-        returns = outline.ends_function and ctype.kind is not ir.Kind.VOID
-        result = edl_type(ctype, self._headers) if returns else None
+        has_result = outline.returns and ctype.kind is not ir.Kind.VOID
+        result = edl_type(ctype, self._headers) if has_result else None
+        if result and self._has_returned:
+            nothing = body.Text("NULL") if ctype.kind is ir.Kind.POINTER else _ZERO
+            statements += (body.Jump(NOWHERE, "return", nothing),)
         bundle = self._writer.with_body(Side.TRUSTED, outline.callees, result, statements)
         return OutlineTranslation(bundle, self._arguments)
 
@@ -195,6 +206,9 @@ class _Translator:
             case ir.Loop():
                 yield self._loop(node)
             case ir.Return(value):
+                if self._has_returned:
+                    flag = body.Element(body.Buffer(self._has_returned), _ZERO)
+                    yield body.Effect(NOWHERE, body.Assignment(flag, "", _ONE))
                 yield body.Jump(NOWHERE, "return", self._converted(value) if value else None)
             case _:
                 yield body.Jump(
@@ -300,7 +314,7 @@ class _Translator:
             "SGX_SUCCESS",
         ):
             return number(node)
-        key = ir.Literal(node.type, node.text)
+        key = ir.Literal(node.type, f"{node.text} = {node.value}")
         if key not in self._values:
             self._values[key] = self._input(node)
         return body.Text(self._values[key])

@@ -86,13 +86,16 @@ class Placement:
         text = "".join(f"{line}\n{margin}" for line in wrapped(lines, margin))
         if not function.is_in_braces(statement):
             return [self.source.insert(begin, f"{{\n{margin}{text}")]
-        parent = function.parent(statement)
-        assert isinstance(parent, ir.Block)
-        position = next(n for n, each in enumerate(parent.statements) if each is statement)
-        # In C no declaration may follow a label.
-        if position and isinstance(parent.statements[position - 1], ir.Label):
+        if self._follows_a_label(statement):
             text = f";\n{margin}{text}"
         return [self.source.insert(begin, text)]
+
+    def _follows_a_label(self, statement: ir.Statement) -> bool:
+        """In C no declaration may."""
+        parent = self._function.parent(statement)
+        assert isinstance(parent, ir.Block)
+        position = next(n for n, each in enumerate(parent.statements) if each is statement)
+        return position > 0 and isinstance(parent.statements[position - 1], ir.Label)
 
     def after_statement(self) -> list[Edit]:
         """Closes what `before_statement` has opened."""
@@ -116,7 +119,11 @@ class Placement:
         return " && ".join([*in_caller, attempt]), edits
 
     def unless(
-        self, has_run: str, before: Sequence[str], statements: Sequence[ir.Statement]
+        self,
+        has_run: str,
+        before: Sequence[str],
+        statements: Sequence[ir.Statement],
+        closing: Sequence[str] = ("}",),
     ) -> Edit:
         """Leaves the statements to the case that an `attempt` has not run."""
         source = self.source
@@ -134,9 +141,11 @@ class Placement:
         if "\\\n" not in old and 'R"' not in old:
             old = "\n".join(line and indented([line])[0] for line in old.split("\n")).lstrip()
         opening = wrapped([*before, f"if ({has_failed}) {{"], source.indentation(begin))
-        lines = [*opening, *indented([old]), "}"]
+        lines = [*opening, *indented([old]), *closing]
         if not self._function.is_in_braces(statements[0]):
             lines = ["{", *lines, "}"]
+        elif len(before) > 1 and self._follows_a_label(statements[0]):
+            lines = [";", *lines]
         return source.edit(begin, end, f"\n{source.indentation(begin)}".join(lines))
 
     def declaration(self, ctype: str, name: str, value: str) -> list[str]:

@@ -225,6 +225,8 @@ class ExpressionPrinter : public TreePrinter
             out.value(utf8(field->getName()));
             out.value(ast.toCharUnitsFromBits(static_cast<int64_t>(ast.getFieldOffset(field)))
                           .getQuantity());
+            out.value(field->hasAttr<clang::PackedAttr>() ||
+                      field->getParent()->hasAttr<clang::PackedAttr>());
         });
         return true;
     }

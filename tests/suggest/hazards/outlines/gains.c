@@ -174,3 +174,97 @@ int base(void)
 {
     return first_key;
 }
+
+static int sum_or_failure(int n)
+{
+    int sum = 0;
+    for (int i = 0; i < n; i++) { // fixed outline
+        int value = advance(i);
+        if (value == 3)
+            return -1;
+        sum += value;
+    }
+    printf("sum %d\n", sum);
+    return sum;
+}
+
+void may_return_or_go_on(int n)
+{
+    for (int i = 0; i < 8; i++)
+        printf("%d\n", sum_or_failure(n));
+}
+
+static void tally(struct pair *totals, int n)
+{
+    for (int i = 0; i < n; i++) // fixed outline
+        if (advance(i) > 2)
+            totals->value += advance(1);
+}
+
+void callers_give_variables(int n)
+{
+    struct pair totals = {0, 0};
+    tally(&totals, n);
+    printf("%ld\n", totals.value);
+    tally(NULL, 0);
+}
+
+void bound_from_a_result(int n)
+{
+    int keys[8] = {1, 2, 3, 4, 5, 6, 7, 8}, count = 1;
+    const int *each = keys;
+    puts("keys");
+    next(eid, &count, n);
+    for (int i = 0; i < count; i++) // fixed outline
+        put(eid, advance(each[i]));
+    printf("%d\n", count);
+}
+
+static void send_pair(int value)
+{
+    char bytes[2] = {1, (char)value};
+    take(eid, bytes, sizeof bytes);
+}
+
+void same_name_as_in_a_helper(int n)
+{
+    char bytes[1] = "";
+    puts(bytes);
+    for (int i = 0; i < n; i++) // fixed outline
+        send_pair(advance(i));
+}
+
+static void print_total(const int *total)
+{
+    printf("%d\n", *total);
+}
+
+void read_by_a_cleanup(int n)
+{
+    __attribute__((cleanup(print_total))) int total = 1;
+    for (int i = 0; i < n; i++) // fixed outline
+        total += advance(i);
+}
+
+static sgx_enclave_id_t never_opened;
+
+static void flush(int count)
+{
+    for (int i = 0; i < count; i++) { // fixed outline
+        CHECK(put(never_opened, i));
+        CHECK(put(never_opened, 0));
+    }
+}
+
+void needs_no_enclave(int n)
+{
+    flush(-n);
+}
+
+void host_may_avoid_the_calls(int n)
+{
+    if (n < 2)
+        return;
+    for (int i = 0; i < n; i++) // fixed outline
+        put(eid, advance(i));
+}

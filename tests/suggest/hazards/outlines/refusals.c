@@ -155,3 +155,41 @@ void hidden_in_another_file(int n)
         put(eid, i);
     }
 }
+
+static void bound_changes(struct pair *pair, const int *keys)
+{
+    for (int i = 0; i < pair->key; i++) {
+        put(eid, keys[i]);
+        pair->key = advance(i) % 4; // refused outline: sizes-unchanged
+    }
+}
+
+void changes_its_bound(int n)
+{
+    struct pair pair = {n > 0, 0};
+    bound_changes(&pair, (const int[]){1, 2, 3, 4});
+}
+
+struct __attribute__((packed)) wire {
+    char tag;
+    int total;
+};
+
+void packed_member(struct wire *wire)
+{
+    for (int i = 0; i < 3; i++)
+        wire->total += advance(i); // refused outline: bundle-can-compute
+}
+
+static void may_be_past_the_end(int *total, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (advance(i) == 9)
+            *total += 1; // refused outline: safe-to-evaluate-early
+}
+
+void gives_the_end(int n)
+{
+    int totals[2];
+    may_be_past_the_end(&totals[2], n);
+}
