@@ -156,18 +156,16 @@ void hidden_in_another_file(int n)
     }
 }
 
-static void bound_changes(struct pair *pair, const int *keys)
+void changes_a_size(int n)
 {
-    for (int i = 0; i < pair->key; i++) {
-        put(eid, keys[i]);
-        pair->key = advance(i) % 4; // refused outline: sizes-unchanged
+    char bytes[8] = "abcdefg";
+    int size = 1;
+    puts(bytes);
+    for (int i = 0; i < n; i++) {
+        next(eid, &size, i); // refused outline: sizes-unchanged
+        take(eid, bytes, (size_t)size);
     }
-}
-
-void changes_its_bound(int n)
-{
-    struct pair pair = {n > 0, 0};
-    bound_changes(&pair, (const int[]){1, 2, 3, 4});
+    printf("%d\n", size);
 }
 
 struct __attribute__((packed)) wire {
