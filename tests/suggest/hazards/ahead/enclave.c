@@ -84,10 +84,10 @@ size_t some(char *bytes)
     return 1;
 }
 
-int polled(int id)
+int per_thread(int id)
 {
-    static volatile int signalled;
-    return signalled + id;
+    static _Thread_local int own;
+    return own + id;
 }
 
 int level(int id)

@@ -37,11 +37,11 @@ void may_abort(int n)
     }
 }
 
-void reads_a_volatile(int n)
+void reads_a_thread_local(int n)
 {
     for (int i = 0; i < n; i++) {
         int found = 0;
-        polled(eid, &found, i); // refused ahead: only-reads
+        per_thread(eid, &found, i); // refused ahead: only-reads
         printf("%d\n", found);
     }
 }
