@@ -122,6 +122,8 @@ def _in_pair(
     if len(calls) != 2 or not _seems_to_read(function, calls[1].function):
         return
     first, second = calls
+    if first.function.memoize or second.function.memoize:
+        return  # a hit does not cross, and a bundle always does
     answers = [a for call in calls if call.site and (a := answer_at(function, call.site))]
     if len(answers) < 2 or function.source.is_silenced(first.at, "ahead"):
         return
