@@ -223,6 +223,10 @@ class AnalysedFunction:
 
     def is_fallback(self, call: ir.Node) -> bool:
         """Whether an earlier fix makes this call only where its bundle or batch has failed."""
+        for argument in call.arguments if isinstance(call, ir.Call) else ():
+            match argument:
+                case ir.Load(_, ir.Name(_, variable)) if variable in self._flags:
+                    return True  # it is a helper, which tests the flag itself
         for inner, outer in pairwise(self.ancestors(call)):
             if isinstance(outer, ir.If | ir.Choice) and inner is not outer.condition:
                 if self._tests_a_fix(outer.condition):
