@@ -25,6 +25,7 @@ _TITLES = {
     "merge": "Merge {} into one crossing",
     "batch": "Batch the calls of {}",
     "outline": "Move this code, with {}, into one bundle",
+    "ahead": "Fetch the answers of {} ahead",
     "memoize": "Cache the results of {}",
 }
 _GENERATED_HEADER = re.compile(r'#\s*include\s*["<](?:[^">]*/)?([^">/]+)_[ut]\.h[">]')

@@ -14,7 +14,6 @@ KINDS = {
     "split": "Calls mixed with other work that could be pulled apart",
     "outline": "A function or a loop that could run in the enclave",
     "ahead": "Calls that only read, and could be made early",
-    "defer": "An ocall that only stores, and could wait for the next crossing",
     "memoize": "A getter repeated with the same arguments",
 }
 

@@ -447,3 +447,30 @@ def at_the_limits(tmp_path_factory):
 def test_a_stated_limit(at_the_limits, function):
     fixes = [hint for hint in at_the_limits if hint["function"] == function and hint["fixable"]]
     assert [len(hint["calls"]) for hint in fixes] == LIMITS[function][1]
+
+
+PUNNED = """#include <stdio.h>
+#include "marks_u.h"
+extern sgx_enclave_id_t eid;
+struct pupil { int id; struct pupil *next; };
+void show(struct pupil *first, float *share)
+{
+    for (struct pupil *p = first; p; p = p->next) {
+        int points = 0;
+        grade(eid, &points, p->id);
+        *share = points;
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(("flag", "is_fixed"), [("-O2", True), ("-fno-strict-aliasing", False)])
+def test_types_keep_two_places_apart_only_where_the_build_lets_them(tmp_path, flag, is_fixed):
+    files = {
+        "marks.edl": "enclave { trusted { public int grade(int id); }; };",
+        "enclave.c": '#include "marks_t.h"\nint grade(int id) { return id & 7; }\n',
+        "app.c": PUNNED + "sgx_enclave_id_t eid;\nint main(void) { return 0; }\n",
+    }
+    write(tmp_path, files)
+    found = hints(tmp_path, "app.c", "enclave.c", "--", flag)
+    assert any(hint["fixable"] for hint in found) == is_fixed

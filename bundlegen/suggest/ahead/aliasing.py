@@ -5,14 +5,16 @@ from dataclasses import replace
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.events import Access
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.locations import Location, Root, locate, overlap
 
 
-def may_change(write: Access, place: ir.Expression, tree: ir.Tree) -> bool:
-    roots = write.location.root, locate(place).root
+def may_change(write: Access, place: ir.Expression, function: AnalysedFunction) -> bool:
+    roots, tree = (write.location.root, locate(place).root), function.tree
     if any(_is_local(one) and _is_given(other, tree) for one, other in (roots, roots[::-1])):
         return False
-    if write.place and _are_apart_by_type(write.place, place):
+    has_type_rules = "-fno-strict-aliasing" not in function.definition.unit.command.flags
+    if has_type_rules and write.place and _are_apart_by_type(write.place, place):
         return False
     return overlap(_in_any_round(write.location), _in_any_round(locate(place)))
 

@@ -70,7 +70,7 @@ class Fetch(Group):
     def may_change(self, place: ir.Expression) -> bool:
         if self.why_open and is_at_risk(place):
             return True
-        return any(may_change(write, place, self.function.tree) for write in self.writes)
+        return any(may_change(write, place, self.function) for write in self.writes)
 
 
 def _contents(buffer: Buffer) -> ir.Expression:

@@ -234,7 +234,7 @@ class LoopFetch(Fetch):
         if self.why_open or not _has_plain_address(place):
             return None
         tests: list[ir.Expression] = []
-        for write in (each for each in self.writes if may_change(each, place, self.function.tree)):
+        for write in (each for each in self.writes if may_change(each, place, self.function)):
             element = self._filled_in_order(write)
             if not (element and write.place and write.place.type.size == place.type.size):
                 return None

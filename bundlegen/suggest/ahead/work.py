@@ -110,7 +110,7 @@ class _Memory(State):
         writes = [
             w
             for w in writes
-            if overlap(w.location, location) and may_change(w, place, self._function.tree)
+            if overlap(w.location, location) and may_change(w, place, self._function)
         ]
         if not writes:
             return ir.Load(place.type, place)

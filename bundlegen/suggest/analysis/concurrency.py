@@ -42,12 +42,6 @@ class Concurrency:
         """The user's functions whose sources were not given."""
         return [name for name in self._host.missing if not _is_standard(name)]
 
-    @cached_property
-    def runs_aside(self) -> bool:
-        """Whether any function may."""
-        stubs = self._host.stubs_called_by(self._host.definitions)
-        return any(self._roots()) or any(stub.runs_later for stub in stubs)
-
     def stubs_called_at_any_time(self, further_roots: list[Definition]) -> list[Stub]:
         host, roots = self._host, [*self._roots(), *further_roots]
         running: set[Definition] = set()

@@ -10,7 +10,7 @@ from bundlegen.suggest.analysis.helpers import Helpers
 from bundlegen.suggest.analysis.project import Project, SideAnalysis
 from bundlegen.suggest.analysis.wrappers import Wrappers
 from bundlegen.suggest.analysis.writers import Writers
-from bundlegen.suggest.checks import ahead, batch, defer, memoize, merge, outline
+from bundlegen.suggest.checks import ahead, batch, memoize, merge, outline
 from bundlegen.suggest.checks.choice import chosen
 from bundlegen.suggest.checks.measuring import measured
 from bundlegen.suggest.checks.preconditions import Finding
@@ -25,7 +25,7 @@ def find_all(project: Project, edl: EdlChanges, notes: list[str]) -> list[Findin
         for finding in _Search(project, side, edl, notes).findings():
             # The instances of a template, and the readings of a header, repeat one another.
             found.setdefault(_key(finding.hint), finding)
-    return defer.once_for_each(list(found.values()))
+    return list(found.values())
 
 
 def _key(hint: Hint) -> object:
@@ -101,7 +101,6 @@ class _Search:
         yield from merge.find(function, self._edl, self._helpers)
         if function.sites:
             yield from batch.find(function, self._edl)
-            yield from defer.find(function, self._edl, self._writers)
             yield from ahead.find(function, self._edl, self._writers)
             yield from memoize.find(function, self._edl, self._writers)
 

@@ -21,7 +21,8 @@ _KEPT = re.compile(
     r"--?std=.*|-ansi|-nostdinc(\+\+)?|-undef|-trigraphs|-O.*|-pthread|-stdlib=.*|-m.*"
     r"|-f(no-)?(freestanding|ms-extensions|(un)?signed-char|short-\w+|pack-struct.*|exceptions|rtti"
     r"|openmp|builtin.*|gnu89-inline|common|wrapv|pic|PIC|pie|PIE|char8_t|coroutines|fast-math"
-    r"|access-control|operator-names|asm|gnu-keywords|threadsafe-statics|(template|constexpr)-depth.*)"
+    r"|access-control|operator-names|asm|gnu-keywords|threadsafe-statics|strict-aliasing"
+    r"|(template|constexpr)-depth.*)"
 )
 _DROPPED_WITH_VALUE = (
     *("-o", "-MF", "-MT", "-MQ", "-Xclang", "-Xlinker", "-Xassembler", "-mllvm", "-include-pch"),

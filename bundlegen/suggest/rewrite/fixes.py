@@ -133,7 +133,6 @@ class EdlChanges:
                     old.direct or new.direct,
                     old.memoize or new.memoize,
                     invalidates,
-                    defer=old.defer or new.defer,
                     capacity=max(old.capacity, new.capacity),
                 )
             if fix.bundle and fix.bundle.name not in self._project.functions:
