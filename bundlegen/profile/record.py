@@ -18,7 +18,7 @@ from bundlegen.profile.declarations import Declarations
 from bundlegen.profile.layouts import drop_wrong_digests, layouts_of
 from bundlegen.profile.stacks import store_stacks
 from bundlegen.profile.supervisor import Supervisor
-from bundlegen.profile.tracer import tracer_library
+from bundlegen.profile.tracer import tracer_environment, tracer_library
 
 DEFAULT_MAX_EVENTS = 50_000_000
 MOST_EVENTS = 2**32 - 1  # a buffer's ids have 32 bits
@@ -38,11 +38,7 @@ def record(
     max_events: int = DEFAULT_MAX_EVENTS,
     overwrite: bool = False,
 ) -> Recording:
-    target = Path(os.path.realpath(output))
-    if target.exists() and not target.is_file():
-        raise TraceError(f"{output} is not a regular file")
-    if target.exists() and not overwrite:
-        raise TraceError(f"{output} exists; choose another name, or pass --force to replace it")
+    target = check_output(output, overwrite)
     try:
         # Beside the output, since /tmp may be memory.
         scratch = tempfile.TemporaryDirectory(
@@ -67,6 +63,18 @@ def record(
     return recording
 
 
+def check_output(output: str, overwrite: bool) -> Path:
+    """Refuses before the run what could not be written after it. Gives the real path."""
+    target = Path(os.path.realpath(output))
+    if target.exists() and not target.is_file():
+        raise TraceError(f"{output} is not a regular file")
+    if target.exists() and not overwrite:
+        raise TraceError(f"{output} exists; choose another name, or pass --force to replace it")
+    if not target.parent.is_dir():
+        raise TraceError(f"cannot write {output}: No such file or directory")
+    return target
+
+
 def _fill(
     database: sqlite3.Connection,
     program: Supervisor,
@@ -89,7 +97,7 @@ def _fill(
         return tick, (before + after) // 2
 
     first_tick, first_ns = read_clocks()
-    status = program.run(_environment(folder, library))
+    status = program.run(tracer_environment(folder, library))
     last_tick, last_ns = read_clocks()
     lost, is_outlived = spool.close(folder)
 
@@ -124,16 +132,3 @@ def _kernel_trusts_tsc() -> bool:
         return _CLOCK_SOURCE.read_text().strip() == "tsc"
     except OSError:
         return False
-
-
-def _environment(folder: Path, library: Path) -> dict[str, str]:
-    if any(separator in str(library) for separator in " :"):
-        raise TraceError(
-            f"LD_PRELOAD cannot name {library}; point XDG_CACHE_HOME at a folder whose path has "
-            "no space or colon"
-        )
-    environment = {**os.environ, "BUNDLEGEN_TRACE": str(folder)}
-    # AddressSanitizer would refuse to start behind a preloaded library.
-    for name, ours in (("LD_PRELOAD", library), ("ASAN_OPTIONS", "verify_asan_link_order=0")):
-        environment[name] = ":".join(filter(None, [environment.get(name), str(ours)]))
-    return environment

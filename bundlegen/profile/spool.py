@@ -158,14 +158,12 @@ def store_notes(database: sqlite3.Connection, notes: Notes) -> None:
     threads = ((thread, pid, tid) for thread, (pid, tid, _) in notes["thread"].items())
     database.executemany("INSERT INTO threads VALUES (?, ?, ?)", threads)
 
-    symbols: dict[tuple[int, str], dict[int, str]] = {}
     for enclave, (pid, eid, _) in notes["enclave"].items():
         file = notes["image"].get(enclave, (0, 0, ""))[2]
         ocalls, table, host = notes["ocalls"].get(enclave, (None, 0, ""))
         if enclave in notes["hide"]:
             ocalls = notes["hide"][enclave][1]
-        interface, symbols[enclave, OCALL] = ocall_names(host, table)
-        symbols[enclave, ECALL] = ecall_names(file)
+        interface, _ = ocall_names(host, table)
         signed_eid = eid - (eid >> 63 << 64)
         database.execute(
             "INSERT INTO enclaves VALUES (?, ?, ?, ?, ?, ?)",
@@ -178,11 +176,21 @@ def store_notes(database: sqlite3.Connection, notes: Notes) -> None:
     for function, (enclave, code, text) in notes["function"].items():
         side, kind = _KINDS[code]
         index = int(text) if code < 2 else None
-        name = as_unicode(text) if index is None else symbols[enclave, side].get(index)
         database.execute(
             "INSERT INTO functions VALUES (?, ?, ?, ?, ?, ?)",
-            (function, enclave, side, kind, index, name),
+            (function, enclave, side, kind, index, function_name(notes, function)),
         )
+
+
+def function_name(notes: Notes, function: int) -> str | None:
+    """As our runtime gave it, or else by the program's symbols."""
+    enclave, code, text = notes["function"][function]
+    if code >= 2:
+        return as_unicode(text)
+    if _KINDS[code][0] == ECALL:
+        return ecall_names(notes["image"].get(enclave, (0, 0, ""))[2]).get(int(text))
+    _, table, host = notes["ocalls"].get(enclave, (0, 0, ""))
+    return ocall_names(host, table)[1].get(int(text))
 
 
 def as_unicode(name: str) -> str:

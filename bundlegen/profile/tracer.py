@@ -1,4 +1,4 @@
-"""Builds the preloaded library of runtime/trace, once, into the user's cache."""
+"""Builds the library of runtime/trace, once, into the user's cache, and preloads it."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ from bundlegen.profile import TraceError
 from bundlegen.resources import RUNTIME, cache_directory
 
 _FLAGS = ("-std=gnu11", "-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-plt")
-_BORROWED = ("abi/trace_hooks.h", "enclave/siphash.c", "enclave/siphash.h")
+_BORROWED = ("abi/trace_hooks.h", "enclave/siphash.c", "enclave/siphash.h", "sim/link.h")
 
 
 def tracer_library(scratch: Path) -> Path:
@@ -41,3 +41,16 @@ def tracer_library(scratch: Path) -> Path:
         raise TraceError(f"the tracer did not build:\n{built.stderr.strip()}")
     draft.replace(library)
     return library
+
+
+def tracer_environment(folder: Path, library: Path) -> dict[str, str]:
+    if any(separator in str(library) for separator in " :"):
+        raise TraceError(
+            f"LD_PRELOAD cannot name {library}; point XDG_CACHE_HOME at a folder whose path has "
+            "no space or colon"
+        )
+    environment = {**os.environ, "BUNDLEGEN_TRACE": str(folder)}
+    # AddressSanitizer would refuse to start behind a preloaded library.
+    for name, ours in (("LD_PRELOAD", library), ("ASAN_OPTIONS", "verify_asan_link_order=0")):
+        environment[name] = ":".join(filter(None, [environment.get(name), str(ours)]))
+    return environment

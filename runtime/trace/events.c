@@ -10,6 +10,7 @@
 #include "abi/trace_hooks.h"
 #include "digests.h"
 #include "stacks.h"
+#include "working_set.h"
 
 enum { GRANT = 64 }; /* events that a thread takes from the limit at once */
 enum {
@@ -24,6 +25,7 @@ typedef struct {
     trace_entry *enclave;
     uint32_t kind;
     frame_state state;
+    bool stops_count;           /* of the working set */
     const trace_layout *layout; /* or NULL */
     const void *frame;
 } open_call;
@@ -89,6 +91,7 @@ static void start(void)
         uses_tsc = trace_shared->uses_tsc;
         trace_digests_open();
         pthread_atfork(trace_lock, trace_unlock, in_child);
+        trace_working_set_open();
     }
     TRACE_STORE(is_started, true);
 }
@@ -278,6 +281,7 @@ void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t what, const void
         return;
     }
     set_busy(self, true);
+    bool stops_count = !is_hidden && trace_working_set_call(enclave, kind, what);
     uint32_t depth = self->buffer->depth;
     if (kind == MARKED_OCALL && depth && self->frames[depth - 1].state == MAY_BE_MARKED) {
         self->frames[depth - 1].state = IN_ENVELOPE;
@@ -293,6 +297,7 @@ void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t what, const void
             start_call(self, function, frame, caller);
         TRACE_STORE(self->buffer->depth, depth + 1);
     }
+    self->frames[self->buffer->depth - 1].stops_count |= stops_count;
     set_busy(self, false);
 }
 
@@ -310,6 +315,8 @@ void trace_end(uint32_t path, uint64_t count, uint32_t status)
     trace_buffer *buffer = self->buffer;
     uint32_t top = buffer->depth - 1;
     trace_event *call = &buffer->open[top];
+    if (self->frames[top].stops_count)
+        trace_working_set_stop();
     if (self->frames[top].state != LEAVING_ENVELOPE) {
         call->end = now;
         call->path = path;

@@ -10,6 +10,7 @@
 
 #include "abi/trace_hooks.h"
 #include "ocalls.h"
+#include "working_set.h"
 
 __attribute__((cold, noinline)) static void *look_up(const char *name)
 {
@@ -99,6 +100,12 @@ TRACE_EXPORT sgx_status_t sgx_ecall_switchless(sgx_enclave_id_t eid, int index,
                      ms);
 }
 
+static void creating(void)
+{
+    if (trace_is_on())
+        trace_working_set_creating();
+}
+
 /* The enclave's file has the names of its ecalls. */
 static sgx_status_t created(sgx_status_t status, const char *file, const sgx_enclave_id_t *eid)
 {
@@ -106,10 +113,12 @@ static sgx_status_t created(sgx_status_t status, const char *file, const sgx_enc
     int saved_errno = errno;
     trace_entry *enclave = !status && trace_is_on() ? trace_enclave(*eid) : NULL;
     /* One of the two functions below may call the other. */
-    if (enclave && !enclave->file_name && realpath(file, path)) {
+    bool is_new = enclave && !enclave->file_name && realpath(file, path);
+    if (is_new) {
         trace_note("image %u 0 0 %s", enclave->number, path);
         TRACE_STORE(enclave->file_name, strdup(strrchr(path, '/') + 1));
     }
+    trace_working_set_created(is_new ? *eid : 0, is_new ? path : NULL);
     errno = saved_errno;
     return status;
 }
@@ -117,6 +126,7 @@ static sgx_status_t created(sgx_status_t status, const char *file, const sgx_enc
 TRACE_EXPORT sgx_status_t sgx_create_enclave(const char *file, int debug, void *token, int *updated,
                                              sgx_enclave_id_t *eid, void *attributes)
 {
+    creating();
     return created(REAL(sgx_create_enclave)(file, debug, token, updated, eid, attributes), file,
                    eid);
 }
@@ -126,9 +136,24 @@ TRACE_EXPORT sgx_status_t sgx_create_enclave_ex(const char *file, int debug, voi
                                                 void *attributes, uint32_t features,
                                                 const void **settings)
 {
+    creating();
     sgx_status_t status = REAL(sgx_create_enclave_ex)(file, debug, token, updated, eid, attributes,
                                                       features, settings);
     return created(status, file, eid);
+}
+
+TRACE_EXPORT sgx_status_t sgx_destroy_enclave(sgx_enclave_id_t eid)
+{
+    trace_working_set_destroying(eid);
+    return REAL(sgx_destroy_enclave)(eid);
+}
+
+/* An enclave of our simulator calls this while it is loaded, to learn where its memory is. */
+sim_link *bundlegen_sim_attach(void)
+{
+    sim_link *link = REAL(bundlegen_sim_attach)();
+    trace_working_set_simulated(link);
+    return link;
 }
 
 static void synchronise(trace_path what, const void *token)

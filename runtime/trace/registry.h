@@ -22,6 +22,7 @@ typedef struct {
     const char *file_name; /* or NULL */
     uint32_t ocall_count;
     /* Of a function: */
+    uint32_t roles; /* in counting the working set; 0 until they are known */
     bool has_chosen_layout;
     const struct trace_layout *layout;
 } trace_entry;
