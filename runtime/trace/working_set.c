@@ -14,6 +14,7 @@
 #include "accessed_bits.h"
 
 enum { STARTS_COUNT = 1, STOPS_COUNT = 2, IS_KNOWN = 4 }; /* the roles of a function */
+enum { MOST_RANGES = 1 << 20 }; /* far above Linux's usual limit on mappings */
 
 static struct sockaddr_un collector = {.sun_family = AF_UNIX};
 static bool is_on, waits_for_call, has_started, has_stopped;
@@ -38,7 +39,8 @@ static uint32_t follow_answer(int connection)
         return 0;
     if (answer.ranges) {
         int32_t failure = ENOMEM;
-        trace_range *ranges = calloc(answer.ranges, sizeof *ranges);
+        trace_range *ranges =
+            answer.ranges <= MOST_RANGES ? calloc(answer.ranges, sizeof *ranges) : NULL;
         if (ranges && receive(connection, ranges, answer.ranges * sizeof *ranges))
             failure = bundlegen_trace_clear_accessed(ranges, answer.ranges);
         free(ranges);
@@ -61,7 +63,8 @@ __attribute__((format(printf, 1, 2))) static uint32_t tell(const char *format, .
 
     uint32_t number = 0;
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(connection, (const struct sockaddr *)&collector, sizeof collector) == 0 &&
+    if (connection >= 0 &&
+        connect(connection, (const struct sockaddr *)&collector, sizeof collector) == 0 &&
         send(connection, text, size + 1, MSG_NOSIGNAL) == (ssize_t)size + 1)
         number = follow_answer(connection);
     if (connection >= 0)
