@@ -14,7 +14,7 @@
 #include "accessed_bits.h"
 
 enum { STARTS_COUNT = 1, STOPS_COUNT = 2, IS_KNOWN = 4 }; /* the roles of a function */
-enum { MOST_RANGES = 1 << 20 }; /* far above Linux's usual limit on mappings */
+enum { MOST_RANGES = 1 << 16 };                           /* Linux's usual limit on mappings */
 
 static struct sockaddr_un collector = {.sun_family = AF_UNIX};
 static bool is_on, waits_for_call, has_started, has_stopped;
@@ -39,11 +39,10 @@ static uint32_t follow_answer(int connection)
         return 0;
     if (answer.ranges) {
         int32_t failure = ENOMEM;
-        trace_range *ranges =
-            answer.ranges <= MOST_RANGES ? calloc(answer.ranges, sizeof *ranges) : NULL;
-        if (ranges && receive(connection, ranges, answer.ranges * sizeof *ranges))
+        static trace_range ranges[MOST_RANGES];
+        if (answer.ranges <= MOST_RANGES &&
+            receive(connection, ranges, answer.ranges * sizeof *ranges))
             failure = bundlegen_trace_clear_accessed(ranges, answer.ranges);
-        free(ranges);
         send(connection, &failure, sizeof failure, MSG_NOSIGNAL);
     }
     return answer.number;
