@@ -7,11 +7,13 @@ import sys
 import time
 
 from bundlegen.cli.common import add_format_option, names, seconds, unwind_on_signals
+from bundlegen.diagnostics import Problem
 from bundlegen.diagnostics.wording import printable
 from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.render import as_json, as_text
 from bundlegen.optimize.search import optimize
 from bundlegen.optimize.trials import Workload
+from bundlegen.profile import TraceError
 from bundlegen.verify import NoVerdict
 
 _DEFAULT_BUDGET = 1800
@@ -68,10 +70,11 @@ def main(argv: list[str]) -> int:
             raise OptimizeError(f"there is no file {path}")
         edl_files = list(dict.fromkeys(map(os.path.realpath, args.edl)))
         result = optimize(edl_files, args.build, workload, args.allow, args.write, say)
-    except (OptimizeError, NoVerdict) as failure:
+    except (OptimizeError, NoVerdict, Problem, TraceError, OSError) as failure:
+        message = failure.diagnostic.message if isinstance(failure, Problem) else str(failure)
         if args.format == "json":
-            print(json.dumps({"error": str(failure)}, indent=2))
-        print("error:", "\n".join(map(printable, str(failure).split("\n"))), file=sys.stderr)
+            print(json.dumps({"error": message}, indent=2))
+        print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
         return 1
     if args.format == "json":
         print(json.dumps(as_json(result), indent=2))

@@ -2,29 +2,35 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
 
-_CLOCK_TICK = 0.02  # seconds, after which a file's new time is surely later
+CLOCK_TICK = 0.02  # seconds, after which a file's new time is surely later
 _BELOW = ("*/", "*/*/", "*/*/*/")  # the working directory
 
 
-def outdate_generated(edl: str, known: Iterable[str] = ()) -> None:
-    """Touches the generated C files that are `known` or lie near it, and then the EDL file.
+def outdate_generated(*edl_files: str, known: Iterable[str] = ()) -> None:
+    """Touches the generated files that are `known` or lie near the EDL files, and then those.
 
-    The Makefiles of the SDK's samples regenerate those files as a side effect of a header's rule.
+    The Makefiles of the SDK's samples regenerate the C files as a side effect of a header's rule.
     So make does not see them change, and would link the objects of the old ones.
     """
-    path = Path(edl).absolute()
-    names = [f"{path.stem}_{side}.c" for side in "tu"]
-    patterns = [f"{escape(str(path.parent.parent))}/*/", *_BELOW]
-    folders = {".", *(folder for pattern in patterns for folder in glob(pattern))}
-    generated = [Path(folder, name) for folder in folders for name in names]
-    generated += map(Path, known)
-    for files in (generated, [path]):
-        time.sleep(_CLOCK_TICK)
+    paths = [Path(edl).absolute() for edl in edl_files]
+    generated = [*_generated_near(paths), *map(Path, known)]
+    for files in (generated, paths):
+        time.sleep(CLOCK_TICK)
         for file in files:
             with suppress(OSError):
                 os.utime(file)
+
+
+def _generated_near(edl_files: Sequence[Path]) -> Iterator[Path]:
+    for edl in edl_files:
+        patterns = [f"{escape(str(edl.parent.parent))}/*/", *_BELOW]
+        for folder in {".", *(folder for pattern in patterns for folder in glob(pattern))}:
+            # A new time would make another enclave's files look up to date when they are not.
+            namesake = os.path.join(folder, edl.name)
+            if not os.path.exists(namesake) or os.path.realpath(namesake) == os.path.realpath(edl):
+                yield from (Path(folder, f"{edl.stem}_{side}.c") for side in "tu")

@@ -3,8 +3,7 @@
 import argparse
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from bundlegen.edit.rebuild import outdate_generated
 from bundlegen.model.options import Options
 from bundlegen.model.sdk_files import sdk_folders
 from bundlegen.optimize import OptimizeError
-from bundlegen.optimize.compilations import SOURCE, compilations
+from bundlegen.optimize.compilations import compilations
+from bundlegen.optimize.sources import as_if_edited
 from bundlegen.optimize.watching import Start, Watcher
 from bundlegen.verify.outcome import ending
 from bundlegen.verify.running import Command, run
@@ -46,7 +46,7 @@ class Build:
 
     def learn(self, timeout: float) -> None:
         """Builds the project as it is. Raises OptimizeError."""
-        with _as_if_edited(self._edl_files):
+        with as_if_edited(Path.cwd(), self._edl_files):
             self._run(self._watcher.logging(), timeout)
         starts = list(self._watcher.starts())
         self.enclaves = [_enclave(path, starts) for path in self._edl_files]
@@ -59,39 +59,16 @@ class Build:
 
     def run(self, timeout: float, with_bundlegen: bool = True) -> None:
         """Raises BuildFailed."""
-        for path in self._edl_files:
-            outdate_generated(path, self.generated)
+        outdate_generated(*self._edl_files, known=self.generated)
         own = self._watcher.standing_in(self._edl_files)
         self._run(own if with_bundlegen else dict(os.environ), timeout)
 
     def _run(self, environment: Mapping[str, str], timeout: float) -> None:
-        done = run(Command(f"exec 2>&1; {self._command}", env=environment), timeout)
+        done = run(Command(f"exec 2>&1; {self._command}", env=environment), timeout, warns=True)
         if done.status != 0:
             lines = done.stdout.data.decode(errors="replace").splitlines()[-_LINES_SHOWN:]
-            raise BuildFailed("\n".join([f"the build gave {ending(done)}", *lines]))
-
-
-@contextmanager
-def _as_if_edited(edl_files: Sequence[str]) -> Iterator[None]:
-    """A build that is up to date starts no compiler, so the sources get new times for a while."""
-
-    paths = list(edl_files)
-    for folder, subfolders, names in os.walk("."):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        paths += (os.path.join(folder, name) for name in names if SOURCE.fullmatch(name))
-    old, new = {}, {}
-    for path in paths:
-        with suppress(OSError):
-            before = os.stat(path)
-            os.utime(path)
-            old[path], new[path] = before, os.stat(path).st_mtime_ns
-    try:
-        yield
-    finally:
-        for path, before in old.items():
-            with suppress(OSError):
-                if os.stat(path).st_mtime_ns == new[path]:
-                    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+            advice = "; see --budget" if done.status is None else ""
+            raise BuildFailed("\n".join([f"the build gave {ending(done)}{advice}", *lines]))
 
 
 def _enclave(edl: str, starts: Sequence[Start]) -> Enclave:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from bundlegen.optimize.sources import SOURCE
 from bundlegen.optimize.watching import Start
 
-SOURCE = re.compile(r"[^-].*\.(c|cc|cp|cpp|cxx|c\+\+|C|CPP|ii?|[sS]|asm)")
 _COMPILER = re.compile(r"(.+-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|icx|icpx)(-[\d.]+)?")
 
 

@@ -20,6 +20,10 @@ LEAST_FEWER_CROSSINGS = 0.01
 CPU_PER_TIME_SAVED = 10
 
 
+class TraceFailed(OptimizeError):
+    pass
+
+
 @dataclass(frozen=True)
 class Measurement:
     crossings: int
@@ -38,7 +42,7 @@ def measurement_of(runs: Sequence[Run], trace: str) -> Measurement:
             rows = database.execute("SELECT path, count(*) FROM calls GROUP BY path").fetchall()
             counts = {Route(path): count for path, count in rows}
     except TraceError as failure:
-        raise OptimizeError(str(failure)) from None
+        raise TraceFailed(str(failure)) from None
     return Measurement(
         sum(n for route, n in counts.items() if route not in (Route.CACHE_HIT, Route.DEFERRED)),
         sum(n for route, n in counts.items() if route.is_transition),
@@ -48,8 +52,11 @@ def measurement_of(runs: Sequence[Run], trace: str) -> Measurement:
     )
 
 
-def record(build: Build, command: str, trace: str, timeout: float) -> None:
-    """In a process of its own, so that the program's output is not shown."""
+def record(build: Build, command: str, trace: str, timeout: float, status: int | None) -> None:
+    """In a process of its own, so that the program's output is not shown.
+
+    A run that ends early makes fewer crossings, so it must give `status`, if there is one.
+    """
     words = [build.bundlegen, "trace", "--force", "-o", trace]
     for enclave in build.enclaves:
         options = enclave.options
@@ -57,18 +64,25 @@ def record(build: Build, command: str, trace: str, timeout: float) -> None:
         words += (f"-D{definition}" for definition in options.defines)
         words += (f"-I{folder}" for folder in options.include_dirs)
     done = run(Command([*words, "--", "/bin/sh", "-c", command]), timeout, awaits_children=True)
-    if b"recorded " not in done.stderr.data and not done.stderr.rest_digest:
+    is_recorded = b"recorded " in done.stderr.data or done.stderr.rest_digest
+    if not is_recorded or done.status is None or status not in (None, done.status):
         shown = shlex.quote(command)
-        raise OptimizeError(f"tracing {shown} gave {ending(done)}{last_words(done)}")
+        raise TraceFailed(f"tracing {shown} gave {ending(done)}{last_words(done)}")
 
 
-def why_no_win(before: Measurement, after: Measurement) -> str | None:
+def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> str | None:
+    """`first` is of the program as it was, so that small losses cannot add up."""
     noise = max(before.noise, after.noise, LEAST_NOISE)
     saved = 1 - after.seconds / before.seconds
     more_cpu = after.cpu_seconds / max(before.cpu_seconds, 1e-3) - 1
     has_fewer = after.crossings <= (1 - LEAST_FEWER_CROSSINGS) * before.crossings
-    if saved < -noise:
-        return f"the run took {-saved:.0%} longer"
+    # The step's own noise is no excuse here, or a step that makes the time erratic would pass.
+    for earlier, words in ((before, ""), (first, " than at the start")):
+        if (lost := after.seconds / earlier.seconds - 1) > max(earlier.noise, LEAST_NOISE):
+            return f"the run took {lost:.0%} longer{words}"
+    # Any time that such a step seems to save is the machine's doing.
+    if after.crossings >= before.crossings and after.transitions >= before.transitions:
+        return "the program that ran saves neither crossings nor transitions"
     if saved <= noise and not has_fewer:
         return "it saves no crossings, and no more time than the noise"
     # CPU time is counted in ticks, so it is noisier than the time.

@@ -22,7 +22,7 @@ def as_json(result: Result) -> dict[str, object]:
         "offers": list(map(asdict, result.offers)),
         "build_changes": result.build_changes,
         "notes": result.notes,
-        "diff": result.diff.decode(errors="replace"),
+        "diff": result.diff.decode(errors="surrogateescape"),
         "written": result.is_written,
     }
 

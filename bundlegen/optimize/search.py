@@ -8,13 +8,11 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from bundlegen.diagnostics import Problem
 from bundlegen.diagnostics.source import detect_encoding
 from bundlegen.edit.diff import shown_path, unified_diff
 from bundlegen.migrate.choices import Action
-from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.advice import build_changes, offers
-from bundlegen.optimize.build import Build, Enclave
+from bundlegen.optimize.build import Build, BuildFailed, Enclave
 from bundlegen.optimize.journal import Journal
 from bundlegen.optimize.proposals import (
     MarkProposals,
@@ -30,6 +28,7 @@ from bundlegen.suggest.api import analyse, commands_from_database
 from bundlegen.suggest.results import Analysis, SuggestError
 
 _LAST_BUILD_SECONDS = 3600
+_BUILD_AGAIN = "the built program may still hold a trial change, so build it again"
 _LEAST_SHARE_SHOWN = 0.02  # of the crossings, for a hint that was left alone
 
 
@@ -41,15 +40,17 @@ def optimize(
     write: bool = False,
     say: Callable[[str], None] = lambda _: None,
 ) -> Result:
-    """Works in the current folder. Raises OptimizeError."""
+    """Works in the current folder. Raises OptimizeError, Problem, TraceError or OSError."""
     with closing(Journal(Path.cwd())) as journal, tempfile.TemporaryDirectory() as scratch:
         for path in journal.restore():
             say(f"restored {shown_path(path)}, which an earlier run had left changed")
         build = Build(build_command, list(map(os.path.realpath, edl_files)), Path(scratch))
         trials = Trials(workload, build, journal, Path(scratch), say)
         try:
+            trials.build()
+            marks = allowed_marks(build.enclaves, allowed)
             trials.start()
-            result = _Search(build, trials, allowed_marks(build.enclaves, allowed), say).result()
+            result = _Search(build, trials, marks, say).result()
             result.diff = b"".join(_diffs(journal.originals(), trials.kept))
             if write and result.diff:
                 if not trials.is_built:
@@ -57,15 +58,20 @@ def optimize(
                     build.run(_LAST_BUILD_SECONDS)
                 journal.forget()
                 result.is_written = True
-        except Problem as problem:
-            raise OptimizeError(problem.diagnostic.message) from None
-        finally:
+        except BaseException:
             with _uninterrupted():
-                was_changed = bool(journal.originals())
                 journal.restore()
-        if was_changed:
+            if trials.has_built_a_trial:
+                say(f"your files are as they were, but {_BUILD_AGAIN}")
+            raise
+        with _uninterrupted():
+            journal.restore()
+        if trials.has_built_a_trial and not result.is_written:
             say("building the project as it was")
-            build.run(_LAST_BUILD_SECONDS, with_bundlegen=False)
+            try:
+                build.run(_LAST_BUILD_SECONDS, with_bundlegen=False)
+            except BuildFailed as failure:
+                result.notes.append(f"{_BUILD_AGAIN}. In the last try, {failure}")
     return result
 
 
@@ -106,6 +112,13 @@ class _Search:
         except OutOfTime as failure:
             result.notes.append(f"further steps were not tried: {failure}")
         result.after = trials.measurement
+        result.notes += trials.baseline.caveats()
+        for path in (shown_path(enclave.edl) for enclave in enclaves):
+            if os.path.isabs(path):
+                result.notes.append(
+                    f"{path} is outside the working directory, so sources may have been missed, "
+                    "and `patch` refuses its path. Run the command in the project's top folder."
+                )
         result.left_alone += trials.left_alone
         result.offers = offers(enclaves, trials.trace, self._allowed)
         result.build_changes = build_changes(enclaves) if trials.kept else []

@@ -13,12 +13,18 @@ from bundlegen.edl.marking import Unmarkable
 from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.build import Build, BuildFailed, Enclave
 from bundlegen.optimize.journal import Journal
-from bundlegen.optimize.measuring import Measurement, measurement_of, record, why_no_win
+from bundlegen.optimize.measuring import (
+    Measurement,
+    TraceFailed,
+    measurement_of,
+    record,
+    why_no_win,
+)
 from bundlegen.optimize.proposals import Proposal, loaded_edl, made_direct, on_workers
 from bundlegen.optimize.results import LeftAlone, Step
 from bundlegen.verify import NoVerdict
 from bundlegen.verify.narrowing import narrow
-from bundlegen.verify.outcome import Baseline, Outcome, observe
+from bundlegen.verify.outcome import Baseline, Outcome, ending, observe
 from bundlegen.verify.running import Command
 from bundlegen.verify.verification import verify
 
@@ -63,24 +69,32 @@ class Trials:
         self.kept: dict[str, bytes] = {}
         self.left_alone: list[LeftAlone] = []
         self.is_built = True  # from the files as they are
+        self.has_built_a_trial = False
 
-    def start(self) -> None:
-        """Builds and measures the program as it is. Raises OptimizeError."""
+    def build(self) -> None:
+        """Builds the program as it is. Raises OptimizeError."""
         self._say("building the project as it is")
         self._build.learn(self.seconds_left())
         self._journal.keep_generated(self._build.generated)
+
+    def start(self) -> None:
+        """Measures the program as it is. Raises OptimizeError."""
         self._say("running it")
         try:
             first = observe(self._command, self._check, self.seconds_left())
-            self._baseline = Baseline(first)
-            self._timeout = 10 + 20 * first.run.wall_seconds
+            if first.run.status is None:
+                raise OptimizeError(f"an unchanged run gave {ending(first.run)}; see --budget")
+            self.baseline = Baseline(first)
+            seconds = first.run.wall_seconds + (first.check.wall_seconds if first.check else 0)
+            self._timeout = 10 + 20 * seconds
             share = _SECONDS_OF_RUNS / first.run.wall_seconds
             self._runs = max(FEWEST_RUNS, min(MOST_RUNS, int(share)))
             for _ in range(self._runs):
-                self._baseline.add(self._observe())
+                self.baseline.add(self._observe())
         except NoVerdict as failure:
             raise OptimizeError(str(failure)) from None
-        self.measurement, self.trace = self._measured(self._baseline.outcomes[1:])
+        self.measurement, self.trace = self._measured(self.baseline.outcomes[1:])
+        self._first = self.measurement
         if not self.measurement.crossings:
             status = first.run.status
             raise OptimizeError(f"the run made no enclave call, and gave exit status {status}")
@@ -142,11 +156,14 @@ class Trials:
         outcomes: list[Outcome] = []
         for _ in range(self._runs):
             outcomes.append(self._observe())
-            if difference := self._baseline.difference(outcomes[-1]):
+            if difference := self.baseline.difference(outcomes[-1]):
                 why = self._verified(enclave)[1] if on_workers(enclave) else set()
                 return _Judged(None, f"the outcome changed: {difference}", is_wrong=True), why
-        measurement, self._last_trace = self._measured(outcomes)
-        if why_not := why_no_win(self.measurement, measurement):
+        try:
+            measurement, self._last_trace = self._measured(outcomes)
+        except TraceFailed as failure:
+            return _Judged(None, str(failure).splitlines()[0]), set()
+        if why_not := why_no_win(self._first, self.measurement, measurement):
             return _Judged(measurement, why_not), set()
         doubt, at_fault = self._verified(enclave)
         return _Judged(measurement, doubt), at_fault
@@ -176,16 +193,19 @@ class Trials:
             return str(failure)
         if fault := self._build_fault():
             return fault
-        difference = self._baseline.difference(self._observe())
+        difference = self.baseline.difference(self._observe())
         return str(difference) if difference else None
 
     def _build_fault(self) -> str | None:
+        self.has_built_a_trial = True
         try:
             self._build.run(self.seconds_left())
         except BuildFailed as failure:
             self._tick()
             first, *lines = str(failure).splitlines()
             return next((f"{first}: {line}" for line in lines if "error" in line), first)
+        finally:
+            self._journal.save()  # which a build that cleans up may have removed
         self.is_built = True
         return None
 
@@ -199,7 +219,9 @@ class Trials:
     def _measured(self, outcomes: Sequence[Outcome]) -> tuple[Measurement, str]:
         self._tick()
         trace = next(self._traces)
-        record(self._build, self._workload.run, trace, 300 + 10 * self._timeout)
+        statuses = {outcome.run.status for outcome in outcomes}
+        status = statuses.pop() if len(statuses) == 1 else None
+        record(self._build, self._workload.run, trace, 300 + 10 * self._timeout, status)
         return measurement_of([outcome.run for outcome in outcomes], trace), trace
 
     def _write(self, changes: Sequence[Change]) -> None:

@@ -23,6 +23,8 @@ class Watcher:
     def __init__(self, scratch: Path) -> None:
         self._library, self._log = scratch / "watch.so", scratch / "build.log"
         self.bundlegen = scratch / "bundlegen"  # this very installation, as a program
+        if any(separator in str(scratch) for separator in " :"):  # those of LD_PRELOAD
+            raise OptimizeError("set TMPDIR to a folder with no space or colon in its path")
         _write_launcher(self.bundlegen)
         compiler = shlex.split(os.environ.get("CC") or "cc")
         source = RUNTIME / "watch" / "watch.c"

@@ -11,6 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
+from bundlegen.diagnostics.wording import counted
 from bundlegen.verify import NoVerdict
 from bundlegen.verify.noise import MASK, Noise
 from bundlegen.verify.replay import FileInput
@@ -20,6 +21,7 @@ _Stream = Literal["stdout", "stderr"]
 _STREAMS: tuple[_Stream, ...] = ("stdout", "stderr")
 _STALE_WARNING = re.compile(r"bundlegen: the cache of `\w+` held a stale entry: .*\n")
 _SHOWN_CHARACTERS = 160
+_SHOWN_MASKED_LINES = 5
 _HANG_ADVICE = (
     "; raise --timeout if it needs longer, and redirect the output of any process that it leaves "
     "running"
@@ -114,6 +116,27 @@ class Baseline:
                 pair = next(p for p in zip(expected, actual, strict=True) if p[0] != p[1])
                 reordered = Difference("order", *_shown(*pair))
         return reordered
+
+    def caveats(self) -> list[str]:
+        """What the user should know of how outcomes are compared."""
+        first = self.outcomes[0]
+        masked = self.masked_lines()
+        notes = [f"compared in part: {line}" for line in masked[:_SHOWN_MASKED_LINES]]
+        if len(masked) > _SHOWN_MASKED_LINES:
+            notes.append(
+                f"compared in part: {counted(len(masked) - _SHOWN_MASKED_LINES, 'more line')}"
+            )
+        if self.ignores_order:
+            notes.append("the order of lines varies, and was not compared")
+        if first.run.status and not first.check:
+            notes.append(
+                f"the program gives exit status {first.run.status} with its marks idle too"
+            )
+        if not (first.check or first.run.stdout.data or first.run.stderr.data):
+            notes.append("the program prints nothing, so only its exit status was compared")
+        if first.check and (first.run.stdout.rest_digest or first.run.stderr.rest_digest):
+            notes.append(f"the check saw only the first {MOST_OUTPUT_BYTES >> 20} MB of the output")
+        return notes
 
     def masked_lines(self) -> list[str]:
         """The lines in which a figure is not compared, each once."""

@@ -4,10 +4,8 @@ from dataclasses import asdict
 
 from bundlegen.diagnostics.wording import counted, printable
 from bundlegen.verify.marks import GRAPHS, Function, Use
-from bundlegen.verify.running import MOST_OUTPUT_BYTES
 from bundlegen.verify.verification import Fault, Verdict
 
-_SHOWN_MASKED_LINES = 5
 _HEADINGS = {
     "unreached": "not verified, never reached",
     "no_worker": "not verified, never ran on a worker",
@@ -129,20 +127,7 @@ def _coverage(verdict: Verdict) -> dict[str, list[str]]:
 
 
 def _notes(verdict: Verdict) -> list[str]:
-    baseline = verdict.baseline
-    first = baseline.outcomes[0]
-    masked = baseline.masked_lines()
-    notes = [f"compared in part: {line}" for line in masked[:_SHOWN_MASKED_LINES]]
-    if len(masked) > _SHOWN_MASKED_LINES:
-        notes.append(f"compared in part: {counted(len(masked) - _SHOWN_MASKED_LINES, 'more line')}")
-    if baseline.ignores_order:
-        notes.append("the order of lines varies, and was not compared")
-    if first.run.status and not first.check:
-        notes.append(f"the program gives exit status {first.run.status} with its marks idle too")
-    if not (first.check or first.run.stdout.data or first.run.stderr.data):
-        notes.append("the program prints nothing, so only its exit status was compared")
-    if first.check and (first.run.stdout.rest_digest or first.run.stderr.rest_digest):
-        notes.append(f"the check saw only the first {MOST_OUTPUT_BYTES >> 20} MB of the output")
+    notes = verdict.baseline.caveats()
     if any(fault.difference and fault.difference.part == "hang" for fault in verdict.faults):
         notes.append("if the program is only slow with workers forced, raise --timeout")
     return notes

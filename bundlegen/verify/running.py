@@ -43,10 +43,13 @@ class Run:
     cpu_seconds: float  # with that of the children that it waited for
 
 
-def run(command: Command, timeout: float, awaits_children: bool = False) -> Run:
+def run(
+    command: Command, timeout: float, awaits_children: bool = False, warns: bool = False
+) -> Run:
     """Raises NoVerdict if the command cannot be started.
 
-    With `awaits_children`, the run lasts for as long as any process holds its output.
+    With `awaits_children`, the run lasts for as long as any process holds its output. With `warns`,
+    a run that is cut short first gets SIGTERM, on which `make` removes a half-written file.
     """
     started = time.monotonic()
     with _start(command) as process:
@@ -58,6 +61,8 @@ def run(command: Command, timeout: float, awaits_children: bool = False) -> Run:
             )
             ended = closed if awaits_children else end.time
         finally:
+            if warns:
+                _ask_to_end(process)
             # The leader is not reaped yet, so the group's id cannot be another's.
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -70,6 +75,16 @@ def run(command: Command, timeout: float, awaits_children: bool = False) -> Run:
         wall_seconds=(ended or time.monotonic()) - started,
         cpu_seconds=usage.ru_utime + usage.ru_stime,
     )
+
+
+def _ask_to_end(process: subprocess.Popen[bytes]) -> None:
+    """Waits a short while for all that hold the process's output to end."""
+    assert process.stdout
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)
+    poll = select.poll()
+    poll.register(process.stdout, select.POLLHUP)
+    poll.poll(1000 * _CHILDREN_GRACE_SECONDS)
 
 
 def _start(command: Command) -> subprocess.Popen[bytes]:

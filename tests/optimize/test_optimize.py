@@ -100,7 +100,9 @@ def test_write_keeps_the_steps_and_an_allowed_ocall_is_deferred(legacy, built_le
 
 
 def test_without_clang_it_says_so_and_offers_what_it_may_not_do(legacy):
-    output, _ = optimize(legacy, *LEGACY, BUNDLEGEN_LLVM="/nowhere")
+    run = "build/app >/dev/null"
+    output, _ = optimize(legacy, *LEGACY[:-1], run, BUNDLEGEN_LLVM="/nowhere")
+    assert "only its exit status was compared" in output
     assert "only marks were tried" in output
     assert "--allow append_journal, if its effect can wait" in output
     assert "defer)" not in output
@@ -129,6 +131,8 @@ def test_the_files_come_back_after_a_signal(legacy, number):
             time.sleep(0.05)
         assert sources(legacy) != before
         process.send_signal(number)
+        if number != signal.SIGKILL:
+            assert "so build it again" in process.stderr.read()
     if number == signal.SIGKILL:
         assert sources(legacy) != before
         _, errors = optimize(legacy, "--edl=ledger.edl", "--build=false", "--run=true", status=1)
@@ -145,7 +149,8 @@ def test_the_files_come_back_after_a_signal(legacy, number):
         (["--run", "true"], "the run made no enclave call"),
         (["--run", "kill -SEGV $$"], "an unchanged run gave signal 11"),
         (["--run", "build/app; mktemp -u XXXXXXXX | tr 0-9 g-p"], "--check"),
-        (["--run", "sleep 60", "--budget", "8"], "no end within"),
+        (["--run", "sleep 60", "--budget", "8"], "s; see --budget"),
+        (["--run", "build/app; ! grep -q trace /proc/$$/maps"], "tracing 'build/app;"),
         (["--allow", "append_jornal"], "append_journal"),
         (["--edl", "other.edl"], "there is no file other.edl"),
     ],
@@ -187,5 +192,15 @@ def test_a_file_that_was_edited_meanwhile_is_not_overwritten(tmp_path):
 )
 def test_what_counts_as_a_win(crossings, seconds, cpu_seconds, verdict):
     before = Measurement(1000, 1000, 1.0, 1.0, 0.02)
-    why = why_no_win(before, Measurement(crossings, 0, seconds, cpu_seconds, 0.02))
+    why = why_no_win(before, before, Measurement(crossings, 0, seconds, cpu_seconds, 0.02))
     assert why is None if verdict is None else verdict in why
+
+
+def test_neither_chance_nor_a_row_of_small_losses_counts_as_a_win():
+    def measured(crossings, seconds, noise=0.02):
+        return Measurement(crossings, crossings, seconds, seconds, noise)
+
+    first = measured(1000, 1.0)
+    assert "neither crossings nor transitions" in why_no_win(first, first, measured(1000, 0.8))
+    assert "40% longer" in why_no_win(first, first, measured(500, 1.4, noise=0.5))
+    assert "than at the start" in why_no_win(first, measured(500, 1.015), measured(200, 1.03))
