@@ -21,7 +21,10 @@ _BLOCKING_OCALLS = "select pause recv recvfrom recvmsg connect flock system"
 _EFFECTS = (
     "seek lseek fseek open fopen close fclose read pread fread write pwrite fwrite send recv "
     "unlink remove rename delete create mkdir truncate ftruncate sync fsync flush fflush fcntl "
-    "ioctl lock unlock set put store print printf log free malloc alloc mmap munmap sleep wait"
+    "ioctl lock unlock set put store print printf log free malloc alloc mmap munmap sleep wait "
+    "openat opendir closedir readdir readv writev preadv pwritev unlinkat renameat mkdirat rmdir "
+    "link linkat symlink symlinkat fdatasync dup socket bind listen accept connect shutdown sendto "
+    "sendmsg recvfrom recvmsg setsockopt kill raise yield nanosleep usleep errno"
 )
 _LOCK_TYPE = re.compile(r"\b(sgx_thread_\w+|sgx_spinlock_t|pthread_\w+|sem_t)$")
 _TIE_COMMENT = re.compile(r"thread[- _]local|per[- ]thread|(same|calling) thread", re.I)

@@ -474,3 +474,17 @@ def test_types_keep_two_places_apart_only_where_the_build_lets_them(tmp_path, fl
     write(tmp_path, files)
     found = hints(tmp_path, "app.c", "enclave.c", "--", flag)
     assert any(hint["fixable"] for hint in found) == is_fixed
+
+
+def test_an_ocall_that_reads_errno_is_not_taken_for_a_getter(tmp_path):
+    files = {
+        "io.edl": "enclave { trusted { public int go(void); }; "
+        "untrusted { int try_it(void); int last_error(void); }; };",
+        "enclave.c": '#include "io_t.h"\nint go(void)\n{\n    int r = 0, e = 0;\n    try_it(&r);\n'
+        "    if (r == -1)\n        last_error(&e);\n    return e;\n}\n",
+        "app.c": '#include <errno.h>\n#include <unistd.h>\n#include "io_u.h"\n'
+        "int try_it(void) { return close(-1); }\nint last_error(void) { return errno; }\n"
+        "int main(void) { return 0; }\n",
+    }
+    write(tmp_path, files)
+    assert [hint["kind"] for hint in hints(tmp_path)] == ["branch"]

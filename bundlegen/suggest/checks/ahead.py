@@ -60,7 +60,8 @@ def find(function: AnalysedFunction, edl: EdlChanges, writers: Writers) -> Itera
 
 def _seems_to_read(function: AnalysedFunction, callee: Function) -> bool:
     effects = function.project.effects_of(callee)
-    return not (effects.writes or effects.crossings or effects.has(Trait.UNKNOWN, Trait.IO))
+    is_about_the_host = effects.has(Trait.UNKNOWN, Trait.IO, Trait.ERRNO)
+    return not (effects.writes or effects.crossings or is_about_the_host)
 
 
 def _was_fixed(function: AnalysedFunction, statements: Sequence[ir.Statement]) -> bool:

@@ -36,7 +36,7 @@ def _saved(finding: Finding, evidence: Mapping[str, Evidence]) -> int:
     if hint.kind == "memoize":
         return sum(_repeats(evidence[name]) for name in {site.call for site in sites})
     counts = {site: _calls_at(site, hint, evidence[site.call]) for site in sites}
-    if finding.loops or hint.kind not in ("merge", "branch", "outline"):
+    if finding.loops or hint.kind not in ("merge", "branch", "outline", "ahead"):
         return max(0, sum(counts.values()) - 1)
     # Calls on one line, or in one helper, cannot be told apart.
     first, *later = (counts.get(site, 0) // _sharing(site, hint) for site in hint.sites)
