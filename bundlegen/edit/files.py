@@ -28,7 +28,10 @@ def write_all(files: Mapping[str, bytes]) -> None:
                 drafts[target] = draft
                 file.write(content)
             if os.path.exists(target):
-                os.chmod(draft, os.stat(target).st_mode)
+                old = os.stat(target)
+                with contextlib.suppress(OSError):  # only root may give a file away
+                    os.chown(draft, old.st_uid, old.st_gid)
+                os.chmod(draft, old.st_mode)
         for path, draft in drafts.items():
             os.replace(draft, path)
     except OSError as failure:

@@ -82,7 +82,7 @@ def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> s
             return f"the run took {lost:.0%} longer{words}"
     # Any time that such a step seems to save is the machine's doing.
     if after.crossings >= before.crossings and after.transitions >= before.transitions:
-        return "the program that ran saves neither crossings nor transitions"
+        return "the run made neither fewer crossings nor fewer transitions"
     if saved <= noise and not has_fewer:
         return "it saves no crossings, and no more time than the noise"
     # CPU time is counted in ticks, so it is noisier than the time.

@@ -78,7 +78,7 @@ def _conclusion(result: Result) -> str:
         return "No step won, so nothing has changed."
     before, after = result.before, result.after
     gain = (
-        f"{after.crossings / before.crossings:.0%} of the crossings remain, and the run is "
+        f"{after.crossings:,} of {before.crossings:,} crossings remain, and the run is "
         f"{before.seconds / after.seconds:.2f} times as fast."
     )
     if result.is_written:

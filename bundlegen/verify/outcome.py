@@ -129,9 +129,7 @@ class Baseline:
         if self.ignores_order:
             notes.append("the order of lines varies, and was not compared")
         if first.run.status and not first.check:
-            notes.append(
-                f"the program gives exit status {first.run.status} with its marks idle too"
-            )
+            notes.append(f"the program gives exit status {first.run.status} even when unchanged")
         if not (first.check or first.run.stdout.data or first.run.stderr.data):
             notes.append("the program prints nothing, so only its exit status was compared")
         if first.check and (first.run.stdout.rest_digest or first.run.stderr.rest_digest):

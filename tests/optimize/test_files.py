@@ -48,6 +48,13 @@ def test_a_file_comes_back_with_its_mode_and_its_other_names(project):
     assert time_of(source) >= trial_time
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+def test_a_change_that_root_writes_keeps_the_owner(project):
+    os.chown("a.c", 1234, 1234)
+    killed_with(project, "a.c")
+    assert (os.stat("a.c").st_uid, os.stat("a.c").st_gid) == (1234, 1234)
+
+
 def test_a_build_that_removes_the_journal_loses_nothing(project):
     journal = Journal(project)
     journal.write({str(project / "a.c"): b"trial"})

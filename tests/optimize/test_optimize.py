@@ -162,6 +162,12 @@ def test_a_clear_error_leaves_the_files_alone(legacy, change, message):
     assert not (legacy / FOLDER).exists()
 
 
+def test_a_failure_to_write_is_reported_as_json(legacy):
+    (legacy / FOLDER).touch()
+    output, _ = optimize(legacy, *LEGACY, "--format=json", status=1)
+    assert FOLDER in json.loads(output)["error"]
+
+
 def test_a_file_that_was_edited_meanwhile_is_not_overwritten(tmp_path):
     edited, other = tmp_path / "a.c", tmp_path / "b.c"
     edited.write_text("old")
@@ -201,6 +207,6 @@ def test_neither_chance_nor_a_row_of_small_losses_counts_as_a_win():
         return Measurement(crossings, crossings, seconds, seconds, noise)
 
     first = measured(1000, 1.0)
-    assert "neither crossings nor transitions" in why_no_win(first, first, measured(1000, 0.8))
+    assert "neither fewer crossings" in why_no_win(first, first, measured(1000, 0.8))
     assert "40% longer" in why_no_win(first, first, measured(500, 1.4, noise=0.5))
     assert "than at the start" in why_no_win(first, measured(500, 1.015), measured(200, 1.03))
