@@ -24,7 +24,7 @@ WITH RECURSIVE counter(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counter LIMIT
 INSERT INTO calls SELECT
     n + 1, n / 2 % 20 + n % 2 * 20, n * 4 / :events, iif(n % 2, n, NULL),
     n / 2 * 12000 + n % 2 * 2000,
-    n / 2 * 12000 + iif(n % 2, 2100, 6000) + n * 2654435761 % 3001, 0, 1, 0, NULL, NULL, NULL
+    n / 2 * 12000 + iif(n % 2, 2100, 6000) + n * 2654435761 % 3001, 0, 1, 0, NULL, NULL, NULL, NULL
 FROM counter
 """
 
@@ -85,7 +85,7 @@ def measure_report(folder: Path, events: int) -> None:
     path, page = folder / "large.db", folder / "large.html"
     with closing(schema.create(str(path))) as database, database:
         database.execute("INSERT INTO run VALUES ('./app', '', ?, 0, 0)", (events * 6000,))
-        database.execute("INSERT INTO enclaves VALUES (1, 1, 2, NULL, NULL, 20)")
+        database.execute("INSERT INTO enclaves VALUES (1, 1, 2, NULL, NULL, 20, NULL)")
         database.executemany("INSERT INTO threads VALUES (?1, 1, ?1)", [(n,) for n in range(4)])
         functions = [(n, schema.OCALL if n >= 20 else schema.ECALL, n % 20) for n in range(40)]
         database.executemany("INSERT INTO functions VALUES (?, 1, ?, 'call', ?, NULL)", functions)

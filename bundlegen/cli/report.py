@@ -7,14 +7,13 @@ import os
 import sys
 from dataclasses import fields
 
-from bundlegen.cli.common import add_format_option
 from bundlegen.cli.trace import add_interface_options, load_interfaces
 from bundlegen.diagnostics import Problem
 from bundlegen.diagnostics.wording import printable
 from bundlegen.edit.files import write_all
 from bundlegen.profile import TraceError
 from bundlegen.profile.analysis import analyse
-from bundlegen.profile.render import data, dot, page, text
+from bundlegen.profile.render import data, dot, page, perfetto, text
 from bundlegen.profile.settings import ReportSettings, Weights
 
 _WEIGHTS = [field.name for field in fields(Weights)]
@@ -23,6 +22,10 @@ _WEIGHTS = [field.name for field in fields(Weights)]
 def main(argv: list[str]) -> int:
     parser = _parser()
     args = parser.parse_args(argv)
+    if args.format == "perfetto" and (args.html or args.dot or args.compare):
+        parser.error(
+            "--format perfetto writes only a timeline; leave out --html, --dot and --compare"
+        )
     inputs = filter(None, (args.trace, args.compare, *args.edl))
     taken = {os.path.realpath(path) for path in inputs}
     for output in filter(None, (args.html, args.dot)):
@@ -35,6 +38,9 @@ def main(argv: list[str]) -> int:
         return 1
     settings = ReportSettings(Weights(**dict(args.weight)), args.transition_ns, args.min_calls)
     try:
+        if args.format == "perfetto":
+            perfetto.write(args.trace, interfaces, sys.stdout)
+            return 0
         if args.html:
             page.check_plotting()
         report = analyse(args.trace, interfaces, settings, args.compare)
@@ -56,16 +62,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     defaults = ReportSettings()
     parser.add_argument("trace", metavar="RUN.db", help="what `bundlegen trace` wrote")
-    add_format_option(parser)
+    parser.add_argument(
+        "--format",
+        choices=("text", "json", "perfetto"),
+        default="text",
+        help="how to report; perfetto is a timeline of every call (default: text)",
+    )
     parser.add_argument("--html", metavar="FILE", help="also write the report as one page")
     parser.add_argument("--dot", metavar="FILE", help="also write the call graph for Graphviz")
     parser.add_argument("--compare", metavar="OLD.db", help="show the changes since this run")
     parser.add_argument(
         "--transition-ns",
         type=_positive,
-        default=defaults.transition_ns,
         metavar="N",
-        help="what a transition costs, there and back (default: %(default)s)",
+        help="what a transition costs, there and back (default: what the run shows)",
     )
     parser.add_argument(
         "--min-calls",

@@ -33,7 +33,7 @@ _ERROR_READER = re.compile(r"\b(last err(or)?|err (get|peek) error)\b")
 
 
 def reads_error_of_earlier_calls(function: Function) -> bool:
-    words = _words(function.name)
+    words = words_of(function.name)
     if "errno" in words:
         return function.side is Side.TRUSTED  # the host's errno follows an ocall to its worker
     return bool(_ERROR_READER.search(" ".join(words)))
@@ -62,12 +62,12 @@ def sign_of_effect(function: Function) -> str | None:
     return _in_name(function, _EFFECTS, "has an effect")
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
 def _in_name(function: Function, words: str, danger: str) -> str | None:
-    word = next((word for word in _words(function.name) if word in words.split()), None)
+    word = next((word for word in words_of(function.name) if word in words.split()), None)
     return f"`{word}` in its name suggests that it {danger}" if word else None
 
 

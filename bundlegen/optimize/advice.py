@@ -11,12 +11,14 @@ from bundlegen.optimize.proposals import loaded_edl
 from bundlegen.optimize.results import Offer
 from bundlegen.profile.analysis import analyse
 from bundlegen.profile.declarations import declarations_of
+from bundlegen.profile.settings import ASSUMED_TRANSITION_NS, ReportSettings
 
 _ASSIGNMENT = re.compile(rb"(?m)^[ \t]*(?:export )?SGX_EDGER8R[ \t]*[:?]?=")
 
 
 def offers(enclaves: Sequence[Enclave], trace: str, allowed: Collection[str]) -> list[Offer]:
-    report = analyse(trace, [declarations_of(loaded_edl(enclave)[1]) for enclave in enclaves])
+    interfaces = [declarations_of(loaded_edl(enclave)[1]) for enclave in enclaves]
+    report = analyse(trace, interfaces, ReportSettings(transition_ns=ASSUMED_TRANSITION_NS))
     functions = {function.name: function for function in report.functions}
     found = []
     for advice in (each for each in report.advice if each.kind in ("defer", "memoize")):

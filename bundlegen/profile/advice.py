@@ -13,9 +13,11 @@ from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.profile import proposals
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.problems import Succession, successions
+from bundlegen.profile.savings import Advice, Step, rank
 from bundlegen.profile.schema import ECALL, Route
-from bundlegen.profile.settings import HAND_OVER_NS, ReportSettings
+from bundlegen.profile.settings import ReportSettings
 from bundlegen.profile.thread_state import traced_facts
+from bundlegen.profile.transition import TransitionCost
 from bundlegen.profile.wording import duration, listed
 
 _LONGEST = 10  # transitions' worth of work; the runtime wants a tenth more pace for a worker
@@ -33,16 +35,6 @@ class MarkVerdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Advice:
-    kind: str  # mark, batch, merge, defer, memoize or spin
-    calls: list[str]
-    title: str
-    message: str
-    edl: str  # empty if the EDL has all that it needs, or is not known
-    saved_ns: int
-
-
-@dataclass(frozen=True, slots=True)
 class Caution:
     kind: str  # too-long or too-rare
     call: str
@@ -50,14 +42,15 @@ class Caution:
     message: str
 
 
-def judge(function: Measured, measurements: Measurements, settings: ReportSettings) -> MarkVerdict:
+def judge(function: Measured, measurements: Measurements) -> MarkVerdict:
+    cost = measurements.cost
     if obstacle := _obstacle(function, measurements) or _binding(function, measurements):
         return MarkVerdict("unmarkable", obstacle)
-    if function.work_ns > _LONGEST * settings.transition_ns:
+    if function.work_ns > _LONGEST * cost.deciding_ns:
         return MarkVerdict(
             "too-long",
             f"too long: it typically works for {duration(function.work_ns)}, against "
-            f"{duration(settings.transition_ns)} for a transition",
+            f"{duration(cost.ns)} for a transition",
         )
     if function.in_bursts < _FEWEST:
         return MarkVerdict(
@@ -68,7 +61,7 @@ def judge(function: Measured, measurements: Measurements, settings: ReportSettin
     return MarkVerdict(
         "gains",
         f"{counted(function.count, 'call')} that typically work for {duration(function.work_ns)}",
-        round(function.in_bursts * max(function.crossing_ns - HAND_OVER_NS, 0)),
+        round(function.in_bursts * max(function.crossing_ns - cost.hand_over_ns, 0)),
     )
 
 
@@ -122,40 +115,39 @@ def _lets_ecalls_in(ocall: Measured, measurements: Measurements) -> bool:
 def advise(
     measurements: Measurements, settings: ReportSettings
 ) -> tuple[list[Advice], list[Caution]]:
-    """Each estimate is for that step alone, so those about one function do not add up."""
-    advice, cautions = [], []
+    steps, cautions, cost = [], [], measurements.cost
     facts = {name: traced_facts(measurements, name) for name in measurements.enclave_files}
     for function in measurements.functions.values():
-        verdict = judge(function, measurements, settings)
-        if verdict.saved_ns and not function.is_marked:
-            advice.append(_mark(function, verdict, facts[function.callee.interface]))
+        verdict = judge(function, measurements)
+        if verdict.kind == "gains" and not function.is_marked:
+            steps.append(_mark(function, verdict, facts[function.callee.interface], cost))
         elif verdict.kind in ("too-long", "too-rare"):
             cautions.append(
                 Caution(verdict.kind, function.name, function.is_marked, verdict.reason)
             )
         if _may_stay_inside(function, measurements):
-            advice += _defer(function, measurements, settings)
-            advice += _memoize(function, facts[function.callee.interface], settings)
+            steps += _defer(function, measurements)
+            steps += _memoize(function, facts[function.callee.interface])
     for interface in measurements.enclave_files:
-        advice += _spin(interface, measurements, settings)
+        steps += _spin(interface, measurements)
     pairs = [
         pair
         for pair in successions(measurements, settings)
         if not (_obstacle(pair.first, measurements) or _obstacle(pair.second, measurements))
+        and not pair.request_and_reply
         and pair.first.callee.interface == pair.second.callee.interface
     ]
-    advice += [
+    steps += [
         _batch(pair, facts[pair.first.callee.interface])
         for pair in pairs
         if pair.first is pair.second
     ]
     taken = {name for interface in measurements.interfaces for name in interface.taken}
-    advice += [
-        _merge(chain, times, taken, facts[chain[0].callee.interface])
+    steps += [
+        _merge(chain, times, taken, facts[chain[0].callee.interface], cost)
         for chain, times in _chains(pairs)
     ]
-    advice = sorted((item for item in advice if item.saved_ns), key=lambda item: -item.saved_ns)
-    return advice, sorted(cautions, key=lambda caution: not caution.marked)
+    return rank(steps), sorted(cautions, key=lambda caution: not caution.marked)
 
 
 def _marks(functions: list[Measured], facts: Facts) -> list[str]:
@@ -163,7 +155,7 @@ def _marks(functions: list[Measured], facts: Facts) -> list[str]:
     return list(filter(None, drafts))
 
 
-def _mark(function: Measured, verdict: MarkVerdict, facts: Facts) -> Advice:
+def _mark(function: Measured, verdict: MarkVerdict, facts: Facts, cost: TransitionCost) -> Step:
     message = f"{verdict.reason} can go to a worker, with no change to the C source."
     if tie := why_direct(function.callee.model, facts):
         message = (
@@ -175,9 +167,8 @@ def _mark(function: Measured, verdict: MarkVerdict, facts: Facts) -> Advice:
         message += f" Write `[{'bundle(direct)' if tie else 'bundle'}]` before its declaration."
     elif function.callee.imported_from:
         message += " It is imported, so add this line after the imports of the enclave's own file."
-    return Advice(
-        "mark", [function.name], f"Mark `{function.name}`", message, edl, verdict.saved_ns
-    )
+    spared = {function: function.in_bursts}
+    return Step("mark", f"Mark `{function.name}`", message, edl, spared, cost.hand_over_ns)
 
 
 def _may_stay_inside(function: Measured, measurements: Measurements) -> bool:
@@ -193,13 +184,11 @@ def _may_stay_inside(function: Measured, measurements: Measurements) -> bool:
     )
 
 
-def _defer(
-    function: Measured, measurements: Measurements, settings: ReportSettings
-) -> Iterator[Advice]:
+def _defer(function: Measured, measurements: Measurements) -> Iterator[Step]:
     callee = function.callee
     if (
         function.transitions < _FEWEST
-        or function.work_ns > _LONGEST * settings.transition_ns
+        or function.work_ns > _LONGEST * measurements.cost.deciding_ns
         or why_not_deferred(callee.model, _taken(measurements, callee.interface))
     ):
         return
@@ -211,11 +200,11 @@ def _defer(
     )
     if pointers := [item.name for item in callee.model.parameters if item.is_user_check]:
         message += f" What {listed(pointers)} points to is not copied, and must last until then."
-    title, saved = f"Defer `{function.name}`", function.transitions * settings.transition_ns
-    yield Advice("defer", [function.name], title, message, proposals.deferred(callee), saved)
+    edl = proposals.deferred(callee)
+    yield Step("defer", f"Defer `{function.name}`", message, edl, {function: function.count})
 
 
-def _memoize(function: Measured, facts: Facts, settings: ReportSettings) -> Iterator[Advice]:
+def _memoize(function: Measured, facts: Facts) -> Iterator[Step]:
     """One changed answer shows that a cache would be wrong, unless something invalidates it."""
     callee, repeats = function.callee, function.evidence.repeats
     if (
@@ -231,21 +220,23 @@ def _memoize(function: Measured, facts: Facts, settings: ReportSettings) -> Iter
         "can know that this holds in every run, and that the call has no effect that is needed: "
         "a hit skips it."
     )
-    title, saved = f"Cache `{function.name}`", round(repeats.same_results * function.crossing_ns)
     edl = proposals.memoized(callee, facts)
-    yield Advice("memoize", [function.name], title, message, edl, saved)
+    yield Step(
+        "memoize", f"Cache `{function.name}`", message, edl, {function: repeats.same_results}
+    )
 
 
-def _spin(interface: str, measurements: Measurements, settings: ReportSettings) -> Iterator[Advice]:
+def _spin(interface: str, measurements: Measurements) -> Iterator[Step]:
     """A spin that outlasts the wait saves both the sleep and its wake."""
     ocalls = [
         f
         for f in measurements.functions.values()
         if f.callee.interface == interface and f.callee.function in EVENT_OCALLS
     ]
-    limit = _LONGEST * settings.transition_ns
+    limit = _LONGEST * measurements.cost.deciding_ns
     sleepers = [f for f in ocalls if "wait" in f.callee.function]
-    short = sum(ns <= limit for f in sleepers for _, times in f.tally.times for ns in times)
+    spared = {f: sum(ns <= limit for _, times in f.tally.times for ns in times) for f in sleepers}
+    short = sum(spared.values())
     if short < _FEWEST:
         return
     callee = sleepers[0].callee
@@ -258,40 +249,53 @@ def _spin(interface: str, measurements: Measurements, settings: ReportSettings) 
         f"of their sleeps were over within {duration(limit)}. With `[spin]` before their import, "
         "a thread first waits inside. That gains only where a lock's holder has a CPU of its own."
     )
-    wakes = sum(f.count for f in ocalls if f not in sleepers)
-    saved = (short + min(short, wakes)) * settings.transition_ns
-    names, edl = [f.name for f in ocalls], proposals.spinning(callee.imported_from)
-    yield Advice("spin", names, "Let the SDK's locks spin", message, edl, saved)
+    wakes = short
+    for waker in (f for f in ocalls if f not in sleepers):
+        spared[waker] = min(wakes, waker.count)
+        wakes -= spared[waker]
+    edl = proposals.spinning(callee.imported_from)
+    yield Step("spin", "Let the SDK's locks spin", message, edl, spared)
 
 
-def _batch(pair: Succession, facts: Facts) -> Advice:
+def _batch(pair: Succession, facts: Facts) -> Step:
     function = pair.second
     message = (
         f"{pair.close:,} calls closely follow another. Where a call does not need the result of "
         f"the one before, replace the loop by `{function.callee.function}_batch`, which its mark "
         "generates."
     )
-    edl, saved = "".join(_marks([function], facts)), round(pair.close * function.crossing_ns)
-    return Advice("batch", [function.name], f"Batch `{function.name}`", message, edl, saved)
+    edl = "".join(_marks([function], facts))
+    return Step("batch", f"Batch `{function.name}`", message, edl, {function: pair.close})
 
 
 def _chains(pairs: list[Succession]) -> Iterator[tuple[list[Measured], int]]:
     """Joins pairs, the most frequent first, so that a loop over a, b and c gives one bundle."""
     chain_of: dict[Measured, list[Measured]] = {}
+    close = {(pair.first, pair.second): pair.close for pair in pairs}
+
+    def times(chain: list[Measured]) -> int:
+        return min((close[link] for link in pairwise(chain)), default=0)
+
+    def calls(chain: list[Measured]) -> int:
+        return times(chain) * len(chain)
+
     for pair in pairs:
         head = chain_of.setdefault(pair.first, [pair.first])
         tail = chain_of.setdefault(pair.second, [pair.second])
         meets = head is not tail and head[-1] is pair.first and tail[0] is pair.second
-        if meets and len(head) + len(tail) <= _LONGEST_BUNDLE:
+        fits = meets and len(head) + len(tail) <= _LONGEST_BUNDLE
+        # A rare link must not spoil a frequent chain.
+        if fits and calls(head + tail) >= max(calls(head), calls(tail)):
             head += tail
             chain_of |= dict.fromkeys(tail, head)
-    close = {(pair.first, pair.second): pair.close for pair in pairs}
     for function, chain in chain_of.items():
         if len(chain) > 1 and function is chain[0]:
-            yield chain, min(close[link] for link in pairwise(chain))
+            yield chain, times(chain)
 
 
-def _merge(chain: list[Measured], times: int, taken: set[str], facts: Facts) -> Advice:
+def _merge(
+    chain: list[Measured], times: int, taken: set[str], facts: Facts, cost: TransitionCost
+) -> Step:
     names = [function.name for function in chain]
     name, bundle = proposals.bundle([function.callee for function in chain], taken)
     taken.add(name)
@@ -301,7 +305,7 @@ def _merge(chain: list[Measured], times: int, taken: set[str], facts: Facts) -> 
     )
     if not bundle and all(function.callee.declaration for function in chain):
         message += " It has no draft, since a bundle may be unable to hand back one of the results."
-    # The bundle is itself a marked call, so it pays a hand-over and no transition.
-    saved = times * (sum(function.crossing_ns for function in chain) - HAND_OVER_NS)
     edl = "\n\n".join(filter(None, ["\n".join(_marks(chain, facts)), bundle]))
-    return Advice("merge", names, f"Merge {listed(names)}", message, edl, max(round(saved), 0))
+    # The bundle is itself a marked call, so it pays a hand-over and no transition.
+    spared = dict.fromkeys(chain, times)
+    return Step("merge", f"Merge {listed(names)}", message, edl, spared, cost.hand_over_ns)

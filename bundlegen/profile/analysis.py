@@ -1,16 +1,17 @@
 """Everything that a report says, as one value that each format renders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bundlegen.diagnostics.wording import counted
-from bundlegen.profile.advice import Advice, Caution, advise
+from bundlegen.profile.advice import Caution, advise
 from bundlegen.profile.declarations import Declarations
 from bundlegen.profile.hints import InterfaceHint, interface_hints
 from bundlegen.profile.measure import Measured, Measurements, Run, WakeUps, measure
 from bundlegen.profile.problems import Finding, find_problems
+from bundlegen.profile.savings import Advice
 from bundlegen.profile.settings import ReportSettings
-from bundlegen.profile.wording import duration
+from bundlegen.profile.transition import TransitionCost
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,7 @@ class Comparison:
 class Report:
     run: Run
     settings: ReportSettings
+    cost: TransitionCost
     notes: list[str]
     functions: list[Measured]
     edges: list[Edge]
@@ -73,7 +75,7 @@ class Report:
 
     @property
     def site_count(self) -> int:
-        return sum(len(function.evidence.sites) for function in self.functions)
+        return sum(len(function.evidence.near_sites) for function in self.functions)
 
     @property
     def transitions(self) -> int:
@@ -94,8 +96,9 @@ def analyse(
     advice, cautions = advise(measurements, settings)
     return Report(
         measurements.run,
-        settings,
-        _notes(measurements, settings, baseline),
+        replace(settings, transition_ns=measurements.cost.ns),
+        measurements.cost,
+        _notes(measurements, baseline),
         list(measurements.functions.values()),
         _edges(measurements),
         measurements.wake_ups,
@@ -107,9 +110,7 @@ def analyse(
     )
 
 
-def _notes(
-    measurements: Measurements, settings: ReportSettings, baseline: Baseline | None
-) -> list[str]:
+def _notes(measurements: Measurements, baseline: Baseline | None) -> list[str]:
     run, functions = measurements.run, measurements.functions.values()
     notes = [f"{remark[:1].upper()}{remark[1:]}." for remark in run.remarks]
     if run.lost_events:
@@ -118,12 +119,6 @@ def _notes(
         notes.append(f"The earlier trace lost {counted(baseline.run.lost_events, 'event')}.")
     if unfinished := [f.name for f in functions if f.tally.unfinished]:
         notes.append(f"Calls that never returned have no duration: {', '.join(unfinished)}.")
-    if measurements.subtracted_ns * 2 < settings.transition_ns:
-        notes.append(
-            f"Savings assume {duration(settings.transition_ns)} a transition, but this run's "
-            f"fastest ecall took {duration(measurements.subtracted_ns)}, as on a simulator. "
-            "Set --transition-ns to what yours cost."
-        )
     if any(f.callee.declaration is None and f.callee.kind != "graph" for f in functions):
         notes.append(
             "Some calls have no declaration. With --edl, the advice has drafts of EDL, and "

@@ -11,6 +11,8 @@ from bundlegen.profile.catalogue import Callee, read_catalogue
 from bundlegen.profile.declarations import declarations_of
 from bundlegen.profile.reader import open_trace
 
+NEAR_FRAMES = 3
+
 # Each instance of an enclave has its own state, and would have its own cache. A marked function
 # can have two rows in `functions`, which share their digests.
 _REPEATS = """
@@ -54,6 +56,14 @@ class Evidence:
     sites: tuple[Site, ...]  # the most frequent first; calls from an unknown site are in none
     repeats: Repeats
 
+    @property
+    def near_sites(self) -> tuple[Site, ...]:
+        """Cut to the frames that a reader is shown, and joined where those are the same."""
+        counts: Counter[tuple[Frame, ...]] = Counter()
+        for site in self.sites:
+            counts[site.frames[:NEAR_FRAMES]] += site.count
+        return tuple(Site(frames, count) for frames, count in counts.most_common())
+
 
 def call_evidence(db_path: str, interface: Interface | None = None) -> dict[str, Evidence]:
     """By EDL name, for calls that the caller waits for: not batches, graphs or streams. A function
@@ -71,17 +81,20 @@ def call_evidence(db_path: str, interface: Interface | None = None) -> dict[str,
     }
 
 
-def gather_evidence(
-    database: sqlite3.Connection, callees: Mapping[int, Callee]
-) -> dict[Callee, Evidence]:
+def read_stacks(database: sqlite3.Connection) -> dict[int, tuple[Frame, ...]]:
     frames = defaultdict(list)
     for stack, function, file, line in database.execute(
         """SELECT stack, CAST(function AS TEXT), CAST(file AS TEXT), CAST(line AS INTEGER)
         FROM frames ORDER BY stack, depth"""
     ):
         frames[stack].append(Frame(function, file, line))
-    stacks = {stack: tuple(items) for stack, items in frames.items()}
+    return {stack: tuple(items) for stack, items in frames.items()}
 
+
+def gather_evidence(
+    database: sqlite3.Connection, callees: Mapping[int, Callee]
+) -> dict[Callee, Evidence]:
+    stacks = read_stacks(database)
     counts: dict[Callee, Counter[int | None]] = defaultdict(Counter)
     for function, stack, count in database.execute(
         "SELECT function, stack, count(*) FROM calls GROUP BY function, stack"

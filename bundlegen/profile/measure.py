@@ -13,10 +13,12 @@ from bundlegen.profile.catalogue import Callee, read_catalogue
 from bundlegen.profile.declarations import Declarations
 from bundlegen.profile.distribution import Histogram, Timing
 from bundlegen.profile.evidence import Evidence, gather_evidence
+from bundlegen.profile.fallbacks import count_fallbacks
 from bundlegen.profile.reader import open_trace
 from bundlegen.profile.scan import Tally, scan
-from bundlegen.profile.schema import ECALL, OCALL, Route
-from bundlegen.profile.settings import HAND_OVER_NS, ReportSettings
+from bundlegen.profile.schema import ECALL, OCALL, Reason, Route
+from bundlegen.profile.settings import ReportSettings
+from bundlegen.profile.transition import TransitionCost, fastest_ecalls, find_cost
 
 _MILLISECOND = 1_000_000
 _BUSY_SHARE = 0.05  # of a millisecond spent in transitions; below it, the runtime starts no worker
@@ -56,6 +58,7 @@ class Measured:
     sleeps: bool
     wakes: bool
     evidence: Evidence
+    fallbacks: Counter[Reason | None]
 
     @property
     def callee(self) -> Callee:
@@ -90,7 +93,7 @@ class Measurements:
     functions: dict[Tally, Measured]  # by falling total time
     wake_ups: list[WakeUps]
     interfaces: list[Declarations]
-    subtracted_ns: int  # from each ecall that took a transition
+    cost: TransitionCost
     enclave_files: dict[str, set[str]]  # by `Callee.interface`
     stored: float  # when the trace's file was written
 
@@ -113,19 +116,23 @@ def measure(
         )
         wake_ups = _wake_ups(database)
         evidence = gather_evidence(database, catalogue.callees)
-    for tally in tallies:
-        _find_intels_ocalls(tally)
-    subtracted = min([settings.transition_ns, *_fastest_transitions(tallies)])
-    in_bursts = _count_in_bursts(tallies, settings)
+        fallbacks = count_fallbacks(database, catalogue.callees)
+        for tally in tallies:
+            _find_intels_ocalls(tally)
+        cost = find_cost(database, tallies, settings.transition_ns)
+    subtracted = min([cost.ns, *fastest_ecalls(tallies)])
+    in_bursts = _count_in_bursts(tallies, cost)
     functions = [
         _measure(
             t,
             settings,
+            cost,
             subtracted,
             in_bursts[t],
             t.callee in sleepers,
             t.callee in wakers,
             evidence[t.callee],
+            fallbacks[t.callee],
         )
         for t in tallies
     ]
@@ -136,7 +143,7 @@ def measure(
         by_tally,
         wake_ups,
         catalogue.interfaces,
-        subtracted,
+        cost,
         catalogue.files,
         os.path.getmtime(path),
     )
@@ -175,21 +182,12 @@ def _find_intels_ocalls(tally: Tally) -> None:
             times[Route.INTEL_SWITCHLESS], times[Route.ORDINARY] = times[:2]
 
 
-def _fastest_transitions(tallies: list[Tally]) -> Iterator[int]:
-    """No transition cost more than the fastest ecall that made one. A refused call made none."""
-    for tally in tallies:
-        if tally.callee.side == ECALL and not tally.failed:
-            for route, (_, durations) in zip(Route, tally.times, strict=True):
-                if route.is_transition and durations:
-                    yield min(durations)
-
-
-def _count_in_bursts(tallies: list[Tally], settings: ReportSettings) -> dict[Tally, int]:
+def _count_in_bursts(tallies: list[Tally], cost: TransitionCost) -> dict[Tally, int]:
     def milliseconds(tally: Tally) -> Iterator[int]:
         starts = chain.from_iterable(starts for starts, _ in tally.times)
         return map(floordiv, starts, repeat(_MILLISECOND))
 
-    least = _BUSY_SHARE * _MILLISECOND / settings.transition_ns
+    least = _BUSY_SHARE * _MILLISECOND / cost.deciding_ns
     counts: dict[Tally, int] = {}
     for side in (ECALL, OCALL):
         ours = [tally for tally in tallies if tally.callee.side == side]
@@ -202,11 +200,13 @@ def _count_in_bursts(tallies: list[Tally], settings: ReportSettings) -> dict[Tal
 def _measure(
     tally: Tally,
     settings: ReportSettings,
+    cost: TransitionCost,
     subtracted: int,
     in_bursts: int,
     sleeps: bool,
     wakes: bool,
     evidence: Evidence,
+    fallbacks: Counter[Reason | None],
 ) -> Measured:
     routes: dict[Route, int] = {}
     shorter = [0] * len(equations.SHORT_LIMITS_NS)
@@ -221,8 +221,7 @@ def _measure(
         for index, limit in enumerate(equations.SHORT_LIMITS_NS):
             shorter[index] += sum(map((limit + overhead).__gt__, durations))
         if route not in (Route.CACHE_HIT, Route.DEFERRED):
-            cost = settings.transition_ns if route.is_transition else HAND_OVER_NS
-            crossing += cost * len(durations)
+            crossing += (cost.ns if route.is_transition else cost.hand_over_ns) * len(durations)
     finished = tally.finished
     timing, histogram = distribution.describe(tally) if finished else (None, None)
     return Measured(
@@ -238,4 +237,5 @@ def _measure(
         sleeps=sleeps,
         wakes=wakes,
         evidence=evidence,
+        fallbacks=fallbacks,
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bundlegen.profile import equations
 from bundlegen.profile.equations import GAP_LIMITS_NS, NEAR_LIMITS_NS
 from bundlegen.profile.measure import Measured, Measurements
+from bundlegen.profile.replies import why_request_and_reply
 from bundlegen.profile.scan import within
 from bundlegen.profile.schema import ECALL
 from bundlegen.profile.settings import ReportSettings
@@ -36,6 +37,7 @@ class Succession:
     first: Measured
     second: Measured
     close: int  # times that the second began within 20 µs of the first's end
+    request_and_reply: str | None  # the sign that the two cannot cross together
 
 
 def successions(measurements: Measurements, settings: ReportSettings) -> list[Succession]:
@@ -51,7 +53,8 @@ def successions(measurements: Measurements, settings: ReportSettings) -> list[Su
                 and sum(bands) >= settings.min_calls
                 and equations.can_be_merged(close, sum(bands), second.count, settings.weights)
             ):
-                found.append(Succession(first, second, close[-1]))
+                sign = why_request_and_reply(first, second, measurements)
+                found.append(Succession(first, second, close[-1], sign))
     return sorted(found, key=lambda succession: -succession.close)
 
 
@@ -93,10 +96,14 @@ def _successive(succession: Succession) -> Finding:
     message = (
         f"{succession.close:,} of {second.count:,} calls of `{second.name}` begin within 20 µs"
     )
+    remedy = f"{'Batch them' if first is second else 'Merge the two'}, or {_moving(second)}."
+    if sign := succession.request_and_reply:
+        remedy = (
+            f"This looks like a request-and-reply loop, since {sign}. "
+            "So each call has to cross by itself."
+        )
     if first is second:
-        remedy = f"Batch them, or {_moving(second)}."
         return Finding("SISC", [second.name], f"{message} of the one before.", remedy, saved)
-    remedy = f"Merge the two, or {_moving(second)}."
     names = [first.name, second.name]
     return Finding("SDSC", names, f"{message} of the end of `{first.name}`.", remedy, saved)
 

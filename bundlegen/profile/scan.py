@@ -17,7 +17,7 @@ from bundlegen.profile.progress import progress
 from bundlegen.profile.schema import OCALL, Route
 
 _CHUNK = 20_000
-_DEFERRED = int(Route.DEFERRED)
+_ORDINARY, _DEFERRED = int(Route.ORDINARY), int(Route.DEFERRED)
 
 
 def _bands() -> list[int]:
@@ -39,6 +39,8 @@ class Tally:
     unfinished: int = 0
     failed: int = 0
     extra_calls: int = 0  # that batches carried, beyond one each
+    # Of an ocall: the least time from the end of an ordinary ocall to the start of this one, or 0.
+    least_gap_ns: int = 0
     # By direct parent: the calls in each band of distance from its start, and from its end.
     parents: "dict[Tally, tuple[list[int], list[int]]]" = field(
         default_factory=lambda: defaultdict(lambda: (_bands(), _bands()))
@@ -55,10 +57,10 @@ class Tally:
         return self.finished + self.unfinished
 
 
-# A call that may yet have children: id, tally, start, end, and then for each side the frame of its
-# latest child. Lists, since this loop runs ten million times.
+# A call that may yet have children: id, tally, start, end, for each side the frame of its
+# latest child, and its route. Lists, since this loop runs ten million times.
 _Frame = list[Any]
-_LATEST_ECALL, _LATEST_OCALL = 4, 5
+_LATEST_ECALL, _LATEST_OCALL, _ROUTE = 4, 5, 6
 
 
 def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Tally]:
@@ -67,7 +69,7 @@ def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Ta
         key: (tallies[callee], _LATEST_OCALL if callee.side == OCALL else _LATEST_ECALL)
         for key, callee in callees.items()
     }
-    stacks: dict[int, list[_Frame]] = defaultdict(lambda: [[None, None, 0, 0, None, None]])
+    stacks: dict[int, list[_Frame]] = defaultdict(lambda: [[None, None, 0, 0, None, None, None]])
     (total,) = database.execute("SELECT count(*) FROM calls").fetchone()
     rows = database.execute(
         "SELECT id, function, thread, parent, start_ns, end_ns, path FROM calls ORDER BY id"
@@ -103,7 +105,7 @@ def _count(
 
         stack = stacks[thread]
         if route == _DEFERRED:
-            _count_deferred(stack, parent_id, [call, tally, start, end, None, None])
+            _count_deferred(stack, parent_id, [call, tally, start, end, None, None, route])
             continue
         while stack[-1][0] != parent_id:
             stack.pop()
@@ -115,8 +117,13 @@ def _count(
                 from_end[bisect_right(NEAR_LIMITS_NS, parent[3] - end)] += 1
         previous = parent[side]
         if previous and previous[3] is not None:
-            tally.predecessors[previous[1]][bisect_right(GAP_LIMITS_NS, start - previous[3])] += 1
-        frame = parent[side] = [call, tally, start, end, None, None]
+            gap = start - previous[3]
+            tally.predecessors[previous[1]][bisect_right(GAP_LIMITS_NS, gap)] += 1
+            # Without a parent, it may be one of Intel's switchless ocalls, which look ordinary.
+            is_crossing = side == _LATEST_OCALL and parent_id is not None
+            if is_crossing and route == previous[_ROUTE] == _ORDINARY:
+                tally.least_gap_ns = min(gap, tally.least_gap_ns or gap)
+        frame = parent[side] = [call, tally, start, end, None, None, route]
         stack.append(frame)
 
 

@@ -25,6 +25,23 @@ class Route(IntEnum):
         return self in (Route.ORDINARY, Route.FALLBACK, Route.DIRECT)
 
 
+class Reason(IntEnum):
+    """Why a marked call fell back: the column `calls.reason`, and `bundlegen_trace_reason`."""
+
+    NOT_TUNED = 0
+    NO_CPU = 1
+    NO_TCS = 2
+    TOO_RARE = 3
+    TOO_LONG = 4
+    NOT_TAKEN = 5
+    RESTING = 6
+    SETTINGS = 7
+    BOUND_TCS = 8
+    SHARED_ENCLAVE = 9
+    NO_MAILBOX = 10
+    NO_THREAD = 11
+
+
 TABLES = {
     "run": """(command TEXT NOT NULL, started TEXT NOT NULL, duration_ns INTEGER NOT NULL,
         exit_status INTEGER NOT NULL, lost_events INTEGER NOT NULL)""",
@@ -32,14 +49,14 @@ TABLES = {
     "interfaces": "(name TEXT NOT NULL, declarations TEXT NOT NULL)",
     "threads": "(id INTEGER PRIMARY KEY, pid INTEGER NOT NULL, tid INTEGER NOT NULL)",
     "enclaves": """(id INTEGER PRIMARY KEY, pid INTEGER NOT NULL, eid INTEGER NOT NULL,
-        file TEXT, interface TEXT, ocalls INTEGER)""",
+        file TEXT, interface TEXT, ocalls INTEGER, transition_ns INTEGER)""",
     "functions": """(id INTEGER PRIMARY KEY, enclave INTEGER NOT NULL REFERENCES enclaves,
         side TEXT NOT NULL, kind TEXT NOT NULL, number INTEGER, name TEXT)""",
     "calls": """(id INTEGER PRIMARY KEY, function INTEGER NOT NULL REFERENCES functions,
         thread INTEGER NOT NULL REFERENCES threads, parent INTEGER REFERENCES calls,
         start_ns INTEGER NOT NULL, end_ns INTEGER, path INTEGER NOT NULL,
         count INTEGER NOT NULL, status INTEGER NOT NULL,
-        stack INTEGER, arguments INTEGER, results INTEGER)""",
+        stack INTEGER, arguments INTEGER, results INTEGER, reason INTEGER)""",
     "frames": """(stack INTEGER NOT NULL, depth INTEGER NOT NULL, function TEXT, file TEXT,
         line INTEGER, PRIMARY KEY (stack, depth)) WITHOUT ROWID""",
     "sleeps": "(call INTEGER PRIMARY KEY REFERENCES calls, token INTEGER NOT NULL)",
@@ -51,7 +68,9 @@ TABLES = {
 VERSION_1_AS_CURRENT = f"""
 CREATE TEMP VIEW calls AS
     SELECT id, function, thread, parent, start_ns, end_ns, path, count, status,
-        NULL AS stack, NULL AS arguments, NULL AS results FROM main.calls;
+        NULL AS stack, NULL AS arguments, NULL AS results, NULL AS reason FROM main.calls;
+CREATE TEMP VIEW enclaves AS
+    SELECT id, pid, eid, file, interface, ocalls, NULL AS transition_ns FROM main.enclaves;
 CREATE TEMP TABLE frames {TABLES["frames"]};
 """
 

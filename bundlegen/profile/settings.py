@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 # A round trip of one cache line between a caller and a worker. The runtime assumes the same.
 HAND_OVER_NS = 200
+ASSUMED_TRANSITION_NS = 5000  # there and back, where a run does not show it
+LEAST_TRANSITION_NS = 2000  # on hardware. The runtime assumes the same.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,5 +30,5 @@ class Weights:
 @dataclass(frozen=True, slots=True)
 class ReportSettings:
     weights: Weights = field(default_factory=Weights)
-    transition_ns: int = 5000  # there and back
+    transition_ns: int | None = None  # there and back; None takes it from the run
     min_calls: int = 10  # fewer are no pattern

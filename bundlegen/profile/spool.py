@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from bundlegen.profile.layouts import Layout
 from bundlegen.profile.progress import progress
-from bundlegen.profile.schema import ECALL, OCALL
+from bundlegen.profile.schema import ECALL, OCALL, Route
 from bundlegen.profile.symbols import ecall_names, ocall_names
 
 # uses_tsc, is_closed, limit, granted, lost, last_number, layout_count, digest_key
 _CONTROL = struct.Struct("<7Q16s")
 _HEADER = struct.Struct("<QQIIQ")
-_EVENT = struct.Struct("<IIqqqIIIIqqI4x")
+_EVENT = struct.Struct("<IIqqqIIIIqqII")
 _OPEN = _HEADER.size
 _RECENT = _OPEN + 128 * _EVENT.size
 _FLUSHED = _RECENT + 4096 * _EVENT.size
@@ -30,7 +30,7 @@ _KINDS = [(ECALL, "call"), (OCALL, "call")]  # by id; the runtime names those th
 _KINDS += [(ECALL, kind) for kind in ("call", "bundle", "batch", "graph", "async")]
 _KINDS += [(OCALL, "call")] * 2  # marked, and deferred
 _TOPICS = ["thread", "enclave", "image", "ocalls", "hide", "untraced", "function", "layout"]
-_TOPICS += ["frame", "leaf", "crowded"]
+_TOPICS += ["frame", "leaf", "crowded", "transition"]
 
 # A wake ends the first sleep on its token that was not over when the wake began. There is no join
 # in the update, so that whatever the planner thinks, each wake costs one search of `endings`.
@@ -135,7 +135,8 @@ def _store_calls(
         f"""INSERT OR IGNORE INTO calls VALUES (?1 + {base}, iif(?1 <= {last_id}, nullif(?6, 0),
         NULL), ?7, nullif(?2, 0) + {base}, {time("?3")}, {time("max(nullif(?4, 0), ?3)")},
         ?9, ?5, ?8, (SELECT stack FROM leaves WHERE number = ?12),
-        iif(?11, ?10, NULL), nullif(?11, 0))""",
+        iif(?11, ?10, NULL), nullif(?11, 0),
+        iif(?9 = {Route.FALLBACK:d}, nullif(?13, 0) - 1, NULL))""",
         _EVENT.iter_unpack(chunk),
     )
 
@@ -165,9 +166,10 @@ def store_notes(database: sqlite3.Connection, notes: Notes) -> None:
             ocalls = notes["hide"][enclave][1]
         interface, _ = ocall_names(host, table)
         signed_eid = eid - (eid >> 63 << 64)
+        transition_ns = notes["transition"].get(enclave, (None,))[0]
         database.execute(
-            "INSERT INTO enclaves VALUES (?, ?, ?, ?, ?, ?)",
-            (enclave, pid, signed_eid, as_unicode(file) or None, interface, ocalls),
+            "INSERT INTO enclaves VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (enclave, pid, signed_eid, as_unicode(file) or None, interface, ocalls, transition_ns),
         )
         if enclave in notes["untraced"]:
             remark = f"the ocalls of enclave {eid} are missing: the tracer ran out of stubs"

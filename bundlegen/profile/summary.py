@@ -6,7 +6,7 @@ from bundlegen.model.interface import Interface
 from bundlegen.profile.advice import judge
 from bundlegen.profile.declarations import declarations_of
 from bundlegen.profile.measure import Measurements, measure
-from bundlegen.profile.settings import ReportSettings
+from bundlegen.profile.settings import ASSUMED_TRANSITION_NS, ReportSettings
 from bundlegen.profile.thread_state import traced_facts
 
 
@@ -35,20 +35,21 @@ def statistics_and_thread_state(
 
 
 def _measure(db_path: str, interface: Interface | None) -> Measurements:
-    return measure(db_path, [declarations_of(interface)] if interface else [], ReportSettings())
+    # Marks stay in the source, so they should not depend on the machine that made the trace.
+    settings = ReportSettings(transition_ns=ASSUMED_TRANSITION_NS)
+    return measure(db_path, [declarations_of(interface)] if interface else [], settings)
 
 
 def _statistics(
     measurements: Measurements, interface: Interface | None
 ) -> dict[str, CallStatistics]:
-    settings = ReportSettings()
     statistics: dict[str, CallStatistics] = {}
     # A batch or a stream speaks for its function only if no plain call does.
     for function in sorted(measurements.functions.values(), key=lambda f: not f.callee.is_single):
         callee = function.callee
         if callee.kind == "graph" or (interface and callee.interface != interface.name):
             continue
-        verdict = judge(function, measurements, settings)
+        verdict = judge(function, measurements)
         mean = function.timing.mean_ns if function.timing else 0.0
         is_worth = verdict.kind == "gains" or not callee.is_single
         found = CallStatistics(function.count, mean, is_worth, verdict.reason, verdict.saved_ns)

@@ -32,6 +32,22 @@ typedef enum {
     BUNDLEGEN_TRACE_DEFERRED
 } bundlegen_trace_path;
 
+/* Why a call fell back. bundlegen/profile/schema.py has the same list. */
+typedef enum {
+    BUNDLEGEN_REASON_NOT_TUNED, /* the pool has yet to measure its load, or is ending */
+    BUNDLEGEN_REASON_NO_CPU,
+    BUNDLEGEN_REASON_NO_TCS,
+    BUNDLEGEN_REASON_TOO_RARE,
+    BUNDLEGEN_REASON_TOO_LONG,
+    BUNDLEGEN_REASON_NOT_TAKEN, /* the pool wanted a worker, and none took the call */
+    BUNDLEGEN_REASON_RESTING,
+    BUNDLEGEN_REASON_SETTINGS,
+    BUNDLEGEN_REASON_BOUND_TCS,
+    BUNDLEGEN_REASON_SHARED_ENCLAVE,
+    BUNDLEGEN_REASON_NO_MAILBOX,
+    BUNDLEGEN_REASON_NO_THREAD
+} bundlegen_trace_reason;
+
 typedef struct {
     /*
      * Before the enclave's first call: these ids and all above them are the runtime's own entry
@@ -43,6 +59,10 @@ typedef struct {
     void (*end)(bundlegen_trace_path path, uint64_t calls, sgx_status_t status);
     /* Just before the begin of a single call: its frame, which holds its result by the end. */
     void (*show_frame)(const void *frame);
+    /* Between the begin and the end of a call that falls back. */
+    void (*explain)(bundlegen_trace_reason reason);
+    /* After the handshake: how long an empty ecall took. */
+    void (*show_transition)(sgx_enclave_id_t eid, uint64_t ns);
 } bundlegen_trace_hooks;
 
 #endif

@@ -36,6 +36,8 @@ static BUNDLEGEN_RELOCKS void bundlegen_handshake_measure(bundlegen_caller *call
     uint64_t both_ns = 0;
     if (session->ocalls.channels.shared)
         both_ns = bundlegen_handshake_time_ping(caller, (bundlegen_ping_request){.makes_ocall = 1});
+    if (bundlegen_process.tracer.show_transition)
+        bundlegen_process.tracer.show_transition(session->eid, ecall_ns);
     bundlegen_lock_take();
     session->binds_tcs = binds_tcs;
     session->ecalls.transition_ns = ecall_ns;

@@ -11,7 +11,7 @@ BUNDLEGEN_PUBLIC bundlegen_process_state bundlegen_process;
 
 BUNDLEGEN_INTERNAL bundlegen_trace_hooks bundlegen_process_find_tracer(void)
 {
-    bundlegen_trace_hooks tracer = {NULL, NULL, NULL, NULL};
+    bundlegen_trace_hooks tracer = {NULL, NULL, NULL, NULL, NULL, NULL};
     if (getenv(BUNDLEGEN_TRACE_VARIABLE))
         sgx_ecall(sizeof tracer, BUNDLEGEN_TRACE_PROBE, NULL, &tracer);
     return tracer;

@@ -27,6 +27,8 @@ static sgx_status_t bundlegen_request_fall_back(bundlegen_caller *caller,
     bundlegen_pool *pool = &caller->session->ecalls;
     bundlegen_meter *meter = &pool->channels.meters[caller->channel];
     uint64_t started = 0;
+    if (bundlegen_process.tracer.explain)
+        bundlegen_schedule_explain(pool, caller->channel);
     if (caller->channel == BUNDLEGEN_NO_CHANNEL) {
         BUNDLEGEN_ADD(meter->fallback, 1);
     } else {

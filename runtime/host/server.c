@@ -98,8 +98,11 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_server_trace(bundlegen_server *server, s
         tracer->show_frame(call->function->frame_size > BUNDLEGEN_PAYLOAD_BYTES
                                ? call->payload->indirect
                                : call->payload);
-    if (tracer->begin)
+    if (tracer->begin) {
         tracer->begin(server->caller->eid, BUNDLEGEN_TRACE_OCALL, call->function->name);
+        if (path == BUNDLEGEN_TRACE_FALLBACK && tracer->explain)
+            bundlegen_schedule_explain(&server->caller->session->ocalls, channel);
+    }
     sgx_status_t status = bundlegen_server_place(server, channel, call);
     if (tracer->end)
         tracer->end(path, call->is_batch ? call->payload->ocall_batch.done : 1, status);

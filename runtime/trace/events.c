@@ -340,6 +340,13 @@ void trace_end(uint32_t path, uint64_t count, uint32_t status)
     set_busy(self, false);
 }
 
+void trace_explain(uint32_t reason)
+{
+    const recorder *self = pthread_getspecific(key);
+    if (self && !self->is_busy && !self->too_deep && self->buffer->depth)
+        self->buffer->open[self->buffer->depth - 1].reason = reason + 1;
+}
+
 trace_entry *trace_current_enclave(void)
 {
     const recorder *self = pthread_getspecific(key);

@@ -18,6 +18,9 @@ void trace_begin(trace_entry *enclave, uint32_t kind, uintptr_t key, const void 
                  trace_registers caller);
 void trace_end(uint32_t path, uint64_t count, uint32_t status);
 
+/* Why the thread's innermost call falls back: a bundlegen_trace_reason. */
+void trace_explain(uint32_t reason);
+
 /* The enclave of the thread's innermost call, or NULL. */
 trace_entry *trace_current_enclave(void);
 

@@ -65,6 +65,18 @@ static void end_marked(bundlegen_trace_path path, uint64_t calls, sgx_status_t s
     trace_end(TRACE_MARKED + path, calls, status);
 }
 
+static void explain(bundlegen_trace_reason reason)
+{
+    trace_explain(reason);
+}
+
+static void show_transition(sgx_enclave_id_t eid, uint64_t ns)
+{
+    const trace_entry *enclave = trace_enclave(eid);
+    if (enclave)
+        trace_note("transition %u %llu 0 ", enclave->number, (unsigned long long)ns);
+}
+
 /* Inlined, so that the first frame of a stack is the caller of the SDK's function. */
 __attribute__((always_inline)) static inline sgx_status_t run_ecall(__typeof__(sgx_ecall) *enter,
                                                                     trace_path path,
@@ -85,7 +97,8 @@ TRACE_EXPORT sgx_status_t sgx_ecall(sgx_enclave_id_t eid, int index, const void 
                                     void *ms)
 {
     if (index == BUNDLEGEN_TRACE_PROBE && trace_is_on()) {
-        const bundlegen_trace_hooks hooks = {hide, begin_marked, end_marked, trace_show_frame};
+        const bundlegen_trace_hooks hooks = {hide,    begin_marked,   end_marked, trace_show_frame,
+                                             explain, show_transition};
         memcpy(ms, &hooks,
                eid < sizeof hooks ? offsetof(bundlegen_trace_hooks, show_frame) : sizeof hooks);
         return SGX_SUCCESS;

@@ -49,6 +49,7 @@ typedef struct {
     uint32_t function, thread, status, path;
     uint64_t arguments, results; /* digests, or 0 */
     uint32_t stack;              /* or 0 */
+    uint32_t reason;             /* 1 more than a bundlegen_trace_reason, or 0 */
 } trace_event;
 
 /* The start of a file `N.events`. Flushed events follow it. */

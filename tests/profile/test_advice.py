@@ -1,10 +1,11 @@
 """Advice, its EDL, and before and after."""
 
+import random
 import re
 
 import pytest
 from harness import ROOT, build
-from trace_tools import US, Trace, report_of
+from trace_tools import AT_5_US, US, Trace, report_of
 
 from bundlegen.model.load import load
 from bundlegen.profile import TraceError
@@ -34,12 +35,106 @@ def test_advice_is_ranked_by_time_saved(trace):
     for name, count in (("e_few", 200), ("e_many", 1000)):
         for _ in range(count):
             trace.then(name, 6 * US, gap=100)
-    assert [(a["kind"], *a["calls"], a["saved_ns"]) for a in trace.report()["advice"]] == [
-        ("batch", "e_many", 999 * 5000),
-        ("mark", "e_many", 1000 * 4800),
-        ("batch", "e_few", 199 * 5000),
-        ("mark", "e_few", 200 * 4800),
+    advice = trace.report(settings=AT_5_US)["advice"]
+    assert [(a["kind"], *a["calls"], a["saved_ns"], a["alone_ns"]) for a in advice] == [
+        ("batch", "e_many", 999 * 5000, 999 * 5000),
+        ("batch", "e_few", 199 * 5000, 199 * 5000),
+        ("mark", "e_many", 4800, 1000 * 4800),
+        ("mark", "e_few", 4800, 200 * 4800),
     ]
+    assert [a["overlaps"] for a in advice] == [[], [], ["Batch `e_many`"], ["Batch `e_few`"]]
+
+
+def test_a_rare_successor_does_not_spoil_a_frequent_pair(trace):
+    for name in (["e_seek", "e_put"] * 20 + ["e_close"]) * 20:
+        trace.then(name, 3 * US, gap=100)
+    assert trace.report()["advice"][0]["calls"] == ["e_seek", "e_put"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_savings_never_exceed_the_run(trace, interface, seed):
+    """Each ocall could be marked, batched and merged, and also deferred or cached."""
+    declared = interface("""trusted { public void e(void); public void e_next(void); };
+        untrusted { void o_note(int level); int o_size(int key); };""")
+    chance = random.Random(seed)
+    cost, runs = chance.randrange(100, 9000), [chance.randint(1, 3) for _ in range(3)]
+    for _ in range(150):
+        for name in ["e"] * runs[0] + ["e_next"]:
+            ocalls = ["o_note"] * runs[1] + ["o_size"] * runs[2]
+            parent = trace.then(name, (len(ocalls) + 1) * (cost + 10), gap=10)
+            for place, ocall in enumerate(ocalls, -len(ocalls)):
+                start = trace.now + place * (cost + 10)
+                trace.add(ocall, start, start + 10, parent=parent, digests=(1, 2))
+    report = trace.report([declarations_of(declared)])
+    advice, run = report["advice"], report["run"]
+    assert (
+        run["transitions"] / 2 < sum(a["saved_transitions"] for a in advice) <= run["transitions"]
+    )
+    assert sum(a["saved_ns"] for a in advice) <= run["duration_ns"]
+    assert sum(a["saved_ns"] for a in advice) < sum(a["alone_ns"] for a in advice)
+
+
+SERVER = """trusted {
+    public void e(int key);
+    public void e_put([in, size=8] void *request);
+    public void e_get([out, size=8] void *reply);
+};
+untrusted {
+    int o_fetch([out, size=8] void *request);
+    int o_post([in, size=8] void *reply);
+    int o_next(void);
+    void o_done(int answer);
+    long o_seek(long offset);
+};"""
+
+
+def together(report):
+    return {(a["kind"], *a["calls"]) for a in report["advice"] if a["kind"] in ("batch", "merge")}
+
+
+@pytest.mark.parametrize(
+    ("loop", "expected"),
+    [
+        (["o_fetch", "o_post"], set()),
+        (["o_fetch", "o_fetch", "o_post", "o_post"], set()),
+        (["o_next", "o_done"], set()),
+        (["o_recv", "o_send"], set()),
+        (["o_recv", "o_recv", "o_send"], set()),
+        (["o_post"], {("batch", "o_post")}),
+        (["o_fetch"] * 9 + ["o_post"] * 9, {("batch", "o_fetch"), ("batch", "o_post")}),
+        (["o_seek", "o_fetch"], {("merge", "o_seek", "o_fetch")}),
+        (["e_get", "e_put"], {("merge", "e_put", "e_get")}),
+    ],
+)
+def test_calls_that_take_turns_are_not_sent_together(trace, interface, loop, expected):
+    for name in loop * 120:
+        trace.then(name, 3 * US, gap=2 * US)
+    report = trace.report([declarations_of(interface(SERVER))])
+    assert together(report) == expected
+    assert {a["calls"][0] for a in report["advice"] if a["kind"] == "mark"} == set(loop)
+    if not expected:
+        assert all("request-and-reply" in item["remedy"] for item in report["findings"])
+
+
+@pytest.mark.parametrize(
+    ("gap", "ocalls", "is_batch"),
+    [
+        (4999, [], True),
+        (5000, [], False),
+        (100, ["o_fetch", "o_post"], False),
+        (100, ["o_post"], True),
+    ],
+)
+def test_ecalls_that_wait_for_input_are_no_batch(trace, interface, gap, ocalls, is_batch):
+    for _ in range(200):
+        parent = trace.then("e", 9 * US, gap)
+        for place, name in enumerate(ocalls):
+            start = trace.now - 6 * US + place * 3 * US
+            trace.add(name, start, start + 10, parent=parent)
+    report = trace.report([declarations_of(interface(SERVER))])
+    assert (("batch", "e") in together(report)) == is_batch
+    (remedy,) = (item["remedy"] for item in report["findings"] if item["kind"] == "SISC")
+    assert remedy.startswith("Batch") == is_batch
 
 
 @pytest.mark.parametrize(
@@ -131,7 +226,7 @@ def test_the_proposed_edl_builds_and_runs(trace, interface, tmp_path):
     for _ in range(200):
         for name in ("e_name", "e_fill", "e_deep", "e_idle", "o_seek", "o_write"):
             trace.then(name, 1000, gap=100)
-    advice = trace.report([declarations_of(declared)])["advice"]
+    advice = trace.report([declarations_of(declared)], AT_5_US)["advice"]
     inward, outward = (item for item in advice if item["kind"] == "merge")
     assert inward["saved_ns"] == 200 * (4 * 5000 - 200)
     ecalls, inward_bundle = inward["edl"].split("\n\n")

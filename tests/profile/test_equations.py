@@ -4,7 +4,7 @@ import random
 import statistics
 
 import pytest
-from trace_tools import US, Trace, edges, findings, query, report_of
+from trace_tools import AT_5_US, US, Trace, edges, findings, query, report_of
 
 from bundlegen.profile.schema import Route
 from bundlegen.profile.settings import ReportSettings, Weights
@@ -74,7 +74,7 @@ def test_equation_1(trace, durations, is_short):
         trace.then("o", duration)
         trace.then("e", duration + 5 * US)
         trace.then("e_marked", duration, route=Route.SWITCHLESS)
-    report = trace.report()
+    report = trace.report(settings=AT_5_US)
     assert [call["short"] for call in report["calls"].values()] == [is_short] * 3
     assert findings(report) == ({("short", "o"), ("short", "e")} if is_short else set())
 
@@ -83,9 +83,7 @@ def test_no_more_is_subtracted_than_the_fastest_ecall_took(trace):
     trace.then("e_fast", 100)
     for _ in range(20):
         trace.then("e", 12 * US)
-    report = trace.report()
-    assert not report["calls"]["e"]["short"]
-    assert any("fastest ecall took 100 ns" in note for note in report["notes"])
+    assert not trace.report(settings=AT_5_US)["calls"]["e"]["short"]
 
 
 @pytest.mark.parametrize("end", ["start", "end"])

@@ -254,7 +254,7 @@ def test_without_debug_information_or_symbols(program, tmp_path):
 
 def test_the_report_shows_sites_and_repeats(db):
     text = bundlegen("report", db).stdout
-    assert re.search(r"get: 6 from\s+wrapper \(host.c:\d+\)\s+outer \S+\s+main \S+\n", text)
+    assert re.search(r"\n  get\n +6 from wrapper \(host.c:\d+\) ← outer \S+ ← main \S+\n", text)
     assert re.search(r"\n  get +8 +5 +4\n", text)
     call = report_of(db)["calls"]["get"]
     assert call["repeats"] == {"compared": 8, "same_arguments": 5, "same_results": 4}

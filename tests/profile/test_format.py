@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from trace_tools import HERE, counts, edges, report_of
+from trace_tools import HERE, bundlegen, counts, edges, report_of
 
 from bundlegen.profile import schema
 from bundlegen.profile.evidence import Evidence, Repeats, call_evidence
@@ -49,6 +49,9 @@ def test_a_version_1_trace_opens_and_stays_as_it_is(tmp_path):
     assert not {ecall, ocall} & {"ecall_0", "ocall_0"}, "the kept declarations name them"
     assert edges(report, "direct") == {(ecall, ocall): 1}
     assert report["calls"][ocall]["paths"] == {"fallback": 1}
+    assert report["calls"][ocall]["fallbacks"] == {"not_recorded": 1}
+    assert "not recorded" in bundlegen("report", db).stdout
+    assert '"not recorded"' in bundlegen("report", db, "--format=perfetto").stdout
     assert call_evidence(str(db)) == dict.fromkeys((ecall, ocall), Evidence(1, (), Repeats()))
     assert db.read_bytes() == before
 

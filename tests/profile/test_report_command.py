@@ -8,6 +8,7 @@ import random
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 from harness import BUNDLEGEN, ROOT, require
@@ -17,6 +18,7 @@ from bundlegen.cli import main
 from bundlegen.model.load import load
 from bundlegen.profile import schema
 from bundlegen.profile.declarations import declarations_of
+from bundlegen.profile.render import perfetto
 
 ODD_NAME = "e</title><script>document.title='run'</script>\"'); DROP TABLE calls;--\x1b[2J\n\\"
 
@@ -27,6 +29,7 @@ INSPECTOR = """<iframe src="page.html" width="%d" height="800"></iframe><pre id=
     const texts = selector => all(selector).map(element => element.textContent);
     seen.textContent = JSON.stringify({
         headings: texts("h2"), names: texts("#calls td.name"), edl: texts("#advice pre"),
+        sites: texts("#advice ul.name li").slice(0, 1), reasons: texts("#fallbacks td"),
         scripts: all("script").length, arcs: all(".arc").length, nodes: all(".node").length,
         drawn: all("img").map(image => image.complete && image.naturalWidth > 0),
         loaded: frames[0].performance.getEntriesByType("resource").length,
@@ -65,14 +68,24 @@ def test_the_page_in_chromium(db, tmp_path, width):
     query(db, "INSERT INTO interfaces VALUES ('test', ?)", declared)
     query(db, "INSERT INTO frames VALUES (1, 0, ?1, ?1, 7)", ODD_NAME)
     query(db, "UPDATE calls SET stack = 1, arguments = function, results = 1")
+    query(db, "UPDATE calls SET path = 3, reason = 1 WHERE id = 2")
     assert main(["report", str(db), "--compare", str(db), f"--html={tmp_path}/page.html"]) == 0
     seen = look_at(tmp_path, width)
     assert seen.pop("headings") == [
-        *("Before and after", "Advice", "Problems", "Calls", "Call graph"),
+        *(
+            "What to do",
+            "Why marked calls fell back",
+            "Before and after",
+            "Problems",
+            "Calls",
+            "Call graph",
+        ),
         *("Call sites", "Repeats", "Durations"),
     ]
     assert seen.pop("edl") == ["[bundle] public void e(void);"] * 2
+    assert seen.pop("sites")[0].startswith("300 from e</title><script>")
     assert seen == {
+        "reasons": ["o", "no idle CPU", "1", "300"],
         "names": ["e", ODD_NAME, "o", "e_unfinished"],
         "drawn": [True] * 3,
         "nodes": 4,
@@ -101,6 +114,7 @@ def test_text_and_dot_keep_names_harmless(db, tmp_path):
     done = bundlegen("report", db, "--compare", db, "--dot", tmp_path / "calls.dot")
     assert (done.returncode, done.stderr) == (0, "")
     assert "\x1b" not in done.stdout
+    assert re.findall(r"\n\n(\S.*)", done.stdout)[0] == "What to do, best first"
     assert re.search(r"\n  e +ecall +300 +1.8 ms +6 µs +6 µs +0 ns", done.stdout)
     assert "Short identical successive calls (SISC)" in done.stdout
     assert "never returned have no duration: e_unfinished" in done.stdout
@@ -109,6 +123,50 @@ def test_text_and_dot_keep_names_harmless(db, tmp_path):
     assert [bool(re.fullmatch(statement, line)) for line in lines[2:-1]] == [True] * 8
     assert '    n0 -> n2 [style=solid, label="300"];' in lines
     assert '    n0 -> n0 [style=dashed, label="299"];' in lines
+
+
+def test_advice_has_its_sites_joined_by_their_nearest_frames(db, capsys):
+    for stack, outermost in ((1, "left"), (2, "right")):
+        for depth, name in enumerate(("inner", "middle", "outer", outermost)):
+            query(db, "INSERT INTO frames VALUES (?, ?, ?, NULL, NULL)", stack, depth, name)
+    query(db, "UPDATE calls SET stack = 1 + (id > 100) WHERE function = 1")
+    assert main(["report", str(db)]) == 0
+    advice = capsys.readouterr().out.partition("\nCalls\n")[0]
+    assert "\n     300 from inner ← middle ← outer\n" in advice
+
+
+def test_the_timeline(tmp_path, capsys):
+    trace = Trace(tmp_path / "run.db")
+    parent = trace.add(ODD_NAME, 1001, 9000)
+    trace.add("o", 2000, 2500, parent=parent, route=schema.Route.FALLBACK, reason=1)
+    trace.add("e", 1500, None, thread=2)
+    assert main(["report", str(trace.save()), "--format", "perfetto"]) == 0
+    output = capsys.readouterr().out
+    assert output.isascii() and "\x1b" not in output
+    events = json.loads(output)["traceEvents"]
+    assert [event["tid"] for event in events if event["name"] == "thread_name"] == [1, 2]
+    keys = ("name", "cat", "tid", "ts", "dur", "args")
+    assert [tuple(map(event.get, keys)) for event in events if event["ph"] == "X"] == [
+        (ODD_NAME, "ecall", 1, 1.001, 7.999, {"path": "ordinary"}),
+        ("o", "ocall", 1, 2, 0.5, {"path": "fallback", "reason": "no idle CPU"}),
+        ("e", "ecall", 2, 1.5, 7.5, {"unfinished": True}),
+    ]
+
+
+def test_the_timeline_takes_no_memory_for_each_call(tmp_path):
+    def peak(calls):
+        trace = Trace(tmp_path / f"{calls}.db")
+        for _ in range(calls):
+            trace.then("e", 100)
+        path = str(trace.save())
+        with open(os.devnull, "w") as output:
+            tracemalloc.start()
+            perfetto.write(path, [], output)
+            _, most = tracemalloc.get_traced_memory()
+            tracemalloc.stop()
+        return most
+
+    assert peak(10_000) < peak(1000) + 50_000
 
 
 def test_options_reach_the_analysis(db):
@@ -126,6 +184,7 @@ def test_options_reach_the_analysis(db):
         ["--weight", "merge_alpha"],
         ["--transition-ns", "0"],
         ["--html", "DB"],
+        ["--format", "perfetto", "--compare", "DB"],
     ],
 )
 def test_a_wrong_option(db, options):
@@ -159,6 +218,8 @@ def test_the_page_without_its_extra(db, tmp_path, monkeypatch, capsys):
         ("UPDATE calls SET start_ns = 'soon'", "damaged"),
         ("UPDATE calls SET end_ns = start_ns - 1", "damaged: call 1 has impossible times"),
         ("UPDATE calls SET path = 9", "damaged"),
+        ("UPDATE calls SET path = 3, reason = 99", "damaged"),
+        ("UPDATE enclaves SET transition_ns = 'slow'", "damaged"),
         ("DROP TABLE frames", "damaged: it has no table frames"),
         ("UPDATE calls SET stack = 7", "damaged"),
         ("UPDATE calls SET count = 0.5", "damaged"),
@@ -186,7 +247,9 @@ def test_flipped_bytes_never_give_an_internal_fault(db, tmp_path, capsys):
         for place in chance.sample(used, 2):
             spoilt[place] = chance.randrange(256)
         db.write_bytes(spoilt)
-        statuses.add(main(["report", str(db), "--format", chance.choice(["text", "json"])]))
+        statuses.add(
+            main(["report", str(db), "--format", chance.choice(["text", "json", "perfetto"])])
+        )
         assert "internal fault" not in capsys.readouterr().err
     assert statuses == {0, 1}
 

@@ -118,7 +118,11 @@ def test_each_call_is_counted_once(program, tmp_path, mode):
     assert (calls["add_batch"]["carried"], calls["tick"]["carried"]) == (7, 2008)
     assert calls["add_twice"]["kind"] == calls["tick_twice"]["kind"] == "bundle"
     assert "mark" not in [advice["kind"] for advice in report["advice"]]
+    assert query(db, "SELECT transition_ns > 0 FROM enclaves") == [(1,)]
+    assert not any("not_recorded" in call["fallbacks"] for call in calls.values())
     if mode == "direct":
+        assert calls["add"]["fallbacks"] == {"settings": 3000}
+        assert calls["tick"]["fallbacks"] == {"settings": 2004}
         assert calls["tick"]["paths"] == {"fallback": 2004}
         assert edges(report, "direct") == {
             ("chatter", "tick"): 2004,

@@ -14,9 +14,11 @@ from harness import BUNDLEGEN, run_tool
 from bundlegen.profile import schema
 from bundlegen.profile.analysis import analyse
 from bundlegen.profile.render import data
+from bundlegen.profile.settings import ReportSettings
 
 HERE = Path(__file__).parent
 US = 1000
+AT_5_US = ReportSettings(transition_ns=5 * US)
 
 
 def bundlegen(*arguments, **options):
@@ -66,10 +68,12 @@ class Trace:
         self.functions, self.calls = {}, []
         self.now = 0
 
-    def add(self, name, start, end, parent=None, thread=1, route=0, digests=(None, None)):
+    def add(
+        self, name, start, end, parent=None, thread=1, route=0, digests=(None, None), reason=None
+    ):
         function = self.functions.setdefault(name, len(self.functions) + 1)
         row = (len(self.calls) + 1, function, thread, parent, start, end, route, 1, 0)
-        self.calls.append((*row, None, *digests))
+        self.calls.append((*row, None, *digests, reason))
         self.now = max(self.now, end or start)
         return len(self.calls)
 
@@ -86,7 +90,7 @@ class Trace:
                 "INSERT INTO run VALUES (?, ?, ?, 0, 0)", (self.command, started, self.now)
             )
             database.execute(
-                "INSERT INTO enclaves VALUES (1, 1, 2, ?, 'test', NULL)", (str(enclave),)
+                "INSERT INTO enclaves VALUES (1, 1, 2, ?, 'test', NULL, NULL)", (str(enclave),)
             )
             database.executemany(
                 "INSERT INTO threads VALUES (?1, 1, ?1)", {c[2:3] for c in self.calls}
@@ -94,7 +98,7 @@ class Trace:
             for name, number in self.functions.items():
                 row = (number, "ocall" if name.startswith("o") else "ecall", name)
                 database.execute("INSERT INTO functions VALUES (?, 1, ?, 'call', NULL, ?)", row)
-            database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 12)})", self.calls)
+            database.executemany(f"INSERT INTO calls VALUES ({', '.join('?' * 13)})", self.calls)
         return self.path
 
     def report(self, *arguments, **keywords):

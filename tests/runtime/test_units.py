@@ -7,6 +7,8 @@ from ctypes import c_bool, c_uint, c_uint64
 import pytest
 from harness import ROOT, run_tool
 
+from bundlegen.profile.schema import Reason
+
 MODULES = ("host/pool/tuner.c", "host/pool/cpus.c", "port/host_system.c", "enclave/siphash.c")
 MILLISECOND = 1_000_000
 
@@ -79,6 +81,26 @@ def step(units, tuner=None, **load):
 )
 def test_the_number_of_workers(units, load, expected):
     assert step(units, **load).workers == expected
+
+
+@pytest.mark.parametrize(
+    ("load", "expected"),
+    [
+        ({"cpus": 1}, Reason.NO_CPU),
+        ({"callers": 2, "work": 10_000}, Reason.NO_CPU),
+        ({"rate": 1000}, Reason.TOO_RARE),
+        ({"gap": 100_000}, Reason.TOO_RARE),
+        ({"work": 50_000}, Reason.TOO_LONG),
+        ({"work": 1_000_000, "rate": 1000}, Reason.TOO_LONG),
+        ({"woken": 10}, Reason.RESTING),
+        ({"most": 0}, Reason.BOUND_TCS),
+    ],
+)
+def test_the_reason_for_no_worker(units, load, expected):
+    sample = ctypes.byref(Sample(**{**BUSY, "transition": 4000, **load}))
+    tuner = units.bundlegen_tuner_step(Tuner(), sample)
+    assert tuner.workers == 0
+    assert units.bundlegen_tuner_explain(tuner, sample, int(Reason.BOUND_TCS)) == expected
 
 
 def test_a_worker_outlasts_three_quiet_periods(units):

@@ -21,6 +21,7 @@ def render(report: Report) -> str:
     content = {
         "run": {**asdict(report.run), "events": report.events, "transitions": report.transitions},
         "settings": asdict(report.settings),
+        "transition": asdict(report.cost),
         "notes": report.notes,
         "calls": [_call(function) for function in report.functions],
         **{key: [asdict(item) for item in items] for key, items in lists.items()},
@@ -44,6 +45,10 @@ def _call(function: Measured) -> dict[str, Any]:
         "failed": tally.failed,
         "unfinished": tally.unfinished,
         "paths": {route.name.lower(): count for route, count in function.routes.items()},
+        "fallbacks": {
+            "not_recorded" if reason is None else reason.name.lower(): count
+            for reason, count in function.fallbacks.most_common()
+        },
         **(asdict(function.timing) if function.timing else no_timing),
         "short": function.is_short,
         "histogram": asdict(function.histogram) if function.histogram else None,

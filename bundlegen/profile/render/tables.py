@@ -2,18 +2,21 @@
 
 import os
 import signal
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from bundlegen.diagnostics.wording import counted
 from bundlegen.profile.analysis import Comparison, Report, Totals
-from bundlegen.profile.evidence import Frame
+from bundlegen.profile.evidence import NEAR_FRAMES, Frame, Site
+from bundlegen.profile.fallbacks import WORDING
 from bundlegen.profile.measure import Measured, Run
 from bundlegen.profile.problems import TITLES
-from bundlegen.profile.schema import Route
+from bundlegen.profile.savings import Advice
+from bundlegen.profile.schema import Reason, Route
 from bundlegen.profile.wording import duration
 
 MOST_WAKE_UPS = 20
-SITE_SEPARATOR = " ← "
-_MOST_FRAMES = 3
 _LONGEST_NAME = 40
 _ROUTES = {
     Route.ORDINARY: "ordinary",
@@ -70,19 +73,74 @@ def edges(report: Report, most: int) -> Table:
     return Table(["call", "runs", "parent", "times"], rows, 3)
 
 
-def sites(report: Report, most: int) -> Table:
-    """The most frequent of the whole run."""
-    found = [(function, site) for function in report.functions for site in function.evidence.sites]
-    found.sort(key=lambda item: -item[1].count)
+def summary(report: Report) -> str:
+    """What all the advice is worth, and what that rests on."""
+    if not report.advice:
+        return report.cost.explanation
+    saved_ns = sum(advice.saved_ns for advice in report.advice)
+    transitions = sum(advice.saved_transitions for advice in report.advice)
+    threads = ", summed over the threads" if report.run.threads > 1 else ""
+    return (
+        f"Together, these steps save about {duration(saved_ns)}{threads}, and {transitions:,} of "
+        f"{counted(report.transitions, 'transition')}. No call counts twice. "
+        f"{report.cost.explanation}"
+    )
+
+
+def gain(advice: Advice) -> str:
+    if not (advice.saved_ns or advice.saved_transitions):
+        return "an alternative"
+    transitions = counted(advice.saved_transitions, "transition")
+    amount = "a further" if advice.overlaps else "about"
+    return f"saves {amount} {duration(advice.saved_ns)} and {transitions}"
+
+
+def overlap(advice: Advice) -> str:
+    """A sentence, or nothing."""
+    if not advice.overlaps:
+        return ""
+    others = " and ".join(f"“{title}”" for title in advice.overlaps)
+    return f"It overlaps with {others}. By itself it saves about {duration(advice.alone_ns)}."
+
+
+def advice_sites(advice: Advice) -> list[str]:
+    """One site of each function, or a few where there is only one function."""
+    if len(advice.sites) == 1:
+        return site_lines(*advice.sites.values())
+    return [
+        f"{name}: {line}" for name, found in advice.sites.items() for line in site_lines(found[:1])
+    ]
+
+
+def site_lines(found: Sequence[Site]) -> list[str]:
+    return [f"{item.count:,} from {site(item.frames)}" for item in found]
+
+
+def fallbacks(report: Report) -> Table:
+    found = [(f, reason, n) for f in report.functions for reason, n in f.fallbacks.items()]
+    found.sort(key=lambda item: -item[2])
+    rows = [[f.name, WORDING[reason][0], f"{n:,}", f"{f.count:,}"] for f, reason, n in found]
+    return Table(["call", "reason", "fell back", "of"], rows, 2)
+
+
+def fallback_meanings(report: Report) -> list[str]:
+    total: Counter[Reason | None] = sum((f.fallbacks for f in report.functions), Counter())
+    found = (WORDING[reason] for reason, _ in total.most_common())
+    return [f"{label[0].upper()}{label[1:]}. {meaning}" for label, meaning in found]
+
+
+def sites(report: Report) -> Table:
+    """By function, the most called first."""
     rows = [
-        [
-            function.name,
-            SITE_SEPARATOR.join(map(_frame, site.frames[:_MOST_FRAMES])),
-            f"{site.count:,}",
-        ]
-        for function, site in found[:most]
+        [function.name, site(item.frames), f"{item.count:,}"]
+        for function in sorted(report.functions, key=lambda function: -function.count)
+        for item in function.evidence.near_sites
     ]
     return Table(["call", "from", "times"], rows, 2)
+
+
+def site(frames: Sequence[Frame]) -> str:
+    return " ← ".join(map(_frame, frames[:NEAR_FRAMES]))
 
 
 def _frame(frame: Frame) -> str:

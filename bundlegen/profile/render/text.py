@@ -10,7 +10,8 @@ from bundlegen.profile.render import tables
 from bundlegen.profile.wording import duration
 
 _MOST_EDGES = 20
-_MOST_SITES = 20
+_MOST_CALLED = 20
+_MOST_SITES = 3  # of one function
 _MOST_CAUTIONS = 10
 _BARS = " ▁▂▃▄▅▆▇█"
 
@@ -25,6 +26,9 @@ def render(report: Report) -> str:
         *(line for note in report.notes for line in _wrapped(note, "note: ")),
     ]
     sections = {
+        "What to do, best first": list(_advice(report)),
+        "Not worth a mark": list(_cautions(report)),
+        "Why marked calls fell back to a transition": list(_fallbacks(report)),
         "Calls": _table(tables.statistics(report)),
         "Durations and paths": list(_durations(report)),
         "Call graph": _table(tables.edges(report, _MOST_EDGES))
@@ -34,8 +38,6 @@ def render(report: Report) -> str:
         "Who woke whom": _table(tables.wake_ups(report))
         + _more(len(report.wake_ups) - tables.MOST_WAKE_UPS),
         "Problems": list(_findings(report)) or ["None found."],
-        "Advice, by estimated time saved": list(_advice(report)) or ["Nothing to change."],
-        "Not worth a mark": list(_cautions(report)),
         "Interface hints, from this run alone": list(_hints(report)),
     }
     if comparison:
@@ -89,12 +91,21 @@ def _durations(report: Report) -> Iterator[str]:
         yield f"{function.name:{width}} {shape:38}  {', '.join(tables.details(function))}"
 
 
+def _fallbacks(report: Report) -> Iterator[str]:
+    yield from _table(tables.fallbacks(report))
+    for meaning in tables.fallback_meanings(report):
+        yield from _wrapped(meaning, "- ")
+
+
 def _sites(report: Report) -> Iterator[str]:
-    """A frame on each line, since a table would be too wide."""
-    for call, frames, times in tables.sites(report, _MOST_SITES).rows:
-        yield f"{call}: {times} from"
-        yield from (f"    {frame}" for frame in frames.split(tables.SITE_SEPARATOR))
-    yield from _more(report.site_count - _MOST_SITES)
+    known = [function for function in report.functions if function.evidence.sites]
+    shown = 0
+    for function in sorted(known, key=lambda function: -function.count)[:_MOST_CALLED]:
+        lines = tables.site_lines(function.evidence.near_sites[:_MOST_SITES])
+        shown += len(lines)
+        yield function.name
+        yield from (f"   {line}" for line in lines)
+    yield from _more(report.site_count - shown)
 
 
 def _findings(report: Report) -> Iterator[str]:
@@ -109,10 +120,15 @@ def _code(edl: str) -> list[str]:
 
 
 def _advice(report: Report) -> Iterator[str]:
+    if not report.advice:
+        yield "Nothing to change."
+    yield from _wrapped(tables.summary(report), "")
     for rank, advice in enumerate(report.advice, 1):
-        yield f"{rank}. {advice.title}: saves about {duration(advice.saved_ns)}"
-        yield from _wrapped(advice.message, "   ")
+        yield ""
+        yield f"{rank}. {advice.title}: {tables.gain(advice)}"
+        yield from _wrapped(f"{advice.message} {tables.overlap(advice)}", "   ")
         yield from _code(advice.edl)
+        yield from (f"   {line}" for line in tables.advice_sites(advice))
 
 
 def _cautions(report: Report) -> Iterator[str]:

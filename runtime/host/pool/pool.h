@@ -44,15 +44,17 @@ struct bundlegen_pool {
     /* Atomic, and changed with the lock. */
     uint64_t tune_at;
     bundlegen_bool wants_workers;
-    bundlegen_bool insists;    /* a call waits for a worker that is waking */
-    bundlegen_bool is_crowded; /* it has more callers and workers than CPUs */
-    uint64_t joined;           /* worker threads so far */
+    bundlegen_bool insists;        /* a call waits for a worker that is waking */
+    bundlegen_bool is_crowded;     /* it has more callers and workers than CPUs */
+    uint64_t joined;               /* worker threads so far */
+    bundlegen_trace_reason reason; /* for wanting no worker; kept up only for a tracer */
 
     uint64_t lost_ns; /* atomic: what callers have spent waiting for a claim */
 
     uint64_t deferred; /* atomic: ocalls run from queues */
 
     bundlegen_tuner tuner BUNDLEGEN_GUARDED;
+    bundlegen_trace_reason ceiling_reason BUNDLEGEN_GUARDED;
     uint64_t tuned_at BUNDLEGEN_GUARDED;
     uint64_t recalled_at BUNDLEGEN_GUARDED;
     uint64_t woken BUNDLEGEN_GUARDED;

@@ -43,29 +43,53 @@ static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_count_busy_cpus(const bundle
     return busy;
 }
 
-static BUNDLEGEN_LOCKED bundlegen_bool
-bundlegen_schedule_may_take_tcs(const bundlegen_session *session)
-{
-    /* A caller keeps its bound TCS while it waits, so a call that blocks would hold two. */
-    if (session->binds_tcs && !bundlegen_process.has_worker_limit &&
-        !bundlegen_process.verify.is_on)
-        return 0;
-    return session->users && bundlegen_sharing_is_alone(session->users) &&
-           !bundlegen_sharing_is_split(session->eid) &&
-           !BUNDLEGEN_LOAD(session->has_foreign_bridges);
-}
+typedef struct {
+    unsigned workers;
+    bundlegen_trace_reason reason;
+} bundlegen_worker_limit;
 
-static BUNDLEGEN_LOCKED unsigned bundlegen_schedule_most_workers(const bundlegen_pool *pool)
+static BUNDLEGEN_LOCKED bundlegen_worker_limit bundlegen_schedule_limit(const bundlegen_pool *pool)
 {
     const bundlegen_session *session = pool->session;
     if (session->is_ending || session->handshake != BUNDLEGEN_CONNECTED)
-        return 0;
+        return (bundlegen_worker_limit){0, BUNDLEGEN_REASON_NOT_TUNED};
     if (bundlegen_process_mode() == BUNDLEGEN_MODE_DIRECT && !bundlegen_process.verify.is_on)
-        return 0;
-    if (pool == &session->ecalls && !bundlegen_schedule_may_take_tcs(session))
-        return 0;
-    return bundlegen_process.has_worker_limit ? bundlegen_process.worker_limit
-                                              : BUNDLEGEN_MAX_WORKERS;
+        return (bundlegen_worker_limit){0, BUNDLEGEN_REASON_SETTINGS};
+    if (pool == &session->ecalls) {
+        /* A caller keeps its bound TCS while it waits, so a call that blocks would hold two. */
+        if (session->binds_tcs && !bundlegen_process.has_worker_limit &&
+            !bundlegen_process.verify.is_on)
+            return (bundlegen_worker_limit){0, BUNDLEGEN_REASON_BOUND_TCS};
+        if (!session->users || !bundlegen_sharing_is_alone(session->users) ||
+            bundlegen_sharing_is_split(session->eid) ||
+            BUNDLEGEN_LOAD(session->has_foreign_bridges))
+            return (bundlegen_worker_limit){0, BUNDLEGEN_REASON_SHARED_ENCLAVE};
+    }
+    unsigned most =
+        bundlegen_process.has_worker_limit ? bundlegen_process.worker_limit : BUNDLEGEN_MAX_WORKERS;
+    return (bundlegen_worker_limit){most, BUNDLEGEN_REASON_SETTINGS};
+}
+
+/* Keeps the reason for the tuner's decision, for bundlegen_schedule_explain. */
+static BUNDLEGEN_LOCKED BUNDLEGEN_COLD void
+bundlegen_schedule_keep_reason(bundlegen_pool *pool, const bundlegen_tuner_sample *sample,
+                               bundlegen_worker_limit limit)
+{
+    if (sample->now < pool->tuner.ceiling_until && pool->tuner.ceiling < limit.workers)
+        limit.reason = pool->ceiling_reason;
+    BUNDLEGEN_STORE(pool->reason, pool->tuner.workers
+                                      ? BUNDLEGEN_REASON_NOT_TAKEN
+                                      : bundlegen_tuner_explain(pool->tuner, sample, limit.reason));
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_schedule_explain(const bundlegen_pool *pool, size_t channel)
+{
+    bundlegen_trace_reason reason = BUNDLEGEN_LOAD(pool->reason);
+    if (bundlegen_process_mode() == BUNDLEGEN_MODE_DIRECT || bundlegen_process.verify.is_on)
+        reason = BUNDLEGEN_REASON_SETTINGS;
+    else if (channel == BUNDLEGEN_NO_CHANNEL)
+        reason = BUNDLEGEN_REASON_NO_MAILBOX;
+    bundlegen_process.tracer.explain(reason);
 }
 
 /* Tells both sides how long to spin. With one CPU, that would only delay the other thread. */
@@ -87,13 +111,13 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
     if (!pool->channels.shared)
         return;
     uint64_t now = bundlegen_system_now();
-    unsigned most = bundlegen_schedule_most_workers(pool);
-    unsigned cpus = most ? bundlegen_cpus_count(now) : 1; /* which reads files */
+    bundlegen_worker_limit limit = bundlegen_schedule_limit(pool);
+    unsigned cpus = limit.workers ? bundlegen_cpus_count(now) : 1; /* which reads files */
     bundlegen_tuner_sample sample = {
         .now = now,
         .insists = bundlegen_schedule_should_insist(),
         .forces = bundlegen_process.verify.is_on,
-        .most = most,
+        .most = limit.workers,
         .transition_ns = pool->transition_ns,
         .woken = pool->woken,
         .fresh_lost_ns = __atomic_exchange_n(&pool->lost_ns, 0, __ATOMIC_RELAXED),
@@ -106,6 +130,8 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
     sample.cpus = cpus > busy ? cpus - busy : 0;
 
     bundlegen_pool_set_tuner(pool, bundlegen_tuner_step(pool->tuner, &sample));
+    if (bundlegen_process.tracer.explain)
+        bundlegen_schedule_keep_reason(pool, &sample, limit);
     BUNDLEGEN_STORE(pool->insists, pool->tuner.insists);
     BUNDLEGEN_STORE(pool->is_crowded, sample.callers + pool->tuner.workers > sample.cpus);
     bundlegen_workers_assign(pool);

@@ -16,6 +16,10 @@ BUNDLEGEN_INTERNAL BUNDLEGEN_LOCKED void bundlegen_schedule_tune(bundlegen_pool 
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED void bundlegen_schedule_tune_if_due(bundlegen_pool *pool,
                                                                           uint64_t now);
 
+/* Tells the tracer, which must have the hook `explain`, why a call on this channel falls back. */
+BUNDLEGEN_INTERNAL BUNDLEGEN_COLD void bundlegen_schedule_explain(const bundlegen_pool *pool,
+                                                                  size_t channel);
+
 /* Ends the timing of a call, and tunes if it is time. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED void bundlegen_schedule_end_sample(bundlegen_pool *pool,
                                                                          bundlegen_meter *meter,

@@ -23,12 +23,18 @@ static uint64_t bundlegen_tuner_throughput(const bundlegen_tuner_sample *sample,
     return workers && served < asked ? served : asked;
 }
 
+/* A spinning worker must save callers a twentieth of a CPU. */
+static bundlegen_bool bundlegen_tuner_is_rare(const bundlegen_tuner_sample *sample)
+{
+    return sample->calls_per_second * sample->transition_ns < BUNDLEGEN_SECOND / 20;
+}
+
 static unsigned bundlegen_tuner_best_count(const bundlegen_tuner_sample *sample, unsigned most)
 {
-    /* A spinning worker must save callers a twentieth of a CPU, and raise their pace by a tenth. */
-    if (sample->calls_per_second * sample->transition_ns < BUNDLEGEN_SECOND / 20)
+    if (bundlegen_tuner_is_rare(sample))
         return 0;
     unsigned best = 0;
+    /* It must also raise their pace by a tenth. */
     uint64_t to_beat = bundlegen_tuner_throughput(sample, 0) / 10 * 11;
     for (unsigned workers = 1; workers <= most && workers < sample->cpus; workers++) {
         uint64_t throughput = bundlegen_tuner_throughput(sample, workers);
@@ -103,6 +109,30 @@ BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_step(bundlegen_tuner tuner,
     unsigned for_streams = bundlegen_tuner_min(sample->streams, sample->cpus / 2);
     tuner.workers = bundlegen_tuner_min(wanted > for_streams ? wanted : for_streams, most);
     return tuner;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_trace_reason bundlegen_tuner_explain(
+    bundlegen_tuner tuner, const bundlegen_tuner_sample *sample, bundlegen_trace_reason limit)
+{
+    if (!sample->most || (sample->now < tuner.ceiling_until && !tuner.ceiling))
+        return limit;
+    if (tuner.insists) /* so it has seen no caller */
+        return BUNDLEGEN_REASON_NOT_TUNED;
+    if (sample->cpus < 2)
+        return BUNDLEGEN_REASON_NO_CPU;
+    if (sample->now < tuner.rest_until)
+        return BUNDLEGEN_REASON_RESTING;
+    if (bundlegen_tuner_best_count(sample, sample->cpus))
+        return limit;
+    /* Would workers pay off if each of them and each caller had a CPU? */
+    bundlegen_tuner_sample roomy = *sample;
+    roomy.cpus = 2 * sample->callers;
+    if (bundlegen_tuner_best_count(&roomy, roomy.cpus))
+        return BUNDLEGEN_REASON_NO_CPU;
+    /* Transitions are a small share of the time. The rest is in the calls, or between them. */
+    return sample->work_ns > sample->gap_ns && sample->work_ns > sample->transition_ns
+               ? BUNDLEGEN_REASON_TOO_LONG
+               : BUNDLEGEN_REASON_TOO_RARE;
 }
 
 BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_cap(bundlegen_tuner tuner, unsigned workers,

@@ -1,6 +1,7 @@
 /* Decides how many workers pay off. It is a pure function of what was measured. */
 #pragma once
 
+#include "abi/trace_hooks.h"
 #include "port/host_system.h"
 
 #define BUNDLEGEN_HAND_OVER_NS 200
@@ -41,6 +42,13 @@ typedef struct {
 
 BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_step(bundlegen_tuner tuner,
                                                         const bundlegen_tuner_sample *sample);
+
+/*
+ * Why a step with this sample has wanted no worker. `limit` is the reason for the most workers
+ * that it was allowed.
+ */
+BUNDLEGEN_INTERNAL bundlegen_trace_reason bundlegen_tuner_explain(
+    bundlegen_tuner tuner, const bundlegen_tuner_sample *sample, bundlegen_trace_reason limit);
 
 /* Allows no more than so many workers for a while, for lack of TCSs or of threads. */
 BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_cap(bundlegen_tuner tuner, unsigned workers,

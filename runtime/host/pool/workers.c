@@ -85,9 +85,12 @@ BUNDLEGEN_INTERNAL void bundlegen_workers_assign(bundlegen_pool *pool)
     bundlegen_workers_publish(pool);
 }
 
-static BUNDLEGEN_LOCKED void bundlegen_workers_cap(bundlegen_pool *pool, unsigned count)
+static BUNDLEGEN_LOCKED void bundlegen_workers_cap(bundlegen_pool *pool, unsigned count,
+                                                   bundlegen_trace_reason reason)
 {
     bundlegen_pool_set_tuner(pool, bundlegen_tuner_cap(pool->tuner, count, bundlegen_system_now()));
+    pool->ceiling_reason = reason;
+    BUNDLEGEN_STORE(pool->reason, reason);
 }
 
 static bundlegen_bool bundlegen_workers_has_backlog(const bundlegen_worker *worker)
@@ -146,7 +149,9 @@ BUNDLEGEN_INTERNAL void bundlegen_workers_finish(bundlegen_worker *worker, sgx_s
     bundlegen_bool is_detached = worker->state == BUNDLEGEN_WORKER_DETACHED;
     worker->state = is_detached ? BUNDLEGEN_WORKER_ABSENT : BUNDLEGEN_WORKER_ENDED;
     if (status == SGX_ERROR_OUT_OF_TCS || status == SGX_ERROR_OUT_OF_MEMORY)
-        bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE));
+        bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE),
+                              status == SGX_ERROR_OUT_OF_TCS ? BUNDLEGEN_REASON_NO_TCS
+                                                             : BUNDLEGEN_REASON_NO_THREAD);
     else if (status != SGX_SUCCESS)
         bundlegen_session_mark_dead(pool->session, status);
     bundlegen_workers_publish(pool);
@@ -213,7 +218,8 @@ static BUNDLEGEN_LOCKED void bundlegen_workers_wake_one(bundlegen_worker *worker
     } else if (bundlegen_workers_start_thread(worker)) {
         pool->session->references++;
     } else {
-        bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE));
+        bundlegen_workers_cap(pool, bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE),
+                              BUNDLEGEN_REASON_NO_THREAD);
         return;
     }
     worker->state = BUNDLEGEN_WORKER_READY;
@@ -301,7 +307,7 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_workers_free_tcs(bundlegen_pool *poo
             break;
         unsigned alive = bundlegen_workers_count(pool, BUNDLEGEN_WORKERS_ALIVE);
         if (alive)
-            bundlegen_workers_cap(pool, alive - 1);
+            bundlegen_workers_cap(pool, alive - 1, BUNDLEGEN_REASON_NO_TCS);
         bundlegen_workers_retire(pool);
         bundlegen_lock_pause();
         bundlegen_workers_join_ended(pool);

@@ -1,0 +1,100 @@
+"""The reasons that a real runtime gives for its fallbacks."""
+
+import os
+import re
+
+import pytest
+from harness import ROOT, build
+from trace_tools import bundlegen, report_of
+
+from bundlegen.profile.fallbacks import WORDING
+from bundlegen.profile.schema import Reason
+from bundlegen.profile.settings import LEAST_TRANSITION_NS
+
+EDL = """enclave {
+    trusted { [bundle] public void work(int rounds); public void chatter(int times); };
+    untrusted { [bundle] void tick(void); };
+};"""
+ENCLAVE = """
+#include "test_t.h"
+void work(int rounds) { for (volatile int i = 0; i < rounds; i++) continue; }
+void chatter(int times) { while (times--) tick(); }
+"""
+HOST = """
+#include <stdlib.h>
+#include <unistd.h>
+#include "host.h"
+#include "test_u.h"
+void tick(void) {}
+int main(int argc, char **argv)
+{
+    int calls = atoi(argv[1]), rounds = atoi(argv[2]), pause = atoi(argv[3]);
+    sgx_enclave_id_t eid = create_enclave(ENCLAVE_PATH);
+    for (int i = 0; i < calls; i++) {
+        CHECK_OK(work(eid, rounds));
+        CHECK_OK(chatter(eid, 0));
+        if (pause)
+            usleep(pause);
+    }
+    CHECK_OK(chatter(eid, 30000));
+    return sgx_destroy_enclave(eid);
+}
+"""
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("fallbacks"), edl=EDL, enclave=ENCLAVE, host=HOST, tcs=1)
+
+
+@pytest.fixture
+def reasons(program, tmp_path):
+    def trace(calls, rounds=0, pause=0, cpus=2, **variables):
+        """The most frequent reason of each function."""
+        if len(CPUS) < cpus:
+            pytest.skip("needs two CPUs")
+        db = tmp_path / "run.db"
+        done = bundlegen(
+            *("trace", "-o", db, "--", program.path, calls, rounds, pause),
+            env={**os.environ, "BUNDLEGEN_MODE": "auto", **variables},
+            preexec_fn=lambda: os.sched_setaffinity(0, CPUS[:cpus]),
+        )
+        assert done.returncode == 0, done.stderr
+        found = report_of(db)["calls"]
+        for call in found.values():
+            assert sum(call["fallbacks"].values()) == call["paths"].get("fallback", 0)
+        return {name: next(iter(call["fallbacks"]), None) for name, call in found.items()}
+
+    return trace
+
+
+def test_one_cpu(reasons, tmp_path):
+    assert reasons(100, pause=1000, cpus=1) == {"work": "no_cpu", "tick": "no_cpu", "chatter": None}
+    assert re.search(
+        r"work +no idle CPU +\d+ +100\n", bundlegen("report", tmp_path / "run.db").stdout
+    )
+
+
+def test_rare_calls(reasons):
+    assert reasons(100, pause=1000)["work"] == "too_rare"
+
+
+def test_long_calls(reasons):
+    assert reasons(100, rounds=1_000_000)["work"] == "too_long"
+
+
+def test_an_unmarked_ecall_needs_the_only_tcs(reasons):
+    assert reasons(100, pause=1000, BUNDLEGEN_MODE="switchless")["work"] == "no_tcs"
+
+
+def test_a_limit_of_no_workers(reasons):
+    assert reasons(100, pause=1000, BUNDLEGEN_MAX_WORKERS="0")["work"] == "settings"
+
+
+def test_the_runtime_and_the_report_agree():
+    hooks = (ROOT / "runtime/abi/trace_hooks.h").read_text()
+    assert re.findall(r"BUNDLEGEN_REASON_(\w+)", hooks) == [reason.name for reason in Reason]
+    assert WORDING.keys() == {*Reason, None}
+    least = f"LEAST_TRANSITION ({LEAST_TRANSITION_NS // 1000} * BUNDLEGEN_MICROSECOND)"
+    assert least in (ROOT / "runtime/host/pool/schedule.c").read_text()
