@@ -39,7 +39,6 @@ class Build:
     def __init__(self, command: str, edl_files: Sequence[str], scratch: Path) -> None:
         self._command, self._edl_files = command, edl_files
         self._watcher = Watcher(scratch)
-        self.bundlegen = str(self._watcher.bundlegen)
         self.database = scratch / "compile_commands.json"
         self.enclaves: list[Enclave] = []
         self.generated: list[str] = []  # NAME_t.[ch] and NAME_u.[ch]

@@ -1,27 +1,20 @@
-"""Runs the program, for its time and for its crossings, and says whether a change has won."""
+"""The time and the crossings of a program's runs, and whether a change has won."""
 
-import shlex
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bundlegen.optimize import OptimizeError
-from bundlegen.optimize.build import Build
+from bundlegen.optimize.tracing import TraceFailed
 from bundlegen.profile import TraceError
 from bundlegen.profile.reader import open_trace
 from bundlegen.profile.schema import Route
-from bundlegen.verify.outcome import ending, last_words
-from bundlegen.verify.running import Command, Run, run
+from bundlegen.verify.running import Run
 
 LEAST_NOISE = 0.02
 LEAST_FEWER_CROSSINGS = 0.01
 # A change may add this much CPU time for each share of the time that it saves: twice the CPU time
 # must save a tenth.
 CPU_PER_TIME_SAVED = 10
-
-
-class TraceFailed(OptimizeError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -50,24 +43,6 @@ def measurement_of(runs: Sequence[Run], trace: str) -> Measurement:
         statistics.median(each.cpu_seconds for each in runs),
         (high - low) / median,
     )
-
-
-def record(build: Build, command: str, trace: str, timeout: float, status: int | None) -> None:
-    """In a process of its own, so that the program's output is not shown.
-
-    A run that ends early makes fewer crossings, so it must give `status`, if there is one.
-    """
-    words = [build.bundlegen, "trace", "--force", "-o", trace]
-    for enclave in build.enclaves:
-        options = enclave.options
-        words += ["--edl", enclave.edl, "--search-path", ":".join(options.search_path)]
-        words += (f"-D{definition}" for definition in options.defines)
-        words += (f"-I{folder}" for folder in options.include_dirs)
-    done = run(Command([*words, "--", "/bin/sh", "-c", command]), timeout, awaits_children=True)
-    is_recorded = b"recorded " in done.stderr.data or done.stderr.rest_digest
-    if not is_recorded or done.status is None or status not in (None, done.status):
-        shown = shlex.quote(command)
-        raise TraceFailed(f"tracing {shown} gave {ending(done)}{last_words(done)}")
 
 
 def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> str | None:

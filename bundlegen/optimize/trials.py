@@ -13,15 +13,11 @@ from bundlegen.edl.marking import Unmarkable
 from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.build import Build, BuildFailed, Enclave
 from bundlegen.optimize.journal import Journal
-from bundlegen.optimize.measuring import (
-    Measurement,
-    TraceFailed,
-    measurement_of,
-    record,
-    why_no_win,
-)
+from bundlegen.optimize.measuring import Measurement, measurement_of, why_no_win
 from bundlegen.optimize.proposals import Proposal, loaded_edl, made_direct, on_workers
 from bundlegen.optimize.results import LeftAlone, Step
+from bundlegen.optimize.tracing import TraceFailed, trace_run
+from bundlegen.profile.declarations import declarations_of
 from bundlegen.verify import NoVerdict
 from bundlegen.verify.narrowing import narrow
 from bundlegen.verify.outcome import Baseline, Outcome, ending, observe
@@ -221,7 +217,8 @@ class Trials:
         trace = next(self._traces)
         statuses = {outcome.run.status for outcome in outcomes}
         status = statuses.pop() if len(statuses) == 1 else None
-        record(self._build, self._workload.run, trace, 300 + 10 * self._timeout, status)
+        interfaces = [declarations_of(loaded_edl(each)[1]) for each in self._build.enclaves]
+        trace_run(self._workload.run, interfaces, trace, 300 + 10 * self._timeout, status)
         return measurement_of([outcome.run for outcome in outcomes], trace), trace
 
     def _write(self, changes: Sequence[Change]) -> None:

@@ -22,10 +22,10 @@ class Start(NamedTuple):
 class Watcher:
     def __init__(self, scratch: Path) -> None:
         self._library, self._log = scratch / "watch.so", scratch / "build.log"
-        self.bundlegen = scratch / "bundlegen"  # this very installation, as a program
+        self._generator = scratch / "bundlegen"  # this very installation, as a program
         if any(separator in str(scratch) for separator in " :"):  # those of LD_PRELOAD
             raise OptimizeError("set TMPDIR to a folder with no space or colon in its path")
-        _write_launcher(self.bundlegen)
+        _write_launcher(self._generator)
         compiler = shlex.split(os.environ.get("CC") or "cc")
         source = RUNTIME / "watch" / "watch.c"
         command = [*compiler, "-O1", "-shared", "-fPIC", "-o", str(self._library), str(source)]
@@ -43,7 +43,7 @@ class Watcher:
     def standing_in(self, edl_files: Sequence[str]) -> dict[str, str]:
         """The environment of a build in which bundlegen does sgx_edger8r's work on these files."""
         names = "".join(f"/{os.path.basename(path)}/" for path in edl_files)
-        generator = str(self.bundlegen)
+        generator = str(self._generator)
         return self._preloading(BUNDLEGEN_WATCH_EDL=names, BUNDLEGEN_WATCH_GENERATOR=generator)
 
     def starts(self) -> Iterator[Start]:
@@ -56,9 +56,13 @@ class Watcher:
         return {**os.environ, **variables, "LD_PRELOAD": libraries}
 
 
-def _write_launcher(path: Path) -> None:
-    """Not `python -m`, which would import from the folder that the build is in."""
+def python_command(module: str) -> list[str]:
+    """Runs a module's `main`. Not `python -m`, which would import from the user's folder."""
     home = os.path.dirname(os.path.dirname(bundlegen.__file__))
-    code = f"import sys; sys.path[0] = {home!r}; from bundlegen.cli import main; sys.exit(main())"
-    path.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", code])} "$@"\n')
+    code = f"import sys; sys.path[0] = {home!r}; from {module} import main; sys.exit(main())"
+    return [sys.executable, "-c", code]
+
+
+def _write_launcher(path: Path) -> None:
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(python_command("bundlegen.cli"))} "$@"\n')
     path.chmod(0o755)
