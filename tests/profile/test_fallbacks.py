@@ -12,27 +12,46 @@ from bundlegen.profile.schema import Reason
 from bundlegen.profile.settings import LEAST_TRANSITION_NS
 
 EDL = """enclave {
-    trusted { [bundle] public void work(int rounds); public void chatter(int times); };
-    untrusted { [bundle] void tick(void); };
+    trusted {
+        [bundle] public void work(int rounds);
+        public void chatter(int times);
+        public void hold(void);
+    };
+    untrusted { [bundle] void tick(void); void stay(void); };
 };"""
 ENCLAVE = """
 #include "test_t.h"
 void work(int rounds) { for (volatile int i = 0; i < rounds; i++) continue; }
+void hold(void) { stay(); }
 void chatter(int times) { while (times--) tick(); }
 """
 HOST = """
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include "host.h"
 #include "test_u.h"
+static sgx_enclave_id_t eid;
+static sem_t is_held;
 void tick(void) {}
+void stay(void) { sem_post(&is_held); sleep(100); }
+static void *hold_the_tcs(void *unused) { hold(eid); return NULL; }
 int main(int argc, char **argv)
 {
     int calls = atoi(argv[1]), rounds = atoi(argv[2]), pause = atoi(argv[3]);
-    sgx_enclave_id_t eid = create_enclave(ENCLAVE_PATH);
+    eid = create_enclave(ENCLAVE_PATH);
+    if (getenv("HOLD_THE_TCS")) {
+        pthread_t thread;
+        sem_init(&is_held, 0, 0);
+        pthread_create(&thread, NULL, hold_the_tcs, NULL);
+        sem_wait(&is_held);
+        for (int i = 0; i < calls; i++, usleep(pause))
+            CHECK_EQ(work(eid, 0), SGX_ERROR_OUT_OF_TCS);
+        _exit(0);
+    }
     for (int i = 0; i < calls; i++) {
         CHECK_OK(work(eid, rounds));
-        CHECK_OK(chatter(eid, 0));
         if (pause)
             usleep(pause);
     }
@@ -84,8 +103,9 @@ def test_long_calls(reasons):
     assert reasons(100, rounds=1_000_000)["work"] == "too_long"
 
 
-def test_an_unmarked_ecall_needs_the_only_tcs(reasons):
-    assert reasons(100, pause=1000, BUNDLEGEN_MODE="switchless")["work"] == "no_tcs"
+def test_another_thread_holds_the_only_tcs(reasons):
+    found = reasons(100, pause=1000, BUNDLEGEN_MODE="switchless", HOLD_THE_TCS="1")
+    assert found["work"] == "no_tcs"
 
 
 def test_a_limit_of_no_workers(reasons):
