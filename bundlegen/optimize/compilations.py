@@ -37,6 +37,8 @@ def _entries(start: Start) -> Iterator[Entry]:
         words = words[1:]
     if not (words and _COMPILER.fullmatch(os.path.basename(words[0]))):
         return
+    if not os.path.isdir(directory):
+        return  # a test of the compiler, such as CMake's, which is no part of the program
     for before, word in pairwise(words):
         path = os.path.realpath(os.path.join(directory, word))
         if SOURCE.fullmatch(word) and before not in ("-o", "-include") and os.path.isfile(path):

@@ -60,7 +60,7 @@ def from_hints(analysis: Analysis, caches: bool) -> Proposal:
 
 
 def subject_of(hint: Hint) -> str:
-    return f"the {hint.kind} in `{hint.function}` at line {hint.span.line}"
+    return f"the `{hint.kind}` hint in `{hint.function}` at line {hint.span.line}"
 
 
 def allowed_marks(enclaves: Sequence[Enclave], names: Sequence[str]) -> dict[str, Action]:

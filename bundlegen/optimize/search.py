@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bundlegen.diagnostics.source import detect_encoding
+from bundlegen.diagnostics.wording import counted
 from bundlegen.edit.diff import shown_path, unified_diff
 from bundlegen.migrate.choices import Action
 from bundlegen.optimize.advice import build_changes, offers
@@ -30,6 +31,7 @@ from bundlegen.suggest.results import Analysis, SuggestError
 _LAST_BUILD_SECONDS = 3600
 _BUILD_AGAIN = "the built program may still hold a trial change, so build it again"
 _LEAST_SHARE_SHOWN = 0.02  # of the crossings, for a hint that was left alone
+_MOST_HINTS_SHOWN = 8
 
 
 def optimize(
@@ -183,11 +185,14 @@ class _Search:
 
     def _note_refusals(self, analysis: Analysis) -> None:
         least = _LEAST_SHARE_SHOWN * self._trials.measurement.crossings
-        for hint in analysis.hints:
-            if hint.reason and (hint.measured or 0) >= least:
-                place = f"{subject_of(hint)} of {shown_path(hint.span.file)}"
-                subject = f"{place}, which could save up to {hint.measured:,} crossings"
-                self._result.left_alone.append(LeftAlone(subject, hint.reason))
+        refused = [h for h in analysis.hints if h.reason and (h.measured or 0) >= least]
+        for hint in refused[:_MOST_HINTS_SHOWN]:
+            place = f"{subject_of(hint)} of {shown_path(hint.span.file)}"
+            subject = f"{place}, which could save up to {hint.measured:,} crossings"
+            self._result.left_alone.append(LeftAlone(subject, str(hint.reason)))
+        if more := len(refused[_MOST_HINTS_SHOWN:]):
+            why = "`bundlegen suggest --trace` shows each with its reason"
+            self._result.left_alone.append(LeftAlone(counted(more, "lesser hint"), why))
         for failure in analysis.failures:
             reason = failure.message.splitlines()[0]
             self._result.notes.append(f"{shown_path(failure.file)} was not analysed: {reason}")

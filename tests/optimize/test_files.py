@@ -9,8 +9,10 @@ from bundlegen.diagnostics import Problem
 from bundlegen.edit.rebuild import outdate_generated
 from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.build import Build, BuildFailed
+from bundlegen.optimize.compilations import compilations
 from bundlegen.optimize.journal import FOLDER, Journal
 from bundlegen.optimize.sources import as_if_edited
+from bundlegen.optimize.watching import Start
 
 
 @pytest.fixture
@@ -126,3 +128,12 @@ def test_a_build_that_is_cut_short_leaves_no_half_written_file(project, tmp_path
     with pytest.raises(BuildFailed, match="no end within"):
         Build("MAKEFLAGS= make", [], tmp_path).run(1)
     assert not (project / "a.o").exists()
+
+
+def test_a_compilers_trial_in_a_folder_that_has_gone_is_no_part_of_the_program(project):
+    source = project / "probe.c"
+    source.write_text("int main(void) { return 0; }\n")
+    starts = [
+        Start(str(folder), ["cc", "-c", str(source)]) for folder in (project / "gone", project)
+    ]
+    assert [entry.directory for entry in compilations(starts)] == [str(project)]
