@@ -61,7 +61,7 @@ def host_memory(project, name):
         "weight_of": {"enrol": "weight_of", "weigh": "weight_of"},
         "list_name": {"enrol": "list_name"},
         "level": {"run_step": "level"},
-        "lent_value": {"poke": "lent_value"},
+        "lent_value": dict.fromkeys(("set_by_struct", "set_by_distance", "poke"), "lent_value"),
     }.items(),
 )
 def test_the_writers_and_their_keys(project, getter, expected):
@@ -69,6 +69,20 @@ def test_the_writers_and_their_keys(project, getter, expected):
     found = {w.name: writers.invalidation(function, w) for w in writers.of(getter)}
     assert {name: print_invalidation(item) for name, item in found.items()} == expected
     assert host_memory(project, getter) == (set(), set())
+
+
+@pytest.mark.parametrize(
+    ("getter", "writer"),
+    [
+        ("text_length", "cut_text"),
+        ("corner", "fill_matrix"),
+        ("middle", "set_middle"),
+        ("target", "set_by_struct"),
+        ("distant", "set_by_distance"),
+    ],
+)
+def test_a_writer_that_no_type_shows_is_found(project, getter, writer):
+    assert project.functions[writer] in Writers(project).of(getter)
 
 
 def test_the_standard_containers_are_told_apart():

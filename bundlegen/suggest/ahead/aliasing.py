@@ -77,7 +77,8 @@ def _ends_before(one: ir.Member, other: ir.Member) -> bool:
 
 def _is_byte(place: ir.Expression) -> bool:
     """One that may be a part of any object."""
-    return place.type.kind is ir.Kind.INTEGER and place.type.size == 1 and not any(_members(place))
+    is_char = place.type.kind is ir.Kind.INTEGER and place.type.size == 1
+    return is_char and not isinstance(place, ir.Member)
 
 
 def _is_outside_structs(place: ir.Expression, member: ir.Expression) -> bool:

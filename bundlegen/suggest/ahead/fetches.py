@@ -1,6 +1,6 @@
 """One call that might be made early, and all that happens between then and its own place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,6 +71,28 @@ class Fetch(Group):
         if self.why_open and is_at_risk(place):
             return True
         return any(may_change(write, place, self.function) for write in self.writes)
+
+    def unset_reads(self, read: Iterable[ir.Expression], at: ir.Node) -> Iterator[str]:
+        """Of variables that may have no value yet at that node."""
+        loads = (load.place for value in read for load in values.loads_in(value))
+        for place in (each for each in loads if isinstance(each, ir.Name)):
+            if place.variable.storage is ir.Storage.LOCAL and not self._is_set(place, at):
+                yield f"`{place.variable.name}` may have no value yet"
+
+    def _is_set(self, name: ir.Name, at: ir.Node) -> bool:
+        function = self.function
+        around = {id(node) for node in function.ancestors(at)}
+        is_set = True
+        for node in (each for each in function.nodes if each.at.begin < at.at.begin):
+            match node:
+                case ir.Declare(variable, None) if variable == name.variable:
+                    is_set = False
+                case ir.Address(_, place) if place == name:
+                    return True
+                case ir.Assign(_, place) if place == name:
+                    branches = (n for n in function.ancestors(node) if isinstance(n, ir.If))
+                    is_set |= all(id(each) in around or each.otherwise for each in branches)
+        return is_set
 
 
 def _contents(buffer: Buffer) -> ir.Expression:

@@ -299,6 +299,7 @@ class LoopFetch(Fetch):
         return list(dict.fromkeys(found))
 
     def unsafe_reads(self) -> Iterator[str]:
+        yield from self.unset_reads(self.cursors, self.walk.loop.body)
         is_trapping = any(values.may_trap(p) for v in self._foreseen_values for p in _in(v))
         is_bounded = all(_tests_of_bounds(place) is not None for place in self._read_places)
         if self._why_astray and (is_trapping or self.input_buffers or not is_bounded):

@@ -99,6 +99,8 @@ class PairFetch(Fetch):
         return self.why_leaves
 
     def unsafe_reads(self) -> Iterator[str]:
+        if self.why_guessed or any(map(values.results_in, self.guards)):
+            yield from self.unset_reads(self.later_values, self.statement)
         given = [
             load for value in inputs_of(self.first).values() for load in values.loads_in(value)
         ]

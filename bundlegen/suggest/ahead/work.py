@@ -23,6 +23,7 @@ from bundlegen.suggest.frontend.units import Definition
 _NOTHING = ir.Constant(ir.VOID, 0)
 _ALLOCATORS = ("malloc", "calloc")
 _PRINTS = ("printf", "fprintf", "dprintf")
+_MEMORY_STREAMS = ("fmemopen", "open_memstream", "open_wmemstream", "fopencookie")
 _VECTOR = re.compile(r"std::(\w+::)?vector<(?!bool)")
 _NUMBER = re.compile(r"((un)?signed|char|short|int|long|float|double| )+")
 _INSERTER = re.compile(
@@ -159,6 +160,8 @@ class WorkExecution(Execution):
 
     def _work(self, effects: Effects) -> None:
         self.state.record(Work(*self.state.now, effects))
+        if effects.has(Trait.IO) and not self._side.program.symbols.isdisjoint(_MEMORY_STREAMS):
+            self._memory.overwrite(Location(ESCAPED), "a stream")
         for name in sorted(effects.crossings):
             self._memory.record_reach(name)
 

@@ -21,9 +21,12 @@ _STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
     r"sigaction": (None, (_HANDLER, _HANDLER_WITH_INFO)),
     r"timer_create|mq_notify": (1, (_THREAD, _HANDLER)),
 }
-_RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|[al]io_\w+|dl\w*sym")
+_RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|[al]io_\w+|dl\w*sym|fopencookie")
 _CALLS_BACK = re.compile(
-    r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|lfind|scandir"
+    r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|l(find|search)|scandir"
+    r"|glob|dl_iterate_phdr|__cxa_end_catch"
+    # A stream calls the virtual functions of its buffer.
+    r"|_ZNS[oi]\w+|_ZSt(ls|rs|16__ostream_insert|4endl|5flush|7getline)\w+"
 )
 _USES_INFO = re.compile(rb"SA_SIGINFO|sa_sigaction")
 _DEFINES_INFO = re.compile(rb"#\s*define\s+SA_SIGINFO")
@@ -44,18 +47,7 @@ class Concurrency:
 
     def stubs_called_at_any_time(self, further_roots: list[Definition]) -> list[Stub]:
         host, roots = self._host, [*self._roots(), *further_roots]
-        running: set[Definition] = set()
-        most_arguments = -1  # of a call through a pointer
-        while roots:
-            new = host.reachable(roots) - running
-            running |= new
-            most_arguments = max([most_arguments, *(n for d in new for n in _indirect_calls(d))])
-            called = (d for d in host.callbacks if len(d.flow.parameters) <= most_arguments)
-            roots = [each for each in called if each not in running]
-        stubs = [
-            *host.stubs_called_by(running),
-            *(host.stubs_with_address_taken if running else ()),
-        ]
+        stubs = [*stubs_run_by(host, roots), *(host.stubs_with_address_taken if roots else ())]
         return stubs + [stub for stub in host.stubs_called_by(host.definitions) if stub.runs_later]
 
     def _roots(self) -> Iterator[Definition]:
@@ -103,6 +95,23 @@ class Concurrency:
             case ["address", str(symbol), 0]:
                 return self._host.possible_definitions(symbol, user.unit)
         return []
+
+
+def stubs_run_by(
+    program: Program, roots: list[Definition], caller: Definition | None = None
+) -> list[Stub]:
+    """Also through pointers. Of `caller`, only the calls through pointers count."""
+    running: set[Definition] = set()
+    most_arguments = max(_indirect_calls(caller), default=-1) if caller else -1
+    while True:
+        roots = roots + [d for d in program.callbacks if len(d.flow.parameters) <= most_arguments]
+        if not (new := program.reachable(roots) - running):
+            break
+        running |= new
+        most_arguments = max([most_arguments, *(n for d in new for n in _indirect_calls(d))])
+        roots = []
+    by_pointer = program.stubs_with_address_taken if most_arguments >= 0 else ()
+    return [*program.stubs_called_by(running), *by_pointer]
 
 
 def _indirect_calls(caller: Definition) -> Iterator[int]:

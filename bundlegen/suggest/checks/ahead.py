@@ -16,6 +16,7 @@ from bundlegen.suggest.ahead.loops import LoopFetch, walk_of
 from bundlegen.suggest.ahead.pairs import PairFetch, events_from
 from bundlegen.suggest.ahead.work import Work
 from bundlegen.suggest.analysis import values
+from bundlegen.suggest.analysis.concurrency import stubs_run_by
 from bundlegen.suggest.analysis.effects import Global, Trait, regions_overlap
 from bundlegen.suggest.analysis.events import Assumption, Crossing, Event, Trace
 from bundlegen.suggest.analysis.function import AnalysedFunction, is_generated
@@ -238,7 +239,7 @@ def _crossings_between(fetch: Fetch) -> Iterator[tuple[int, str]]:
             yield from ((event.at, name) for name in sorted(event.effects.crossings))
     if not fetch.why_open:
         return
-    # Constructors and the like are called where the text shows no call.
+    # Constructors, callbacks and the like run where the text shows no call of them.
     function, program = fetch.function, fetch.function.side.program
     blocks = function.definition.facts.blocks
     calls = Counter(call.symbol for block in blocks for call in block.calls if call.symbol)
@@ -247,9 +248,9 @@ def _crossings_between(fetch: Fetch) -> Iterator[tuple[int, str]]:
     calls -= Counter(node.symbol for node in elsewhere if isinstance(node, ir.Call))
     calls -= Counter(call.outer_call.symbol for call in fetch.calls)
     unit = function.definition.unit
-    hidden = program.reachable(d for s in calls for d in program.possible_definitions(s, unit))
+    hidden = [d for s in calls for d in program.possible_definitions(s, unit)]
     stubs = [
-        *program.stubs_called_by(hidden),
+        *stubs_run_by(program, hidden, function.definition),
         *filter(None, (program.stub(s, unit) for s in calls)),
     ]
     yield from ((fetch.work[0].at, name) for name in sorted({s.function.name for s in stubs}))

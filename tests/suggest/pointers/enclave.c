@@ -225,3 +225,78 @@ int by_format(const char *text)
     char line[8];
     return snprintf(line, sizeof line, "%s", text);
 }
+
+struct text {
+    int length;
+    char header_size, bytes[];
+};
+static char *text_bytes;
+void make_text(void)
+{
+    struct text *text = calloc(1, 32);
+    text->header_size = offsetof(struct text, bytes);
+    text_bytes = text->bytes;
+}
+int text_length(void)
+{
+    return ((struct text *)(text_bytes - offsetof(struct text, bytes)))->length;
+}
+void cut_text(int length)
+{
+    ((struct text *)(text_bytes - text_bytes[-1]))->length = length;
+}
+
+static int matrix[4][4];
+static void fill_rows(int rows[4][4], int cells)
+{
+    memset(rows[0], 1, cells * sizeof(int));
+}
+int corner(void)
+{
+    return matrix[3][3];
+}
+void fill_matrix(int cells)
+{
+    fill_rows(matrix, cells);
+}
+
+static struct large {
+    long first, middle;
+    int *target;
+} large;
+static struct large unpack(int unused, ...)
+{
+    va_list arguments;
+    va_start(arguments, unused);
+    struct large given = va_arg(arguments, struct large);
+    va_end(arguments);
+    return given;
+}
+int middle(void)
+{
+    return unpack(0, large).middle;
+}
+void set_middle(int value)
+{
+    large.middle = value;
+}
+
+static int in_struct, at_distance;
+int target(void)
+{
+    return in_struct;
+}
+void set_by_struct(int value)
+{
+    *unpack(0, (struct large){0, 0, &in_struct}).target = value;
+}
+int distant(void)
+{
+    return at_distance;
+}
+void set_by_distance(int value)
+{
+    char *address = (char *)&at_distance;
+    long distance = address - (char *)0;
+    *(int *)((char *)0 + distance) = value;
+}

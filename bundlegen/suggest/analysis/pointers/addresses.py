@@ -105,9 +105,6 @@ class Address(NamedTuple):
 
     def in_array(self, element: int, count: int) -> "Address":
         """An array of one element or none may stand for a longer one at the end of a struct."""
-        is_row = self.array or self.repeats or self.target.kind is Kind.HEAP
-        if is_row and not self.member:
-            return self  # programs walk from one row of a matrix into the next
         size = element * count if count > 1 and element else UNLIMITED
         return Address(
             self.target,

@@ -118,7 +118,16 @@ class Frame:
         self._derive(value, operand, lambda address: address._replace(is_array_of_one=True))
 
     def _array(self, value: int, operand: Any, element: int, count: int) -> None:
-        self._derive(value, operand, lambda address: address.in_array(element, count))
+        def change(address: Address) -> Address:
+            # Any other array may be a row of a matrix, and programs walk on into the next row.
+            is_whole = address.member or isinstance(operand, list)
+            return address.in_array(element, count) if is_whole else address
+
+        self._derive(value, operand, change)
+
+    def _back(self, value: int, operand: Any) -> None:
+        """By a variable number of bytes, as from an array to the header of its struct."""
+        self._derive(value, operand, Address.anywhere)
 
     def _index(self, value: int, operand: Any, scale: int, index: Any) -> None:
         number, results = self._value(index).number, self.nodes[value].addresses

@@ -165,7 +165,9 @@ class FlowPrinter
         const auto *difference = llvm::dyn_cast<llvm::BinaryOperator>(user);
         if (!difference || difference->getOpcode() != llvm::Instruction::Sub)
             return false;
-        return difference->getName().starts_with("sub.ptr.sub");
+        // `p - (char *)0` is an old way to make an integer of an address.
+        bool isFromNull = llvm::isa<llvm::ConstantInt>(difference->getOperand(1));
+        return !isFromNull && difference->getName().starts_with("sub.ptr.sub");
     }
 
     void access(const char *kind, const llvm::Value *value, const llvm::Value *pointer,
@@ -251,12 +253,27 @@ class FlowPrinter
                 uint64_t size = layout.getTypeAllocSize(at.getIndexedType()).getKnownMinValue();
                 if (outer && outer->isArrayTy())
                     then("array", size, outer->getArrayNumElements());
-                if (!constant || !constant->isZero())
+                if (size == 1 && isNegatedVariable(at.getOperand())) {
+                    step({"back", count, from});
+                    from = count++;
+                } else if (!constant || !constant->isZero())
                     then("index", size, index(at.getOperand()));
             }
             outer = at.getIndexedType();
         }
         step({isInlineStorage(address) ? "single" : "move", numberOf(&address), from});
+    }
+
+    // The `n` of `p - n`.
+    static bool isNegatedVariable(const llvm::Value *index)
+    {
+        while (llvm::isa<llvm::SExtInst>(index))
+            index = llvm::cast<llvm::Instruction>(index)->getOperand(0);
+        const auto *difference = llvm::dyn_cast<llvm::BinaryOperator>(index);
+        if (!difference || difference->getOpcode() != llvm::Instruction::Sub)
+            return false;
+        const auto *left = llvm::dyn_cast<llvm::ConstantInt>(difference->getOperand(0));
+        return left && left->isZero() && !llvm::isa<llvm::Constant>(difference->getOperand(1));
     }
 
     // As in `table->buckets = &table->only_bucket`, where that member is itself a pointer.
@@ -301,8 +318,15 @@ class FlowPrinter
         if (llvm::isa<llvm::IntrinsicInst>(call) && call.doesNotAccessMemory() && !givesPointer)
             return;
         llvm::json::Array arguments;
-        for (const llvm::Value *argument : call.args())
-            arguments.push_back(argumentOperand(argument));
+        for (unsigned i = 0; i < call.arg_size(); i++) {
+            // A struct that is passed for `...` is read here, and its pointers are lost from sight.
+            bool isCopied = i >= call.getFunctionType()->getNumParams() && call.isByValArgument(i);
+            if (isCopied)
+                step({"load", "outside", operand(call.getArgOperand(i)), 0,
+                      layout.getTypeStoreSize(call.getParamByValType(i)).getKnownMinValue()});
+            arguments.push_back(isCopied ? Json("outside")
+                                         : argumentOperand(call.getArgOperand(i)));
+        }
         step({"call", givesPointer ? Json(numberOf(&call)) : Json(nullptr),
               call.isInlineAsm() ? Json("outside") : operand(call.getCalledOperand()),
               std::move(arguments)});

@@ -266,3 +266,31 @@ void among_directives(int n)
         printf("%d\n", points);
     }
 }
+
+void argument_has_no_value_yet(int n)
+{
+    int first = 0, second = 0, id;
+    if (n > 2)
+        id = n;
+    grade(eid, &first, n);
+    puts("asked");
+    if (first > 99 || n > 2)
+        grade(eid, &second, id); // refused ahead: safe-to-look-ahead
+    printf("%d\n", second);
+}
+
+void bytes_of_an_overlay(int n)
+{
+    struct overlay {
+        unsigned char bytes[4];
+    } *overlay = calloc(1, sizeof(struct card));
+    struct card *card = (struct card *)overlay;
+    int first = 0, second = 0;
+    grade(eid, &first, card->id);
+    puts("asked");
+    overlay->bytes[0] = 3;
+    if (n > 0)
+        grade(eid, &second, card->id); // refused ahead: foreseen-arguments
+    printf("%d\n", second);
+    free(overlay);
+}
