@@ -126,6 +126,17 @@ def test_a_build_that_takes_the_other_arms_is_as_before_and_has_no_warning(fixed
     assert all("no enclave" in output for output in outputs[1])
 
 
+def test_a_helper_keeps_its_attribute_and_a_forwarder_draws_no_warning(fixed):
+    text = (fixed("bookkeeping") / "headings.c").read_text()
+    assert "static void audit(int key) __attribute__((noinline));" in text
+    assert "__attribute__((unused))\nstatic void total(int key)" in text
+
+
+def test_a_body_gets_one_pair_of_braces(fixed):
+    text = (fixed("bookkeeping") / "objects.cpp").read_text()
+    assert re.search(r"for \(int key : keys\) {\n( {8}[^{}\n]*\n)+    }\n}\n", text)
+
+
 def test_a_fix_keeps_on_its_thread_what_is_tied_to_it(fixed):
     edl = (fixed("threads") / "test.edl").read_text()
     marks = {name: mark for mark, name in re.findall(r"\[(bundle.*)\] public \w+ (\w+)", edl)}

@@ -119,6 +119,7 @@ class Assumption(Event):
     """
 
     condition: ir.Expression
+    decides_call: bool = False  # whether the next call is made at all depends on it
 
 
 @dataclass(frozen=True, eq=False)

@@ -171,7 +171,9 @@ class Execution:
             )
             test = state.decided(test)
             if values.is_known_at_start(test) and not isinstance(test, ir.Constant):
-                state.record(Assumption(*state.now, test))
+                layout = self._frames[-1].layout
+                has_call = bool(layout and any(map(layout.holds, loop.body.walk())))
+                state.record(Assumption(*state.now, test, has_call))
             self._choose(ir.VOID, test, body, partial(self._arm, None))
         state.arrive(("continue", id(loop)))
         if loop.condition and not loop.tests_first and state.is_reached:
@@ -456,7 +458,8 @@ class Execution:
             return Unknown(node.type, "it is not understood")
         name = f"::{node.name}" if self._frames[0].definition.unit.is_cxx else node.name
         expected = values.convert(ir.Literal(pointer.type, name), entry.type)
-        self.state.record(Assumption(*self.state.now, ir.Binary(ir.INT, "==", entry, expected)))
+        is_expected = ir.Binary(ir.INT, "==", entry, expected)
+        self.state.record(Assumption(*self.state.now, is_expected, decides_call=True))
         return self._call(call, arguments)
 
     def _can_inline(self, callee: Definition, node: ir.Call, is_helper: bool) -> bool:

@@ -52,6 +52,7 @@ class Helpers:
             self._is_helper[definition] = bool(
                 function
                 and _can_take_parameters(function)
+                and _can_be_renamed(function)
                 and self._has_own_work(definition)
                 and self._shows_all_calls(function)
             )
@@ -143,6 +144,23 @@ def _can_take_parameters(function: AnalysedFunction) -> bool:
         and all(parameter.name for parameter in tree.parameters)
         and source.directive(function.begin, tree.body.at.end) is None
     )
+
+
+def _can_be_renamed(function: AnalysedFunction) -> bool:
+    """Its heading under a new name gives a function that is linked and chosen as it was."""
+    definition, source = function.definition, function.source
+    words = source.words(function.begin, function.tree.body.at.begin)
+    declared = rf"(?m)^static\b[^;{{}}=]*\b{function.own_name}\s*\("
+    is_static_elsewhere = "static" not in words and re.search(declared, source.code())
+    # In C, such a function is only emitted if another declaration asks for that.
+    is_only_inline = not definition.unit.is_cxx and "static" not in words and "inline" in words
+    is_overloaded = definition.unit.is_cxx and any(
+        other.name == definition.name
+        and other.symbol != definition.symbol
+        and (other.unit is definition.unit or other.linkage is not Linkage.INTERNAL)
+        for other in function.side.program.definitions
+    )
+    return not (is_static_elsewhere or is_only_inline or is_overloaded)
 
 
 def _needs_its_code(wrapper: Trace) -> bool:

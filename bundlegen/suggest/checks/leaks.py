@@ -2,7 +2,7 @@
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Crossing
+from bundlegen.suggest.analysis.events import Assumption, Crossing
 from bundlegen.suggest.analysis.group import values_passed
 from bundlegen.suggest.analysis.runs import Run, inputs_of, is_filled
 from bundlegen.suggest.checks.preconditions import Objection, Objections
@@ -35,6 +35,25 @@ def nothing_leaks(run: Run, _: EdlChanges) -> Objections:
             yield Objection(
                 call.at, message if call.path else "the host would see the operands of an argument"
             )
+    for event in run.trace.events:
+        if isinstance(event, Assumption) and not _is_shown(run, event, shown):
+            yield Objection(event.at, "whether the bundle is used would show the host a condition")
+
+
+def _is_shown(run: Run, assumption: Assumption, shown: set[ir.Expression]) -> bool:
+    """Whether the host could tell that it holds: by the arguments, or by the calls that it gets."""
+    decides_a_call = assumption.decides_call and any(
+        call.path == assumption.path for call in run.calls[assumption.calls_before :]
+    )
+    return decides_a_call or _follows_from(assumption.condition, shown)
+
+
+def _follows_from(value: ir.Expression, shown: set[ir.Expression]) -> bool:
+    if isinstance(value, ir.Constant) or value in shown:
+        return True
+    operands = (child for child in value.children if isinstance(child, ir.Expression))
+    is_operator = isinstance(value, ir.Cast | ir.Unary | ir.Binary)
+    return is_operator and all(_follows_from(operand, shown) for operand in operands)
 
 
 def after_success(run: Run) -> list[Crossing]:

@@ -441,6 +441,18 @@ def same_ocall_attributes(run: Run, _: EdlChanges) -> Objections:
             yield Objection(call.at, message)
 
 
+def errno_left_alone(run: Run, _: EdlChanges) -> Objections:
+    """Between ocalls that set `errno`, no pointer is followed that may lead to it."""
+    for access in run.trace.accesses if run.calls[0].function.propagate_errno else ():
+        location, later = access.location, run.calls[access.calls_before :]
+        is_bare = not (isinstance(location.root, ir.Variable) or location.struct_size)
+        is_int = location.type is not None and location.type.name == "int"
+        is_between = access.calls_before and not (access.is_buffer or access.by_stub)
+        is_moved = is_between and any(not values.exclude(access.path, c.path) for c in later)
+        if is_bare and is_int and is_moved and not values.is_new_memory(location.root):
+            yield Objection(access.at, "a pointer may lead to `errno`, which the calls set")
+
+
 def outside_ocalls(run: Run, _: EdlChanges) -> Objections:
     """The function is not called by an ocall, inside which the enclave refuses a bundle."""
     project, program = run.function.project, run.function.side.program
@@ -492,17 +504,26 @@ def editable_helpers(run: Run, edl: EdlChanges) -> Objections:
         at, name, new = ends[0].at, call.definition.name, writer.edited().edits
         if edits.setdefault(call.definition, new) != new:
             yield Objection(at, f"another call of `{name}` needs it to take other results")
-        names_itself = (
-            isinstance(node, ir.Opaque) and node.construct == "PredefinedExpr"
-            for node in helper.nodes
-        )
-        if writer.is_renamed and any(names_itself):
-            yield Objection(at, f"`{name}` would get a new name, and uses `__func__`")
+        if any(_names_function(helper, node, writer.is_renamed) for node in helper.nodes):
+            yield Objection(
+                at, f"`{name}` would get a new heading, and uses `__func__` or the like"
+            )
+        if writer.has_hidden_attribute:
+            yield Objection(at, f"a macro may give `{name}` an attribute, such as `constructor`")
         for caller in helper.side.program.callers_of(call.definition) if len(ends) > 1 else ():
             is_alone = run.helpers.calls_in(caller) < 2
             if is_alone and caller is not run.owner(call.within).definition:
                 message = f"`{name}` is better merged by itself, since `{caller.name}` calls it too"
                 yield Objection(at, message, drops_hint=True)
+
+
+def _names_function(helper: AnalysedFunction, node: ir.Node, is_renamed: bool) -> bool:
+    """Whether its value changes with the heading. In C++ it may list the parameters too."""
+    if not isinstance(node, ir.Opaque) or node.construct not in ("PredefinedExpr", "SourceLocExpr"):
+        return False
+    text = helper.source.text(node.at.begin, node.at.end)
+    is_only_name = text.startswith(("__func__", "__FUNCTION__", "assert"))
+    return is_renamed or (helper.definition.unit.is_cxx and not is_only_name)
 
 
 def few_parameters(run: Run, _: EdlChanges) -> Objections:
@@ -538,6 +559,7 @@ PRECONDITIONS: tuple[Precondition[Run], ...] = (
     no_shared_state,
     no_timing,
     same_ocall_attributes,
+    errno_left_alone,
     common.no_crash,
     common.no_thread_locals,
     outside_ocalls,

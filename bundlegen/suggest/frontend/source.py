@@ -37,7 +37,7 @@ class Source:
 
     def line_end(self, offset: int) -> int:
         """Before the line break."""
-        return offset + len(self._data[offset : self._next_line(offset)].rstrip(b"\r\n"))
+        return offset + len(self._data[offset : self.next_line(offset)].rstrip(b"\r\n"))
 
     def span(self, begin: int, end: int) -> Span:
         begin, end = max(begin, 0), max(begin, end, 0)
@@ -64,7 +64,7 @@ class Source:
             between = f"\n{self.indentation(begin)}"
             return self.edit(begin, end, between.join(comments) + (between if rest else ""))
         if is_first and not rest.strip():
-            return self.edit(self.line_start(begin), self._next_line(end), "")
+            return self.edit(self.line_start(begin), self.next_line(end), "")
         if is_first:
             return self.edit(begin, end + len(rest) - len(rest.lstrip(" \t")), "")
         return self.edit(begin, end, "")
@@ -138,7 +138,7 @@ class Source:
     def is_silenced(self, offset: int, kind: str) -> bool:
         """By a comment on this line, or alone on the line above."""
         start = self.line_start(offset)
-        lines = [self.text(start, self._next_line(offset))]
+        lines = [self.text(start, self.next_line(offset))]
         above = self.text(self.line_start(start - 1), start)
         if above.lstrip().startswith(("//", "/*")):
             lines.append(above)
@@ -148,6 +148,6 @@ class Source:
     def _line(self, offset: int) -> int:
         return max(1, bisect_right(self._starts, offset))
 
-    def _next_line(self, offset: int) -> int:
+    def next_line(self, offset: int) -> int:
         line = self._line(offset)
         return self._starts[line] if line < len(self._starts) else len(self._data)

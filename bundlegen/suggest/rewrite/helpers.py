@@ -45,9 +45,10 @@ def edits_in(
 class HelperWriter:
     def __init__(self, run: Run, call: HelperCall) -> None:
         self._run, self.call, self.helper = run, call, run.owner(call)
-        self._source, definition = self.helper.source, call.definition
+        self._source = self.helper.source
         self._prototypes, self._uses = _mentions(self.helper)
-        is_only_use = definition.linkage is not Linkage.EXTERNAL and len(self._uses) == 1
+        self._has_unwritten_use = _has_unwritten_use(self.helper)
+        is_only_use = not self._has_unwritten_use and len(self._uses) == 1
         self.is_renamed = not (is_only_use and call.node.is_by_name)
         self._taken = {*self.helper.taken_names, *self.helper.side.program.symbols}
         self._name = self.helper.own_name
@@ -80,9 +81,7 @@ class HelperWriter:
         if not self.is_renamed:
             again = (source.edit(at.start, at.stop, f"{self._new_heading()};") for at in prototypes)
             return EditedHelper(definition, (*edits, *again))
-        removals = tuple(
-            source.edit(at.start, source.line_end(at.stop) + 1, "") for at in prototypes
-        )
+        removals = tuple(source.edit(at.start, source.next_line(at.stop), "") for at in prototypes)
         return EditedHelper(
             definition, edits, frozenset(self._other_uses()), (self._forwarder(),), removals
         )
@@ -134,12 +133,32 @@ class HelperWriter:
         arguments = [*self._parameters, *"0" * (1 + len(self._results))]
         keyword = "" if tree.result.kind is ir.Kind.VOID else "return "
         body = wrapped([f"{INDENT}{keyword}{self._name}({', '.join(arguments)});"])
-        lines = (f"\n{self._margin}{line}" for line in (self._heading, "{", *body, "}"))
+        mark = ["__attribute__((unused))"] if self._may_be_unused() else []
+        lines = (f"\n{self._margin}{line}" for line in (*mark, self._heading, "{", *body, "}"))
         return self._source.insert(tree.body.at.end, "\n" + "".join(lines))
 
+    @property
+    def has_hidden_attribute(self) -> bool:
+        """Its address is taken though the text only calls it, as by a macro for `constructor`."""
+        definition = self.call.definition
+        return definition.symbol in definition.unit.address_taken and not self._has_other_mentions()
+
+    def _may_be_unused(self) -> bool:
+        is_method = len(self._parameters) < len(self.helper.tree.parameters)
+        return self._has_other_mentions() and not (is_method or self._has_unwritten_use)
+
+    def _has_other_mentions(self) -> bool:
+        """Whether its name also stands somewhere that is no call of it in this build."""
+        definition = self.call.definition
+        callers = self.helper.side.program.callers_of(definition)
+        trees = (caller.tree for caller in callers if caller.unit is definition.unit)
+        nodes = (node for tree in trees if tree for node in tree.body.walk())
+        calls = (node for node in nodes if isinstance(node, ir.Call) and node.is_by_name)
+        return len(self._uses) > sum(call.symbol == definition.symbol for call in calls)
+
     def _other_uses(self) -> Iterator[int]:
-        """Where the old name is still needed. For other files, the definition stands."""
-        if self.call.definition.linkage is Linkage.EXTERNAL:
+        """Where the old name is still needed. The definition stands for unwritten uses."""
+        if self._has_unwritten_use:
             yield self.helper.begin
         calls = (c for c in self._run.helper_calls if c.definition is self.call.definition)
         named = ((self._run.owner(c.within), c.node) for c in calls if c.node.is_by_name)
@@ -152,8 +171,19 @@ def _name_in(user: AnalysedFunction, call: ir.Call, name: str) -> int:
     return user.source.code().rindex(name, call.at.begin, opening)
 
 
+def _has_unwritten_use(helper: AnalysedFunction) -> bool:
+    """Whether it may be used other than by a call in the text of its own file."""
+    definition = helper.definition
+    trees = (caller.tree for caller in helper.side.program.callers_of(definition))
+    return (
+        definition.linkage is Linkage.EXTERNAL
+        or definition.symbol in definition.unit.address_taken
+        or any(not tree or tree.file != helper.tree.file for tree in trees)
+    )
+
+
 def _mentions(helper: AnalysedFunction) -> tuple[list[range], list[int]]:
-    """Its static prototypes that have lines to themselves, and the other uses of its name.
+    """Its plain static prototypes that have lines to themselves, and the other uses of its name.
 
     They are taken from the text, which also shows what other builds compile.
     """
@@ -164,7 +194,10 @@ def _mentions(helper: AnalysedFunction) -> tuple[list[range], list[int]]:
     )
     not_a_member = "" if helper.definition.unit.is_cxx else r"(?<!\.)(?<!->)"
     code = source.code()
-    prototype = rf"(?m)^static\b[\w\s*&:<>]*\b{name}\s*\([^;{{}}#=]*\);$"
+    # An attribute, before the name or after the parameters, belongs to the old name.
+    start = code[helper.begin : helper.tree.body.at.begin].partition("(")[0]
+    words = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", start)))
+    prototype = rf"(?m)^(?=static\b){words}\s*\((?:[^;{{}}#=()]|\([^;()]*\))*\);(?=\r?$)"
     prototypes = [range(*found.span()) for found in re.finditer(prototype, code)]
     if helper.definition.unit.is_cxx and len(prototypes) > 1:
         prototypes = []  # of overloads

@@ -99,7 +99,7 @@ class _MergeWriter:
 
     def _skipped(self) -> list[Edit]:
         statements = [step.statement for step in self._run.steps]
-        return [self._placement.unless(self._has_run(), [_COMMENT], statements)]
+        return self._placement.unless(self._has_run(), [_COMMENT], statements)
 
     def _flagged(self) -> list[Edit]:
         placement = self._placement

@@ -97,7 +97,7 @@ class _OutlineWriter:
                     *indented([self._return()]),
                     "}",
                 ]
-            return [placement.unless(has_run, before, found.originals, closing), *edits]
+            return [*placement.unless(has_run, before, found.originals, closing), *edits]
         lines = [*before, f"if ({has_run})", *indented([self._return()])]
         return [*placement.before_statement(lines), *placement.after_statement(), *edits]
 

@@ -1,11 +1,13 @@
 """Where new code goes: before a statement, and for a caller that cannot see the stubs, also into a
 helper function in the wrapper's file."""
 
+import re
 from collections.abc import Sequence
 
 from bundlegen.diagnostics import Edit
 from bundlegen.edl.names import legal_names
 from bundlegen.suggest import ir
+from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.sides import side_by_header
 from bundlegen.suggest.analysis.values import Current, variables_in
@@ -26,6 +28,26 @@ def name_for(value: ir.Expression) -> str:
         if isinstance(part, ir.Constant) and part.text.isidentifier():
             return part.text.lower()
     return "value"
+
+
+def braces_around(function: AnalysedFunction, statement: ir.Node) -> tuple[Edit, Edit] | None:
+    """For a body that has lines to itself: one brace ends the line above, and one gets a line."""
+    source, parent, begin = function.source, function.parent(statement), statement.at.begin
+    code, above = source.code(), source.line_start(source.line_start(begin) - 1)
+    heading, past = code[above : source.line_start(begin)].rstrip(), source.statement_end(statement)
+    rest = source.text(past, source.line_end(past)).strip()
+    is_alone = not source.text(source.line_start(begin), begin).strip() and (
+        not rest or rest.startswith("//")
+    )
+    if not (parent and is_alone and re.search(r"(\)|\belse)$", heading)):
+        return None
+    if isinstance(parent, ir.Block) or source.directive(parent.at.begin, begin) is not None:
+        return None
+    margin = source.indentation(above + len(heading) if heading[-1] != ")" else parent.at.begin)
+    return (
+        source.insert(above + len(heading), " {"),
+        source.insert(source.line_end(past), f"\n{margin}}}"),
+    )
 
 
 class Placement:
@@ -84,6 +106,8 @@ class Placement:
         begin = statement.at.begin
         margin = self.source.indentation(begin)
         text = "".join(f"{line}\n{margin}" for line in wrapped(lines, margin))
+        if braces := braces_around(function, statement):
+            return [braces[0], self.source.insert(begin, text)]
         if not function.is_in_braces(statement):
             return [self.source.insert(begin, f"{{\n{margin}{text}")]
         if self._follows_a_label(statement):
@@ -102,6 +126,8 @@ class Placement:
         statement = self._group.statement
         if self._function.is_in_braces(statement):
             return []
+        if braces := braces_around(self._function, statement):
+            return [braces[1]]
         margin = self.source.indentation(statement.at.begin)
         return [self.source.insert(self.source.statement_end(statement), f"\n{margin}}}")]
 
@@ -124,7 +150,7 @@ class Placement:
         before: Sequence[str],
         statements: Sequence[ir.Statement],
         closing: Sequence[str] = ("}",),
-    ) -> Edit:
+    ) -> list[Edit]:
         """Leaves the statements to the case that an `attempt` has not run."""
         source = self.source
         begin, end = statements[0].at.begin, source.statement_end(statements[-1])
@@ -142,11 +168,13 @@ class Placement:
             old = "\n".join(line and indented([line])[0] for line in old.split("\n")).lstrip()
         opening = wrapped([*before, f"if ({has_failed}) {{"], source.indentation(begin))
         lines = [*opening, *indented([old]), *closing]
-        if not self._function.is_in_braces(statements[0]):
+        braces = braces_around(self._function, statements[0])
+        if not (braces or self._function.is_in_braces(statements[0])):
             lines = ["{", *lines, "}"]
-        elif len(before) > 1 and self._follows_a_label(statements[0]):
+        elif not braces and len(before) > 1 and self._follows_a_label(statements[0]):
             lines = [";", *lines]
-        return source.edit(begin, end, f"\n{source.indentation(begin)}".join(lines))
+        edit = source.edit(begin, end, f"\n{source.indentation(begin)}".join(lines))
+        return [braces[0], edit, braces[1]] if braces else [edit]
 
     def declaration(self, ctype: str, name: str, value: str) -> list[str]:
         """In C++ no jump may pass an initialiser."""

@@ -1,7 +1,5 @@
 """Makes a call give way to the result that a bundle has fetched for it."""
 
-import re
-
 from bundlegen.diagnostics import Edit
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.events import Crossing, SiteEnd
@@ -9,7 +7,7 @@ from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.runs import Run
 from bundlegen.suggest.analysis.values import Result
 from bundlegen.suggest.rewrite.layout import INDENT, MAX_COLUMNS
-from bundlegen.suggest.rewrite.placement import name_for
+from bundlegen.suggest.rewrite.placement import braces_around, name_for
 from bundlegen.suggest.rewrite.spelling import Speller, type_name
 
 
@@ -34,7 +32,8 @@ def site_edits(run: Run, end: SiteEnd, flag: str, spell: Speller) -> list[Edit]:
     if run.retries_around(end.site):
         stores.append(f"{flag} = 0")  # later rounds make the call
     if end.site.is_statement:
-        return _statement_edits(owner, node, flag, stores)
+        is_braced = node is run.statement and not owner.is_in_braces(node)  # with the bundle's call
+        return _statement_edits(owner, node, flag, stores, is_braced)
     assert given and isinstance(node, ir.Expression)
     value = "(void)0" if given.type.kind is ir.Kind.VOID else spell.operand(given)
     value = f"({', '.join([*stores, value])})" if stores else value
@@ -59,7 +58,7 @@ def has_own_lines(function: AnalysedFunction, statement: ir.Node) -> bool:
 
 
 def _statement_edits(
-    function: AnalysedFunction, statement: ir.Node, flag: str, stores: list[str]
+    function: AnalysedFunction, statement: ir.Node, flag: str, stores: list[str], is_braced: bool
 ) -> list[Edit]:
     source, begin = function.source, statement.at.begin
     lines = [f"if (!{flag})"]
@@ -68,20 +67,11 @@ def _statement_edits(
     elif stores:
         lines = [f"if ({flag}) {{", *(f"{INDENT}{store};" for store in stores), "} else"]
     test = source.insert(begin, f"\n{source.indentation(begin)}".join([*lines, INDENT]))
-    if has_own_lines(function, statement):
+    past = source.statement_end(statement)
+    if is_braced or has_own_lines(function, statement):
         return [test]
-    past, above = source.statement_end(statement), source.line_start(begin) - 1
-    heading = source.text(source.line_start(above), source.line_end(source.line_start(above)))
-    opening = re.fullmatch(r"((?:[^/]|/[^/*])*(?:\)|\belse))(\s*//.*)?", heading)
-    is_alone = not (source.text(above, begin).strip() or source.words(past, source.line_end(past)))
-    is_alone = is_alone and not re.search(r"}|/\*", source.text(past, source.line_end(past)))
-    if opening and is_alone and heading.isascii() and not heading.lstrip().startswith("#"):
-        brace = source.insert(source.line_start(above) + opening.end(1), " {")
-        return [
-            brace,
-            test,
-            source.insert(source.line_end(past), f"\n{source.indentation(above)}}}"),
-        ]
+    if braces := braces_around(function, statement):
+        return [braces[0], test, braces[1]]
     before = f"if ({flag}) {', '.join(stores)}; else " if stores else f"if (!{flag}) "
     return [source.insert(begin, f"{{ {before}"), source.insert(past, " }")]
 

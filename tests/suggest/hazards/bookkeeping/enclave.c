@@ -173,6 +173,43 @@ long change_at(long offset, void *data, size_t n)
     return changed;
 }
 
+static int is_masked, rounds;
+static long write_masked(const void *data, size_t n)
+{
+    if (is_masked)
+        while (rounds < 3)
+            rounds++;
+    return write_some(data, n);
+}
+
+long write_in_a_secret_mode(long offset, const void *data, size_t n, int mode)
+{
+    is_masked = mode;
+    if (seek_to(offset) < 0)
+        return -1;
+    return write_masked(data, n); // refused merge: nothing-leaks
+}
+
+long wait_after_a_failure(long offset, const void *data, size_t n, int secret)
+{
+    if (seek_to(offset) < 0) {
+        while (secret > 2) // refused merge: nothing-leaks
+            if (--secret == 4)
+                break;
+        return secret;
+    }
+    return write_some(data, n);
+}
+
+long first_error(const int *error)
+{
+    long position;
+    host_tell(&position, -1);
+    int first = *error; // refused merge: errno-left-alone
+    host_tell(&position, 1);
+    return first;
+}
+
 void enter(int which, int n)
 {
     char page[8] = "earlier";
@@ -193,6 +230,8 @@ void enter(int which, int n)
         note(read_in_a_later_round(n, page, 3));
     if (which == 7)
         note(write_or_explain(n - 1, page, 3));
+    if (which == 8)
+        note(first_error(&errno));
     for (size_t i = 0; i < sizeof page; i++)
         note(page[i]);
     note(errno + 100 * file.error + (int)(file.size & 255));

@@ -2,6 +2,7 @@
 #include "hazard.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static long position;
 
@@ -30,6 +31,10 @@ long host_change(void *data, size_t n)
 {
     return host_read(data, n);
 }
+long host_tell(int file)
+{
+    return lseek(file, 0, file < 0 ? SEEK_CUR : -1);
+}
 int host_draw(void)
 {
     return rand() % 100;
@@ -37,7 +42,7 @@ int host_draw(void)
 
 void in_the_enclave(int n)
 {
-    for (int which = 0; which < 8; which++) {
+    for (int which = 0; which < 9; which++) {
         enter(eid, which, n);
         puts("left");
     }
