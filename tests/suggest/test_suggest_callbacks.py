@@ -1,4 +1,4 @@
-"""Code that runs in a loop though no call names it. The programs in hazards/ cannot show this,
+"""Code that runs though no call names it. The programs in hazards/ cannot show this,
 since their `dlsym` makes each callback count as another thread."""
 
 import pytest
@@ -69,18 +69,33 @@ void ask(sgx_enclave_id_t eid, int n)
 }
 int main() {}
 """
+THREAD = """#include "test_u.h"
+#include <pthread.h>
+#include <stdio.h>
+sgx_enclave_id_t eid;
+void leave(void *) { curve(eid, 1); }
+struct Session { ~Session() { leave(this); } };
+static void *start(void *) { START; return 0; }
+int main()
+{
+    pthread_t thread;
+    pthread_create(&thread, 0, start, 0);
+    for (int points = 0; points != 1; puts("waiting"))
+        grade(eid, &points, 0);
+}
+"""
 
 
-def fetched_in(folder, host):
+def fixed_in(folder, host, kind):
     for name, text in {"test.edl": EDL, "enclave.c": ENCLAVE, "host.cpp": host}.items():
         (folder / name).write_text(text)
-    return {h["function"] for h in hints(folder) if h["kind"] == "ahead" and h["fixable"]}
+    return {h["function"] for h in hints(folder) if h["kind"] == kind and h["fixable"]}
 
 
 def test_no_answer_is_fetched_past_a_callback_that_writes(tmp_path):
     works = WRITING | {"unknown_without_callback": "srand48(i)"}
     loops = "".join(LOOP.format(name=name, work=work) for name, work in works.items())
-    assert fetched_in(tmp_path, HOST + loops) == {"unknown_without_callback"}
+    assert fixed_in(tmp_path, HOST + loops, "ahead") == {"unknown_without_callback"}
 
 
 @pytest.mark.parametrize(
@@ -88,4 +103,16 @@ def test_no_answer_is_fetched_past_a_callback_that_writes(tmp_path):
 )
 def test_output_to_a_stream_in_memory_may_change_a_buffer(tmp_path, opening, fetched):
     host = MEMORY_STREAM.replace("OPEN", opening)
-    assert fetched_in(tmp_path, host) == fetched
+    assert fixed_in(tmp_path, host, "ahead") == fetched
+
+
+@pytest.mark.parametrize(
+    ("start", "cached"),
+    [
+        ("puts(__func__)", {"main"}),
+        ("thread_local Session session", set()),
+        ("pthread_key_t key; pthread_key_create(&key, leave)", set()),
+    ],
+)
+def test_a_thread_may_call_a_writer_as_it_ends(tmp_path, start, cached):
+    assert fixed_in(tmp_path, THREAD.replace("START", start), "memoize") == cached

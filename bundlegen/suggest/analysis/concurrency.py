@@ -17,6 +17,9 @@ _STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
     r"pthread_create": (2, (_THREAD,)),
     r"thrd_create": (1, (_THREAD,)),
     r"_ZNSt(3__1)?6thread\w+": (None, (_THREAD,)),
+    # Each thread runs these destructors when it ends.
+    r"pthread_key_create|tss_create": (1, (_THREAD,)),
+    r"__cxa_thread_atexit": (0, (_THREAD,)),
     r"(__sysv_|sysv_|bsd_)?signal|sigset": (1, (_HANDLER,)),
     r"sigaction": (None, (_HANDLER, _HANDLER_WITH_INFO)),
     r"timer_create|mq_notify": (1, (_THREAD, _HANDLER)),
