@@ -11,7 +11,7 @@ from bundlegen.model.interface import Side
 
 RUNTIME = ROOT / "runtime"
 # These are built on their own, and never joined into a generated file.
-SEPARATE = ("sim/", "trace/")
+SEPARATE = ("sim/", "trace/", "watch/")
 
 LISTED = {
     side: sorted({name for names in files_by_feature(side).values() for name in names})
