@@ -49,19 +49,20 @@ static bool names_one_of(const char *names, int count, char **arguments)
     return false;
 }
 
-static void replace_generator(char *generator, int count, char **arguments)
+static void replace_generator(const char *generator, int count, char **arguments)
 {
     char own[PATH_MAX] = "";
     char **words = (char **)calloc((size_t)count + 4, sizeof *words);
-    if (words && readlink("/proc/self/exe", own, sizeof own - 1) > 0) {
-        words[0] = generator;
+    char *program = strdup(generator); /* which lies in the environment that changes below */
+    if (words && program && readlink("/proc/self/exe", own, sizeof own - 1) > 0) {
+        words[0] = program;
         words[1] = "generate";
         words[2] = "--edger8r";
         words[3] = own;
         for (int i = 1; i < count; i++)
             words[3 + i] = arguments[i];
         unsetenv("BUNDLEGEN_WATCH_EDL"); /* bundlegen runs Intel's generator in turn */
-        execv(generator, words);
+        execv(program, words);
     }
     perror("bundlegen: cannot stand in for sgx_edger8r");
     _exit(EXIT_FAILURE);
@@ -71,7 +72,7 @@ static void replace_generator(char *generator, int count, char **arguments)
 __attribute__((constructor)) static void watch(int count, char **arguments)
 {
     const char *log = getenv("BUNDLEGEN_WATCH_LOG"), *names = getenv("BUNDLEGEN_WATCH_EDL");
-    char *generator = getenv("BUNDLEGEN_WATCH_GENERATOR");
+    const char *generator = getenv("BUNDLEGEN_WATCH_GENERATOR");
     if (log)
         log_start(log, count, arguments);
     if (names && generator && count && strcmp(base_name(arguments[0]), "sgx_edger8r") == 0 &&
