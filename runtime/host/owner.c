@@ -48,14 +48,15 @@ BUNDLEGEN_INTERNAL void bundlegen_owner_register(bundlegen_thread *thread, bundl
                                                  size_t channel, uint64_t host_stack)
 {
     bundlegen_stack_range stack = thread->owned.stack;
+    bundlegen_channel_info *info = &pool->channels.shared->infos[channel];
     if (!bundlegen_thread_widen_range(&stack, host_stack) && thread->owned.pool == pool &&
         thread->owned.channel == channel && bundlegen_owner_is_current(thread))
         return;
     bundlegen_lock_take();
     bundlegen_owner_unregister(thread);
     thread->owned = (bundlegen_owned_mailbox){pool, channel, stack};
-    BUNDLEGEN_STORE(bundlegen_owner_info(thread)->owner_stack_size, 0);
-    BUNDLEGEN_STORE(bundlegen_owner_info(thread)->owner_stack, stack.start);
+    BUNDLEGEN_STORE(info->owner_stack_size, 0);
+    BUNDLEGEN_STORE(info->owner_stack, stack.start);
     BUNDLEGEN_STORE(pool->channels.owners[channel], thread);
     bundlegen_lock_drop();
 }

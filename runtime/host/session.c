@@ -54,10 +54,12 @@ BUNDLEGEN_INTERNAL bundlegen_session *bundlegen_session_create(sgx_enclave_id_t 
     if (bundlegen_libc_memalign(&memory, __alignof__(bundlegen_session), size) != 0)
         return NULL;
     bundlegen_session *session = memset(memory, 0, size);
-    if (bundlegen_process.verify.is_on &&
-        !(session->verify_states = bundlegen_verify_start(interface))) {
-        free(session);
-        return NULL;
+    if (bundlegen_process.verify.is_on) {
+        session->verify_states = bundlegen_verify_start(interface);
+        if (!session->verify_states) {
+            free(session);
+            return NULL;
+        }
     }
     session->eid = eid;
     session->hash = interface->hash;

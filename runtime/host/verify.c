@@ -16,7 +16,7 @@ enum {
 static const char *bundlegen_verify_copy_variable(const char *name)
 {
     const char *value = getenv(name);
-    char *copy = value ? malloc(strlen(value) + 1) : NULL;
+    char *copy = value && *value ? malloc(strlen(value) + 1) : NULL;
     return copy ? memcpy(copy, value, strlen(value) + 1) : "";
 }
 
@@ -24,7 +24,7 @@ BUNDLEGEN_INTERNAL void bundlegen_verify_configure(void)
 {
     const char *log = bundlegen_verify_copy_variable("BUNDLEGEN_VERIFY_LOG");
     if (!*log)
-        return;
+        return; /* NOLINT(clang-analyzer-unix.Malloc): an empty text is no copy */
     bundlegen_process.verify = (bundlegen_verify_settings){
         .is_on = 1,
         .is_mixed = getenv("BUNDLEGEN_VERIFY_MIXED") != NULL,

@@ -488,3 +488,18 @@ def test_an_ocall_that_reads_errno_is_not_taken_for_a_getter(tmp_path):
     }
     write(tmp_path, files)
     assert [hint["kind"] for hint in hints(tmp_path)] == ["branch"]
+
+
+def test_an_outline_hands_an_enum_back_through_a_helper_in_the_wrappers_file(tmp_path):
+    files = {
+        "kv.edl": EDL,
+        "wrap.c": '#include "kv_u.h"\nstatic sgx_enclave_id_t eid;\n'
+        "void open_it(sgx_enclave_id_t id) { eid = id; }\n"
+        "sgx_status_t w_put(int key) { return put(eid, key); }\n",
+        "app.c": '#include "kv_u.h"\nsgx_status_t w_put(int key);\nvoid show(int status);\n'
+        "void fill(int n)\n{\n    sgx_status_t s = SGX_ERROR_UNEXPECTED;\n"
+        "    for (int i = 1; i < n; i *= 2) {\n        s = w_put(i);\n        w_put(0);\n    }\n"
+        "    show(s);\n}\n",
+    }
+    write(tmp_path, files)
+    assert [hint["kind"] for hint in hints(tmp_path) if hint["fixable"]] == ["outline"]

@@ -1,6 +1,7 @@
 """The host's types and numbers, as a bundle writes them."""
 
 import re
+from dataclasses import replace
 
 from bundlegen.model import body
 from bundlegen.model.types import CType, Kind
@@ -39,7 +40,8 @@ def as_argument(pointer: ir.Expression, wanted: CType) -> ir.Expression:
     if element.kind is ir.Kind.RECORD or (is_same and wanted.pointers == 1):
         return pointer
     name = wanted.declare()
-    return ir.Cast(ir.Type(ir.Kind.POINTER, name, pointer.type.size, False, name), pointer)
+    plain = replace(element, spelling=element.name, is_enum=False)
+    return ir.Cast(replace(pointer.type, name=name, spelling=name, element=plain), pointer)
 
 
 def number(constant: ir.Constant) -> body.Expression:
