@@ -14,6 +14,7 @@ from bundlegen.model.load import load
 from bundlegen.model.options import Options
 from bundlegen.profile import TraceError
 from bundlegen.profile.evidence import Evidence, call_evidence
+from bundlegen.resources import RUNTIME
 from bundlegen.suggest.analysis.project import Project
 from bundlegen.suggest.analysis.threads import Ties
 from bundlegen.suggest.checks.search import find_all
@@ -51,7 +52,9 @@ def analyse(
     evidence = _evidence(trace, loaded.interface) if trace else None
     names = [generated_name(loaded.interface, side, ".c") for side in Side]
     generated = [command for command in commands if os.path.basename(command.file) in names]
-    others = [command for command in commands if command not in generated]
+    # Our simulator stands for the SDK's libraries, whose functions are known by their names.
+    simulator = os.path.join(RUNTIME, "sim", "")
+    others = [c for c in commands if c not in generated and not c.file.startswith(simulator)]
     sources = [command for command in others if command.language]
     notes = [
         f"{shown_path(command.file)} is not C or C++, so its functions count as unknown"
