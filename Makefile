@@ -21,6 +21,7 @@ HOST_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/host_*.c runtime/host/*.c r
                                         runtime/sim/host/*.c runtime/trace/*.c runtime/watch/*.c)
 ENCLAVE_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/enclave_*.c runtime/enclave/*.c \
     runtime/enclave/*/*.c runtime/sim/enclave/*.c)
+TIDY_EACH = printf '%s\n' $1 | xargs -P "$$(nproc)" -I{} clang-tidy-19 --quiet {}
 # The analyser would spend minutes in LLVM's own headers.
 PASS_CHECKS := '-clang-analyzer-*,clang-diagnostic-*'
 
@@ -46,10 +47,10 @@ lint-c:
 	@make/need-packages $(LINT_PACKAGES)
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(C_SOURCES)
 	clang-19 -fsyntax-only -Wthread-safety -Werror $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0 $(HOST_UNITS)
-	clang-tidy-19 --quiet $(HOST_UNITS) -- $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0
+	$(call TIDY_EACH,$(HOST_UNITS)) -- $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0
 	clang-tidy-19 --quiet --header-filter=frontend/clang/ --checks=$(PASS_CHECKS) \
 	    bundlegen/suggest/frontend/clang/main.cpp -- -std=c++17 -Wall -isystem /usr/lib/llvm-19/include
-	clang-tidy-19 --quiet $(ENCLAVE_UNITS) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc \
+	$(call TIDY_EACH,$(ENCLAVE_UNITS)) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc \
 	    -DBUNDLEGEN_IN_ENCLAVE=1
 
 demo: package ## build and run an example, and print its speed-up

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bundlegen.optimize.tracing import TraceFailed
 from bundlegen.profile import TraceError
@@ -45,12 +45,27 @@ def measurement_of(runs: Sequence[Run], trace: str) -> Measurement:
     )
 
 
+def timed_again(old: Measurement, runs: Sequence[Run]) -> Measurement:
+    """With the times of new runs of the same program. How far they have moved counts as noise."""
+    seconds = statistics.median(each.wall_seconds for each in runs)
+    cpu_seconds = statistics.median(each.cpu_seconds for each in runs)
+    noise = max(old.noise, abs(seconds / old.seconds - 1))
+    return replace(old, seconds=seconds, cpu_seconds=cpu_seconds, noise=noise)
+
+
+def is_slower_with_fewer_crossings(before: Measurement, after: Measurement) -> bool:
+    return _has_fewer_crossings(before, after) and after.seconds > before.seconds
+
+
+def _has_fewer_crossings(before: Measurement, after: Measurement) -> bool:
+    return after.crossings <= (1 - LEAST_FEWER_CROSSINGS) * before.crossings
+
+
 def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> str | None:
     """`first` is of the program as it was, so that small losses cannot add up."""
     noise = max(before.noise, after.noise, LEAST_NOISE)
     saved = 1 - after.seconds / before.seconds
     more_cpu = after.cpu_seconds / max(before.cpu_seconds, 1e-3) - 1
-    has_fewer = after.crossings <= (1 - LEAST_FEWER_CROSSINGS) * before.crossings
     # The step's own noise is no excuse here, or a step that makes the time erratic would pass.
     for earlier, words in ((before, ""), (first, " than at the start")):
         if (lost := after.seconds / earlier.seconds - 1) > max(earlier.noise, LEAST_NOISE):
@@ -58,7 +73,7 @@ def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> s
     # Any time that such a step seems to save is the machine's doing.
     if after.crossings >= before.crossings and after.transitions >= before.transitions:
         return "the run made neither fewer crossings nor fewer transitions"
-    if saved <= noise and not has_fewer:
+    if saved <= noise and not _has_fewer_crossings(before, after):
         return "it saves no crossings, and no more time than the noise"
     # CPU time is counted in ticks, so it is noisier than the time.
     if more_cpu > max(CPU_PER_TIME_SAVED * saved, 0) + 2 * noise + 0.05:

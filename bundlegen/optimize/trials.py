@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,13 @@ from bundlegen.edl.marking import Unmarkable
 from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.build import Build, BuildFailed, Enclave
 from bundlegen.optimize.journal import Journal
-from bundlegen.optimize.measuring import Measurement, measurement_of, why_no_win
+from bundlegen.optimize.measuring import (
+    Measurement,
+    is_slower_with_fewer_crossings,
+    measurement_of,
+    timed_again,
+    why_no_win,
+)
 from bundlegen.optimize.proposals import Proposal, loaded_edl, made_direct, on_workers
 from bundlegen.optimize.results import LeftAlone, Step
 from bundlegen.optimize.tracing import TraceFailed, trace_run
@@ -102,7 +108,7 @@ class Trials:
 
     def attempt(self, enclave: Enclave, proposal: Proposal) -> Step:
         """Raises OutOfTime."""
-        parts, before = list(proposal.parts), self.measurement
+        parts = list(proposal.parts)
         try:
             judged = self._judge(enclave, proposal, parts)
             for _ in range(_MOST_CULPRITS):
@@ -115,12 +121,30 @@ class Trials:
                 self.left_alone += (LeftAlone(part, str(judged.why_dropped)) for part in culprits)
                 parts = [part for part in parts if part not in culprits]
                 judged = self._judge(enclave, proposal, parts)
+            if judged.measurement and self._is_excused_by_drift(judged.measurement):
+                judged = self._judge(enclave, proposal, parts)
+            before = self.measurement
             if judged.measurement and not judged.why_dropped:
                 self.kept = {path: Path(path).read_bytes() for path in self._journal.originals()}
                 self.measurement, self.trace = judged.measurement, self._last_trace
         finally:
             self._write_kept()
         return Step(enclave.edl, proposal.kind, proposal.title(parts), before, *judged[:2])
+
+    def _is_excused_by_drift(self, after: Measurement) -> bool:
+        """Whether a step that seemed slower is not, once the program without it is timed again."""
+        if not is_slower_with_fewer_crossings(self.measurement, after):
+            return False
+        if not why_no_win(self._first, self.measurement, after):
+            return False
+        self._say("  it seems slower; timing the program without it again")
+        self._write_kept()
+        if self._build_fault():
+            return False
+        runs = [self._observe().run for _ in range(self._runs)]
+        self.measurement = timed_again(self.measurement, runs)
+        self._first = replace(self._first, noise=max(self._first.noise, self.measurement.noise))
+        return not why_no_win(self._first, self.measurement, after)
 
     def _judge(self, enclave: Enclave, proposal: Proposal, parts: Sequence[str]) -> _Judged:
         """A change that fails only through its workers is tried again without them."""

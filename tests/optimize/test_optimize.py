@@ -7,13 +7,14 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from harness import BUNDLEGEN, CLANG, ROOT, require
 
 from bundlegen.optimize import OptimizeError
 from bundlegen.optimize.journal import FOLDER, Journal
-from bundlegen.optimize.measuring import Measurement, why_no_win
+from bundlegen.optimize.measuring import Measurement, timed_again, why_no_win
 
 ENVIRONMENT = {
     **os.environ,
@@ -210,3 +211,13 @@ def test_neither_chance_nor_a_row_of_small_losses_counts_as_a_win():
     assert "neither fewer crossings" in why_no_win(first, first, measured(1000, 0.8))
     assert "40% longer" in why_no_win(first, first, measured(500, 1.4, noise=0.5))
     assert "than at the start" in why_no_win(first, measured(500, 1.015), measured(200, 1.03))
+
+
+def test_a_step_is_not_blamed_for_a_machine_that_has_slowed_down():
+    def again(seconds):
+        return timed_again(before, [SimpleNamespace(wall_seconds=seconds, cpu_seconds=seconds)] * 3)
+
+    first = Measurement(1000, 1000, 2.0, 2.0, 0.02)
+    before, after = Measurement(1000, 100, 1.0, 1.0, 0.02), Measurement(700, 90, 1.15, 1.15, 0.02)
+    assert why_no_win(first, again(1.12), after) is None
+    assert "15% longer" in why_no_win(first, again(1.0), after)

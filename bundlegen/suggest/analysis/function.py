@@ -179,6 +179,16 @@ class AnalysedFunction:
         return start + max((found.end() for found in ends), default=0)
 
     @cached_property
+    def cleaned_up(self) -> set[ir.Variable]:
+        """What is opaque after a declaration may be a cleanup function, which reads it last."""
+        return {
+            declaration.variable
+            for node in self.nodes
+            for declaration, following in pairwise(node.children)
+            if isinstance(declaration, ir.Declare) and isinstance(following, ir.OpaqueStatement)
+        }
+
+    @cached_property
     def has_labels(self) -> bool:
         return any(isinstance(node, ir.Label) for node in self.nodes)
 

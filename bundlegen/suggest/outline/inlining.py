@@ -403,7 +403,8 @@ class Inliner:
             read = (self._name(v) for v in values.variables_in(operand) if before)
             wholes.append([*lowered[-1][0], lowered[-1][1], *read])
         project = self._function.project
-        if not all(are_independent(*pair, project) for pair in combinations(wholes, 2)):
+        acts = any(list(code.places_written(each)) or code.calls_in(each) for each in wholes)
+        if acts and not all(are_independent(*pair, project) for pair in combinations(wholes, 2)):
             self.unordered_at.append(self._at.begin)
         for statements, _ in lowered:
             self.statements += statements

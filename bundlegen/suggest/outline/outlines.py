@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from math import prod
 
 from bundlegen.model.interface import Direction
@@ -235,17 +234,10 @@ def _with_own_copies(
         loops = loops[1:]
     # What a lambda captures, and the length of an array, are not in the tree.
     later_words = function.source.words(originals[-1].at.end, function.tree.body.at.end)
-    # What is opaque after a declaration may be a cleanup function, which reads the variable last.
-    cleaned_up = {
-        declaration.variable
-        for node in outside
-        for declaration, following in pairwise(node.children)
-        if isinstance(declaration, ir.Declare) and isinstance(following, ir.OpaqueStatement)
-    }
     copies: dict[ir.Variable, ir.Name] = {}
     start: list[ir.Statement] = []
     for variable in dict.fromkeys(map(code.root_of, code.places_written(body))):
-        if not variable or variable.frame or variable.escapes or variable in cleaned_up:
+        if not variable or variable.frame or variable.escapes or variable in function.cleaned_up:
             continue
         named = [
             node for node in outside if isinstance(node, ir.Name) and node.variable == variable
