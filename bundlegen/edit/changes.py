@@ -18,8 +18,17 @@ class Change:
 
     path: str  # as its first edit spells it
     content: bytes
-    diff: bytes
-    text: str  # as `read_source` would give it
+    original: bytes
+    encoding: str
+
+    @property
+    def diff(self) -> bytes:
+        return unified_diff(self.path, self.original, self.content, self.encoding)
+
+    @property
+    def text(self) -> str:
+        """As `read_source` would give it."""
+        return decode_source(self.content)
 
 
 def apply_edits(edits: Iterable[Edit]) -> list[Change]:
@@ -31,9 +40,7 @@ def apply_edits(edits: Iterable[Edit]) -> list[Change]:
 
 
 def _change(document: Document, edits: list[Edit]) -> Change:
-    content = document.edited(edits)
-    diff = unified_diff(document.path, document.content, content, document.encoding)
-    return Change(document.path, content, diff, decode_source(content))
+    return Change(document.path, document.edited(edits), document.content, document.encoding)
 
 
 def write_changes(changes: Iterable[Change]) -> None:

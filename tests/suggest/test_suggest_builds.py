@@ -266,6 +266,22 @@ def test_each_side_has_a_database_of_its_own(project):
     assert (verdicts(found), found[0]["writers"]) == ({"main": "fixed"}, ["put"])
 
 
+@pytest.mark.parametrize(
+    ("work", "verdict"),
+    [
+        ("void work(void) {}", "fixed"),
+        (HOST + "void work(void) { put(eid, 1); }", "no-writer-running"),
+        ("extern void (*table[])(void); void work(void) { table[0](); }", "no-writer-running"),
+    ],
+)
+def test_another_program_of_the_build_counts_only_if_it_calls_the_enclave(project, work, verdict):
+    table = HOST + "static void store(void) { put(eid, 1); }\nvoid (*table[])(void) = {store};\n"
+    write(project, {"app.c": GETTER, "enclave.c": ENCLAVE + STORE + "void go(void) {}\n"})
+    write(project, {"tool.c": "void work(void);\nint main(void) { work(); }\n"})
+    write(project, {"work.c": work + "\n", "table.c": table})
+    assert verdicts(hints(project)) == {"main": verdict}
+
+
 def test_a_file_that_was_not_read_may_hold_a_writer(project):
     write(project, {"app.c": GETTER, "enclave.c": ENCLAVE + STORE + "void go(void) {}\n"})
     write(project, {"broken.c": "nonsense nonsense nonsense"})

@@ -251,25 +251,23 @@ class AnalysedFunction:
 
     def _follows_a_batch(self, loop: ir.Loop, block: ir.Block) -> bool:
         earlier = list(takewhile(partial(is_not, loop), block.statements))
-        called = {stub.function.name for stub in self.stubs_in(loop)}
         for statement in reversed(earlier[-_STATEMENTS_OF_A_BATCH:]):
             calls = (node for node in statement.walk() if isinstance(node, ir.Call))
             stubs = (stub for call in calls for stub in self.stubs_behind(call))
-            if any(stub.suffix == "batch" and stub.function.name in called for stub in stubs):
+            batched = {stub.function.name for stub in stubs if stub.suffix == "batch"}
+            if batched and any(stub.function.name in batched for stub in self.stubs_in(loop)):
                 return True
             if isinstance(statement, ir.Loop) and self.leads_to_calls(statement):
                 return False
         return False
 
-    def stubs_in(self, node: ir.Node) -> list[Stub]:
+    def stubs_in(self, node: ir.Node) -> set[Stub]:
         """Those that it calls, however many functions lie between."""
         program, unit = self.side.program, self.definition.unit
         calls = (part for part in node.walk() if isinstance(part, ir.Call))
         callees = [program.resolve(call.symbol, unit) for call in calls]
-        behind = program.reachable(
-            c for c in callees if c in program.crossing and isinstance(c, Definition)
-        )
-        return [*(c for c in callees if isinstance(c, Stub)), *program.stubs_called_by(behind)]
+        behind = (program.stubs_reached_by(c) for c in callees if isinstance(c, Definition))
+        return {c for c in callees if isinstance(c, Stub)}.union(*behind)
 
     def _returns_after_a_fix(self, statement: ir.Statement) -> bool:
         is_exit = isinstance(statement, ir.If) and isinstance(statement.then, ir.Return)

@@ -150,8 +150,7 @@ def _can_be_renamed(function: AnalysedFunction) -> bool:
     """Its heading under a new name gives a function that is linked and chosen as it was."""
     definition, source = function.definition, function.source
     words = source.words(function.begin, function.tree.body.at.begin)
-    declared = rf"(?m)^static\b[^;{{}}=]*\b{function.own_name}\s*\("
-    is_static_elsewhere = "static" not in words and re.search(declared, source.code())
+    is_static_elsewhere = "static" not in words and function.own_name in source.static_functions
     # In C, such a function is only emitted if another declaration asks for that.
     is_only_inline = not definition.unit.is_cxx and "static" not in words and "inline" in words
     is_overloaded = definition.unit.is_cxx and any(

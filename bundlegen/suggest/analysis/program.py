@@ -1,7 +1,7 @@
 """One side's sources as a program of their own: its symbols and its call graph."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -117,6 +117,23 @@ class Program:
     def stubs_called_by(self, callers: Iterable[Definition]) -> Iterator[Stub]:
         found = (self.stub(symbol, caller.unit) for caller in callers for symbol in caller.callees)
         return filter(None, found)
+
+    def stubs_reached_by(self, caller: Definition) -> Set[Stub]:
+        """By direct calls, however many functions lie between."""
+        return self._reached_stubs.get(caller, frozenset())
+
+    @cached_property
+    def _reached_stubs(self) -> dict[Definition, set[Stub]]:
+        found = {each: set(self.stubs_called_by([each])) for each in self.definitions}
+        pending = {each for each in found if found[each]}
+        while pending:
+            callee = pending.pop()
+            for caller in self._callers[callee.symbol]:
+                is_called = callee in self.possible_definitions(callee.symbol, caller.unit)
+                if is_called and not found[callee] <= found[caller]:
+                    found[caller] |= found[callee]
+                    pending.add(caller)
+        return found
 
     def callers_of(self, callee: Definition) -> list[Definition]:
         named = self._callers[callee.symbol]

@@ -12,6 +12,7 @@ from bundlegen.profile.evidence import Evidence
 from bundlegen.suggest.analysis.effects import ESCAPED, Argument, Effects, Region, unknown
 from bundlegen.suggest.analysis.escapes import Escapes
 from bundlegen.suggest.analysis.locks import Locks
+from bundlegen.suggest.analysis.other_programs import of_other_programs
 from bundlegen.suggest.analysis.parameters import may_be_unchecked
 from bundlegen.suggest.analysis.pointers.enclave import Enclave, analysed
 from bundlegen.suggest.analysis.pointers.regions import regions_of
@@ -54,6 +55,8 @@ class Project:
         self.functions = {function.name: function for function in interface.functions}
         self.types = Definitions(interface.types)
         possible = assign_sides(units, interface)
+        host = [unit for unit in units if possible[unit] == {Side.UNTRUSTED}]
+        possible.update((unit, set()) for unit in of_other_programs(host, interface))
         self.sides = {
             side: SideAnalysis(
                 Program(side, [u for u in units if possible[u] == {side}], interface, use_prefix),

@@ -32,6 +32,12 @@ class Source:
     def text(self, begin: int, end: int) -> str:
         return self._data[begin:end].decode(self._encoding, "replace").replace("\r\n", "\n")
 
+    @cached_property
+    def static_functions(self) -> set[str]:
+        """The names of those that a line declares with `static` as its first word."""
+        headings = re.findall(r"(?m)^static\b[^;{}=]*", self.code())
+        return {name for heading in headings for name in re.findall(r"\b(\w+)\s*\(", heading)}
+
     def line_start(self, offset: int) -> int:
         return self._starts[self._line(offset) - 1]
 

@@ -27,6 +27,7 @@ from bundlegen.suggest.outline.simplify import simplified
 from bundlegen.suggest.outline.uses import Passed, Position, Use, Uses
 
 MAX_ARRAY_BYTES = 16384  # of one array of the host's, which the bundle copies to the enclave's heap
+_MOST_SHORTER = 8  # outlines tried beside the longest, or a long function would take cubic time
 
 
 @dataclass(eq=False)
@@ -166,11 +167,10 @@ def outlines_from(
                 break
             inliner.add(statement)
             length += 1
-    for end in range(length if inliner.calls else 0, 0, -1):
-        last = statements[end - 1]
-        if end == length or function.leads_to_calls(last):
-            with suppress(CannotOutline):
-                yield _outline(function, statements[:end], headers)
+    shorter = [end for end in range(1, length) if function.leads_to_calls(statements[end - 1])]
+    for end in reversed([*shorter[:_MOST_SHORTER], length]) if inliner.calls and length else ():
+        with suppress(CannotOutline):
+            yield _outline(function, statements[:end], headers)
 
 
 def _outline(
