@@ -1,41 +1,50 @@
 """The flow table, the parameter server and SQLite, from examples/."""
 
+import json
 import re
 import subprocess
 import sys
 from collections import defaultdict
+from itertools import product
+from pathlib import Path
 from statistics import median
 
+from states import STATES, Round, compare, rounds_in, time_of
 from support import IS_QUICK, SDK, build, figure, run
 
 OPERATIONS = ("add", "delete", "modify", "evict")
-QUARTILES = re.compile(r"(\w+) +quartiles +(\d+) +(\d+) +(\d+)")
+MEDIAN = re.compile(r"(\w+) +quartiles +\d+ +(\d+)")
+
+
+def floors_now(program: Path) -> Round:
+    row = json.loads(run(program))
+    return Round(row["ns"], row["bare"], row["floor"])
 
 
 def flow_table(rules: int) -> None:
-    folder = build("examples/flow_table")
-    # The two that are compared take turns, since the machine's floor changes from run to run.
+    folder, floor_program = build("examples/flow_table"), build("benchmarks/runtime") / "bench"
     turns = ["native", "ordinary", "intels"] if SDK else ["native", "ordinary"]
-    turns += ["bundled", "rewritten"] * (1 if IS_QUICK else 7)
-    runs: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
+    turns += ["bundled", "rewritten"] * (1 if IS_QUICK else 15)
+    runs: dict[tuple[str, str], list[Round]] = defaultdict(list)
     answers = set()
+    before = floors_now(floor_program)
     for variant in turns:
         output = run(folder / variant / "app", str(rules), "100" if IS_QUICK else "2000")
+        after = floors_now(floor_program)
         answers.add(output.split()[-1])
-        for operation, *quartiles in QUARTILES.findall(output):
-            runs[variant, operation].append([int(value) for value in quartiles])
+        bare, floor = [before.bare[0], after.bare[0]], [before.floor[0], after.floor[0]]
+        for operation, middle in MEDIAN.findall(output):
+            runs[variant, operation].append(Round(int(middle), bare, floor))
+        before = after
     if len(answers) > 1:
         sys.exit("the builds of the flow table give different answers")
     for operation in OPERATIONS:
         name = f"flow table/{rules} rules/{operation}"
-        for variant in dict.fromkeys(turns):
-            rows = sorted(runs[variant, operation], key=lambda row: row[1])
-            first, middle, third = rows[len(rows) // 2]
-            figure(f"{name}/{variant}", "ns", middle, p25=first, p75=third)
-        pairs = zip(runs["bundled", operation], runs["rewritten", operation], strict=True)
-        figure(
-            f"{name}/bundled / rewritten", "x", median(a[1] / b[1] for a, b in pairs), at_most=1.1
-        )
+        for variant, state in product(dict.fromkeys(turns), STATES):
+            if rows := rounds_in(state, runs[variant, operation]):
+                figure(f"{name}/{variant} ({state})", "ns", time_of(rows))
+        ours, theirs = runs["bundled", operation], runs["rewritten", operation]
+        compare(f"{name}/bundled / rewritten", ours, [theirs], 1.1)
 
 
 def rates(name: str, unit: str, output: str) -> None:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 def draw(figures: list[dict[str, Any]], platform: str, folder: Path) -> None:
     groups: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for figure in figures:
-        if "at_most" not in figure and "/" in figure["name"]:
+        if figure["median"] is not None and "at_most" not in figure and "/" in figure["name"]:
             groups[figure["name"].split("/")[0], figure["unit"]].append(figure)
     for (group, unit), rows in groups.items():
         if len(rows) < 2:

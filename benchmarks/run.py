@@ -38,6 +38,8 @@ def machine() -> str:
 
 def line_for(figure: dict[str, Any]) -> str:
     value = figure["median"]
+    if value is None:
+        return f"{figure['name']:<78}    not seen in this state"
     digits = 0 if value >= 100 else 2 if value >= 0.1 else 3
     text = f"{figure['name']:<78}{value:>12,.{digits}f} {figure['unit']}"
     if "at_most" in figure:

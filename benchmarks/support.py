@@ -13,7 +13,8 @@ MODELLED_DELAY_NS = 4000
 IS_QUICK = "--quick" in sys.argv
 
 
-def figure(name: str, unit: str, median: float, **more: float) -> None:
+def figure(name: str, unit: str, median: float | None, **more: float) -> None:
+    """A median of None stands for a state of the machine that was not seen."""
     print(json.dumps({"name": name, "unit": unit, "median": median, **more}), flush=True)
 
 

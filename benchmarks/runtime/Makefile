@@ -1,5 +1,5 @@
 APP = bench
-APP_SOURCES = main.c measure.c calls.c merging.c caches.c ocalls.c tuning.c
+APP_SOURCES = main.c measure.c floor.c calls.c buffers.c merging.c caches.c ocalls.c tuning.c
 
 ENCLAVES = bench
 bench_SOURCES = enclave.c functions.c

@@ -47,19 +47,18 @@ static void measure_hits(const char *name, operation *read, size_t capacity, siz
 /* Only the writes are timed: the cache is filled again in between. */
 static void measure_invalidation(void)
 {
-    double ratios[101];
+    floors before = measure_floors();
     for (int round = 0; round < rounds; round++) {
         read_4096(3 * 4096, 4096);
-        write_plainly(20000, 4096);
+        write_plainly(5000, 4096);
         double start = now_ns();
-        write_plainly(4096, 4096);
-        double middle = now_ns();
         for (uint32_t key = 0; key < 4096; key++)
             OK(put(eid, key, 1));
-        ratios[round] = (now_ns() - middle) / (middle - start);
+        double time = (now_ns() - start) / 4096;
+        floors after = measure_floors();
+        print_round("cache/invalidating one key", time, 0, before, after);
+        before = after;
     }
-    print_figure("cache/invalidating one key", "plain marked calls",
-                 median_of(ratios, (size_t)rounds));
 }
 
 void bench_caches(void)

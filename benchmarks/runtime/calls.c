@@ -45,7 +45,7 @@ static void all_sizes(void)
         size_t size;
     } cases[] = {{"scalars", scalars, 0},
                  {"64 B in", reading, 64},
-                 {"4 KB in", reading, 4096},
+
                  {"1021 B misaligned, in and out", editing, ODD_SIZE}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         char name[100];

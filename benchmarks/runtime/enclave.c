@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "bench_t.h"
 
 #define IN_FLIGHT 64
@@ -39,4 +42,21 @@ int make_ocalls(enum way way, size_t count)
 int make_one_ocall(enum way way)
 {
     return make_ocalls(way, 1);
+}
+
+static _Alignas(64) uint8_t buffer[1 << 20];
+
+void send_buffers(enum way way, size_t count, size_t size)
+{
+    int result;
+    for (size_t i = 0; i < count; i++)
+        if ((way ? host_read : host_read_ordinary)(&result, memset(buffer, (int)i, size), size))
+            abort();
+}
+
+void fetch_buffers(enum way way, size_t count, size_t size)
+{
+    while (count--)
+        if ((way ? host_fill : host_fill_ordinary)(buffer, size) || !buffer[size - 1])
+            abort();
 }

@@ -1,4 +1,6 @@
 /* What is called. It has a file of its own, so that no loop in the enclave can inline it. */
+#include <string.h>
+
 #include "bench_t.h"
 
 static int table[65536];
@@ -20,6 +22,16 @@ static int table[65536];
 THREE_WAYS(add, add, (int a, int b), (int)((unsigned)a + (unsigned)b))
 THREE_WAYS(read, read_marked, (const uint8_t *data, size_t n), data[0] + data[n - 1])
 THREE_WAYS(edit, edit_marked, (uint8_t *data, size_t n), data[0] = data[n - 1])
+
+void fill_marked(uint8_t *data, size_t n)
+{
+    memset(data, 1, n);
+}
+
+void fill_ordinary(uint8_t *data, size_t n)
+{
+    fill_marked(data, n);
+}
 
 uint64_t work(uint64_t rounds)
 {

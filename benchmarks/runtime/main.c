@@ -1,4 +1,4 @@
-/* usage: bench ROUNDS SUITE... */
+/* usage: bench ROUNDS SUITE... Without arguments it prints the floors. */
 #include "measure.h"
 
 #ifdef WITH_INTELS_SWITCHLESS
@@ -32,12 +32,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } suites[] = {{"calls", bench_calls},
-                  {"merging", bench_merging},
-                  {"caches", bench_caches},
-                  {"ocalls", bench_ocalls},
+    } suites[] = {{"calls", bench_calls},   {"merging", bench_merging}, {"caches", bench_caches},
+                  {"ocalls", bench_ocalls}, {"buffers", bench_buffers}, {"pauses", bench_pauses},
                   {"tuning", bench_tuning}};
-    rounds = argc > 1 ? atoi(argv[1]) : 0;
+    floors now = measure_floors();
+    if (argc == 1) {
+        print_round("floor", now.safe, 0, now, now);
+        return EXIT_SUCCESS;
+    }
+    rounds = atoi(argv[1]);
     insist(rounds > 0 && rounds <= 101, "the first argument is the number of rounds, up to 101");
     OK(sgx_create_enclave(ENCLAVE, 1, NULL, NULL, &eid, NULL));
     for (int i = 2; i < argc; i++)

@@ -1,14 +1,11 @@
 #define _GNU_SOURCE
 #include "measure.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <time.h>
 
 #define ROUND_NS 2e6
-#define FLOOR_TRIPS 1000
-#define SINGLES 2000
+#define SINGLES 400
 
 int rounds = 21;
 
@@ -43,45 +40,11 @@ void print_figure(const char *name, const char *unit, double value)
     printf("{\"name\": \"%s\", \"unit\": \"%s\", \"median\": %.3f}\n", name, unit, value);
 }
 
-/* The floor: one cache line going to and fro between two threads that do nothing else. */
-static struct {
-    _Alignas(128) unsigned long turn;
-    _Alignas(128) double ns;
-} line;
-
-static void *bounce(void *argument)
+void print_round(const char *name, double ns, double p99, floors before, floors after)
 {
-    unsigned long side = (uintptr_t)argument;
-    cpu_set_t allowed, own;
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    CPU_ZERO(&own);
-    for (unsigned long cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &allowed) && seen++ == side)
-            CPU_SET(cpu, &own);
-    insist(sched_setaffinity(0, sizeof own, &own) == 0, "the benchmarks need two CPUs");
-    double start = 0;
-    for (unsigned long trip = 0; trip < 2 * FLOOR_TRIPS; trip++) {
-        if (trip == FLOOR_TRIPS)
-            start = now_ns();
-        while (__atomic_load_n(&line.turn, __ATOMIC_ACQUIRE) != 2 * trip + side)
-            __builtin_ia32_pause();
-        __atomic_store_n(&line.turn, 2 * trip + side + 1, __ATOMIC_RELEASE);
-    }
-    if (side == 0)
-        line.ns = (now_ns() - start) / FLOOR_TRIPS;
-    return NULL;
-}
-
-static double floor_ns(void)
-{
-    pthread_t threads[2];
-    line.turn = 0;
-    nanosleep(&(struct timespec){0, 300000}, NULL); /* until any worker has gone to sleep */
-    for (uintptr_t side = 0; side < 2; side++)
-        insist(pthread_create(&threads[side], NULL, bounce, (void *)side) == 0, "pthread_create");
-    for (int side = 0; side < 2; side++)
-        pthread_join(threads[side], NULL);
-    return line.ns;
+    printf("{\"name\": \"%s\", \"ns\": %.3f, \"p99\": %.3f, ", name, ns, p99);
+    printf("\"bare\": [%.1f, %.1f], \"floor\": [%.1f, %.1f]}\n", before.bare, after.bare,
+           before.safe, after.safe);
 }
 
 static double time_of(operation *run, size_t count, size_t size)
@@ -97,35 +60,37 @@ static void nothing(size_t count, size_t size)
 }
 
 /* Of single operations, less the time that reading the clock takes. */
-static double slowest_percent(operation *run, size_t size, size_t per_round)
+static double slowest_percent(operation *run, size_t size)
 {
-    static double times[SINGLES];
-    size_t singles = per_round < 10 ? SINGLES / 10 : SINGLES;
+    double times[SINGLES];
     for (size_t i = 0; i < SINGLES; i++)
         times[i] = time_of(nothing, 1, size);
     double overhead = median_of(times, SINGLES);
-    time_of(run, 2 * per_round, size);
-    for (size_t i = 0; i < singles; i++)
+    for (size_t i = 0; i < SINGLES; i++)
         times[i] = time_of(run, 1, size) - overhead;
-    median_of(times, singles);
-    return times[singles * 99 / 100];
+    median_of(times, SINGLES);
+    return times[SINGLES * 99 / 100];
 }
 
 /* The floor is measured around each round, since a virtual machine's CPUs move about. */
-void measure(const char *name, operation *run, size_t size, size_t items)
+void measure_rounds(const char *name, operation *run, size_t size, size_t items, int round_count)
 {
     size_t count = 1;
     time_of(run, 1, size);
     while (time_of(run, count, size) < ROUND_NS / 2 || time_of(run, count, size) < ROUND_NS / 2)
         count *= 2;
-    printf("{\"name\": \"%s\", \"unit\": \"ns\", \"rounds\": [", name);
-    double before = floor_ns();
-    for (int round = 0; round < rounds; round++) {
+    floors before = measure_floors();
+    for (int round = 0; round < round_count; round++) {
         time_of(run, 2 * count, size);
-        double time = time_of(run, count, size) / (double)(count * items), after = floor_ns();
-        printf("%s[%.3f, %.1f, %.1f]", round ? ", " : "", time, before, after);
+        double time = time_of(run, count, size) / (double)count;
+        double slowest = count >= SINGLES ? slowest_percent(run, size) : 0;
+        floors after = measure_floors();
+        print_round(name, time / (double)items, slowest / (double)items, before, after);
         before = after;
     }
-    printf("], \"p99\": %.3f}\n", slowest_percent(run, size, count) / (double)items);
-    fflush(stdout);
+}
+
+void measure(const char *name, operation *run, size_t size, size_t items)
+{
+    measure_rounds(name, run, size, items, rounds);
 }

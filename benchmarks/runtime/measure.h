@@ -3,6 +3,7 @@
 #define MEASURE_H
 
 #include "bench_u.h"
+#include "floor.h"
 
 #define OK(status) insist((status) == SGX_SUCCESS, #status)
 
@@ -17,9 +18,12 @@ double now_ns(void);
 double median_of(double *values, size_t count);
 void print_figure(const char *name, const char *unit, double value);
 
-/* Prints, for each round, nanoseconds for one of the operation's `items`, and the floor around it.
- */
+/* `p99` is 0 if single operations were not timed. */
+void print_round(const char *name, double ns, double p99, floors before, floors after);
+
+/* Prints, for each round, nanoseconds for one of the operation's `items`. */
 void measure(const char *name, operation *run, size_t size, size_t items);
+void measure_rounds(const char *name, operation *run, size_t size, size_t items, int round_count);
 
 /* Runs `suite` with `eid` set to an enclave that has Intel's workers, if the SDK is there. */
 void with_intels_workers(int trusted, void (*suite)(void));
@@ -28,6 +32,8 @@ void bench_calls(void);
 void bench_merging(void);
 void bench_caches(void);
 void bench_ocalls(void);
+void bench_buffers(void);
+void bench_pauses(void);
 void bench_tuning(void);
 
 #endif

@@ -63,6 +63,15 @@ static void in_batch(size_t count, size_t calls)
     }
 }
 
+static void in_bundles_loop(size_t count, size_t calls)
+{
+    while (count--) {
+        xs[0]++;
+        OK(add_to_each(eid, xs, ys, calls));
+        insist(ys[0] == xs[0] + 1, "the first sum");
+    }
+}
+
 static void in_enclave_loop(size_t count, size_t calls)
 {
     OK(add_in_loop(eid, count, calls));
@@ -115,6 +124,7 @@ static void bench_iteration(void)
                       add_node(graph, BUNDLEGEN_AT(graph, xs, i), &one));
     measure_prepared("over 50/loop node");
     measure("each of 4096/batch", in_batch, 4096, 4096);
+    measure("each of 4096/loop in a bundle", in_bundles_loop, 4096, 4096);
     measure("each of 4096/loop in the enclave", in_enclave_loop, 4096, 4096);
 }
 

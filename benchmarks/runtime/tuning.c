@@ -13,7 +13,7 @@
 
 #define MAX_THREADS 8
 #define SETTLE_US 40000
-#define WINDOW_US 60000
+#define WINDOW_US 30000
 #define UNMARKED 3
 #define BUSY_PROCESSES 4 /* on two CPUs */
 #define BUSY_NS 5e8
@@ -63,17 +63,17 @@ static double ns_per_call(int thread_count)
 static void compare_modes(int cpus, int threads, const char *length)
 {
     static const char *const ways[] = {"auto", "switchless", "direct", "unmarked"};
-    size_t repeats = rounds > 3 ? 3 : 1;
-    double times[4][3];
-    for (size_t repeat = 0; repeat < repeats; repeat++)
-        for (contender = 0; contender < 4; contender++)
-            times[contender][repeat] = ns_per_call(threads);
-    for (int i = 0; i < 4; i++) {
-        char name[100];
-        snprintf(name, sizeof name, "modes/%d CPU, %d threads, %s calls/%s", cpus, threads, length,
-                 ways[i]);
-        print_figure(name, "ns", median_of(times[i], repeats));
-    }
+    floors before = measure_floors();
+    for (int repeat = 0; repeat < (rounds > 3 ? 5 : 1); repeat++)
+        for (contender = 0; contender < 4; contender++) {
+            char name[100];
+            snprintf(name, sizeof name, "modes/%d CPU, %d threads, %s calls/%s", cpus, threads,
+                     length, ways[contender]);
+            double time = ns_per_call(threads);
+            floors after = measure_floors();
+            print_round(name, time, 0, before, after);
+            before = after;
+        }
 }
 
 /* Workers that are alive keep their affinity, so each setting gets an enclave of its own. */
@@ -131,6 +131,7 @@ static void on_busy_machine(const cpu_set_t *allowed)
 {
     pid_t others[BUSY_PROCESSES];
     double switchless[3], direct[3];
+    floors before = measure_floors();
     move_to_cpus(2, allowed);
     for (int i = 0; i < BUSY_PROCESSES; i++)
         others[i] = start_busy_process();
@@ -142,8 +143,9 @@ static void on_busy_machine(const cpu_set_t *allowed)
         kill(others[i], SIGKILL);
         waitpid(others[i], NULL, 0);
     }
-    print_figure("busy machine/switchless", "ns", median_of(switchless, 3));
-    print_figure("busy machine/direct", "ns", median_of(direct, 3));
+    floors after = measure_floors();
+    print_round("busy machine/switchless", median_of(switchless, 3), 0, before, after);
+    print_round("busy machine/direct", median_of(direct, 3), 0, before, after);
 }
 
 static double cpu_ns(void)

@@ -20,6 +20,10 @@ WORDING: dict[Reason | None, tuple[str, str]] = {
         "The enclave's marked calls in that direction worked for so long that a worker would "
         "have gained little.",
     ),
+    Reason.TOO_LARGE: (
+        "too large",
+        "Moving the call's buffers to a worker's CPU would have cost more than a transition.",
+    ),
     Reason.NOT_TUNED: (
         "starting or ending",
         "The runtime measures calls for at least a millisecond before it starts a worker, and "

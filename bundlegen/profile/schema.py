@@ -40,6 +40,7 @@ class Reason(IntEnum):
     SHARED_ENCLAVE = 9
     NO_MAILBOX = 10
     NO_THREAD = 11
+    TOO_LARGE = 12
 
 
 TABLES = {

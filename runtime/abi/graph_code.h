@@ -22,8 +22,10 @@ typedef enum {
     BUNDLEGEN_DO_INDEX,   /* to = the word at `a` + the integer at `b` * operand */
     BUNDLEGEN_DO_COMPUTE, /* to = a OP b; `operand` is a BUNDLEGEN_OPERATION */
     BUNDLEGEN_DO_UNLESS,  /* if the integer at `a` is zero, go to step `operand` */
-    BUNDLEGEN_DO_CALL,    /* function `b` on the frame at `a`; see below for `operand` */
-    BUNDLEGEN_DO_BATCH,   /* function `b` on the bundlegen_batch_request at `a` */
+    BUNDLEGEN_DO_NEXT,  /* adds 1 to the word at `to`; while it is below that at `a`, goes there too
+                         */
+    BUNDLEGEN_DO_CALL,  /* function `b` on the frame at `a`; see below for `operand` */
+    BUNDLEGEN_DO_BATCH, /* function `b` on the bundlegen_batch_request at `a` */
     BUNDLEGEN_DO_FAIL,
     BUNDLEGEN_DO_RETURN /* the int at `a` */
 } bundlegen_opcode;

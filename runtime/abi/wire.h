@@ -21,6 +21,7 @@
 #define BUNDLEGEN_QUEUE_BYTES ((size_t)64 * 1024)
 #define BUNDLEGEN_QUEUE_STACK_BYTES 512
 #define BUNDLEGEN_STAGING_BYTES ((size_t)128 * 1024)
+#define BUNDLEGEN_SMALL_CALL_BYTES 1024 /* of buffers, which never keep a call from a worker */
 /* In the `stop` word: set for good once the enclave or the process is ending. */
 #define BUNDLEGEN_STOP_ALL ((uint64_t)1 << 63)
 
@@ -79,6 +80,7 @@ typedef struct {
     bundlegen_word leave_count;     /* changes when workers are to stop serving for a moment */
     bundlegen_word claim_pauses;    /* how long a caller waits for a worker to claim its call */
     bundlegen_word spin_pauses;     /* how long anyone spins before sleeping */
+    bundlegen_word most_bytes;      /* an ocall with larger buffers takes a transition */
     bundlegen_word worker_channels[BUNDLEGEN_MAX_WORKERS]; /* the bits of each worker's channels */
     bundlegen_word process; /* differs between the processes that share the enclave after a fork */
     bundlegen_word wants_consulting; /* see bundlegen_consult_request */

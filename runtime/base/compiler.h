@@ -43,6 +43,7 @@
 #define BUNDLEGEN_MUST_USE __attribute__((warn_unused_result))
 #define BUNDLEGEN_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
+#define BUNDLEGEN_PAGE 4096
 #define BUNDLEGEN_CACHE_LINE 64
 /* Keeps data off its neighbours' cache lines. It takes two, because CPUs fetch lines in pairs. */
 #define BUNDLEGEN_CACHE_ALIGNED __attribute__((aligned(2 * BUNDLEGEN_CACHE_LINE)))

@@ -81,16 +81,6 @@
             : (size_t)bundlegen_integer;                                                           \
     })
 
-/*
- * Follows the check of `index`, and keeps the CPU from using it by speculation if the check fails.
- * An index that the compiler has reduced to a constant cannot be steered, and needs no fence.
- */
-BUNDLEGEN_INLINE void bundlegen_bundle_fence(size_t index)
-{
-    if (!__builtin_constant_p(index))
-        bundlegen_port_fence();
-}
-
 /* The bytes behind a member of a deep struct. They were checked as it came in, and only shrink. */
 #define BUNDLEGEN_MEMBER_ROOM(pointer, count, size)                                                \
     ((pointer) ? (size_t)(count) * (size_t)(size) : 0)

@@ -35,6 +35,7 @@ static sgx_status_t bundlegen_ocall_send_staged(bundlegen_ocall_channel *channel
 {
     bundlegen_outgoing_call call;
     BUNDLEGEN_TRY(bundlegen_caller_measure(&call, function, frame, arena));
+    channel->bytes = call.bytes;
     size_t frame_bytes = bundlegen_size_round_up(function->frame_size, BUNDLEGEN_CACHE_LINE);
     bundlegen_host_ptr staging = bundlegen_ocall_channel_staging(channel, frame_bytes + call.bytes);
     if (!bundlegen_port_address(staging))

@@ -131,7 +131,10 @@ bundlegen_ocall_channel_send(bundlegen_ocall_channel *channel, const bundlegen_f
         return bundlegen_message_send(message, function->sdk_id, BUNDLEGEN_NO_CHANNEL);
     size_t index = channel->index;
     bundlegen_mailbox_sender *sender = &bundlegen_ocall_channel_states[index].sender;
-    if (!bundlegen_mailbox_should_send(sender, channel->shared, index) ||
+    bundlegen_bool is_too_large =
+        channel->bytes > BUNDLEGEN_SMALL_CALL_BYTES &&
+        channel->bytes > BUNDLEGEN_CHANNEL_SETTING(channel->shared, most_bytes);
+    if (is_too_large || !bundlegen_mailbox_should_send(sender, channel->shared, index) ||
         !bundlegen_ocall_channel_is_owner(channel))
         return bundlegen_message_send(message, function->sdk_id, index);
 

@@ -10,6 +10,7 @@ typedef struct {
     bundlegen_host_ptr shared;
     size_t index; /* BUNDLEGEN_NO_CHANNEL until one is needed, or if none was free */
     bundlegen_host_ptr own_staging; /* from the host's heap */
+    size_t bytes;                   /* of the buffers of a single call */
 } bundlegen_ocall_channel;
 
 /* Takes that channel, and gives whether it was free. */

@@ -55,9 +55,14 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_server_find_function(uint64_t header,
                                                              const bundlegen_function **function)
 {
     size_t id = bundlegen_wire_subject(header);
-    BUNDLEGEN_REQUIRE(id < bundlegen_own_interface.ecalls.count);
+    size_t count = bundlegen_own_interface.ecalls.count;
+    BUNDLEGEN_REQUIRE(id < count);
+    *function = bundlegen_own_interface.ecalls.rows[bundlegen_port_mask_index(id, count)];
+#if BUNDLEGEN_HAS_CACHES
+    BUNDLEGEN_REQUIRE(bundlegen_wire_kind(header) != BUNDLEGEN_REQUEST_CALL_AND_CACHE ||
+                      (*function)->cache.capacity != 0);
+#endif
     bundlegen_port_fence();
-    *function = bundlegen_own_interface.ecalls.rows[id];
     return SGX_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/connect.h"
 #if BUNDLEGEN_HAS_MARKED_ECALLS
+#include "host/pool/sizes.h"
 #include "host/request.h"
 #include "host/verify.h"
 #endif
@@ -20,6 +21,18 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_unmarked(sgx_enclave_id_t e
 }
 
 #if BUNDLEGEN_HAS_MARKED_ECALLS
+BUNDLEGEN_INLINE bundlegen_request bundlegen_ecall_request(bundlegen_kind kind,
+                                                           const bundlegen_function *function,
+                                                           void *frame)
+{
+    return (bundlegen_request){.kind = kind,
+                               .function = function,
+                               .payload = frame,
+                               .words = function->frame_size / 8,
+                               .answer_words = bundlegen_size_in_words(function->result_size),
+                               .is_direct = function->flags & BUNDLEGEN_DIRECT};
+}
+
 BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_frame(bundlegen_caller *caller,
                                                            bundlegen_kind kind,
                                                            const bundlegen_function *function,
@@ -33,12 +46,9 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_frame(bundlegen_caller *cal
         return bundlegen_transition_enter(caller, sgx_ecall, function->sdk_id, frame);
     }
     bundlegen_host_ptr indirect = frame;
-    bundlegen_request request = {.kind = kind,
-                                 .function = function,
-                                 .payload = frame,
-                                 .words = function->frame_size / 8,
-                                 .answer_words = bundlegen_size_in_words(function->result_size),
-                                 .is_direct = function->flags & BUNDLEGEN_DIRECT};
+    bundlegen_request request = bundlegen_ecall_request(kind, function, frame);
+    if (function->buffer_count) /* with `length=`, little of a buffer may come back */
+        request.bytes = bundlegen_sizes_measure(function, frame, BUNDLEGEN_WITH_LENGTH);
     if (request.words > BUNDLEGEN_PAYLOAD_WORDS) {
         request.payload = (void *)&indirect;
         request.words = 1;
@@ -53,10 +63,9 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_frame(bundlegen_caller *cal
                                          function->name);
 }
 
-BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send(sgx_enclave_id_t eid,
-                                                     const bundlegen_interface *interface,
-                                                     const bundlegen_function *function,
-                                                     void *frame)
+static __attribute__((noinline, unused)) sgx_status_t
+bundlegen_ecall_send_general(sgx_enclave_id_t eid, const bundlegen_interface *interface,
+                             const bundlegen_function *function, void *frame)
 {
     bundlegen_caller *caller = NULL;
     sgx_status_t status = bundlegen_connect_get(eid, interface, &caller);
@@ -64,5 +73,20 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send(sgx_enclave_id_t eid,
         return sgx_ecall(eid, (int)function->sdk_id, interface->sdk_ocalls, frame);
     BUNDLEGEN_TRY(status);
     return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL, function, frame);
+}
+
+/* In a stub the function is a constant, so the compiler keeps only the steps that it needs. */
+BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_ecall_send(sgx_enclave_id_t eid,
+                                                            const bundlegen_interface *interface,
+                                                            const bundlegen_function *function,
+                                                            void *frame)
+{
+    bundlegen_bool is_plain = !function->buffer_count && !(function->flags & BUNDLEGEN_DIRECT) &&
+                              function->frame_size <= BUNDLEGEN_PAYLOAD_BYTES;
+    bundlegen_caller *caller = is_plain ? bundlegen_connect_last_used(eid, interface) : NULL;
+    if (!caller || !BUNDLEGEN_LIKELY(bundlegen_request_can_go_straight(caller)))
+        return bundlegen_ecall_send_general(eid, interface, function, frame);
+    bundlegen_request request = bundlegen_ecall_request(BUNDLEGEN_REQUEST_CALL, function, frame);
+    return bundlegen_request_send_straight(caller, &request);
 }
 #endif

@@ -61,11 +61,12 @@ BUNDLEGEN_INTERNAL void bundlegen_owner_register(bundlegen_thread *thread, bundl
     bundlegen_lock_drop();
 }
 
-/* Reading the mask takes a system call. Where no worker is wanted, it closes the mailbox instead.
+/* Reading the mask takes a system call. While no worker is there, it closes the mailbox instead.
  */
 BUNDLEGEN_INTERNAL void bundlegen_owner_save(bundlegen_thread *thread)
 {
-    bundlegen_bool is_open = BUNDLEGEN_LOAD(thread->owned.pool->wants_workers);
+    bundlegen_bool is_open =
+        bundlegen_channel_has_worker(thread->owned.pool->channels.shared, thread->owned.channel);
     BUNDLEGEN_STORE(thread->lent.error_number, errno);
     if (is_open || bundlegen_process.verify.is_on)
         BUNDLEGEN_STORE(thread->lent.signal_mask, bundlegen_signals_get_mask());

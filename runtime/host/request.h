@@ -9,13 +9,21 @@ typedef struct {
     void *payload;                      /* the reply replaces its first words */
     size_t words;
     size_t answer_words;
+    size_t bytes;             /* of its buffers, where they are known */
     bundlegen_bool is_direct; /* it must run on the calling thread */
 } bundlegen_request;
 
 BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_UNLOCKED sgx_status_t
 bundlegen_request_send(bundlegen_caller *caller, const bundlegen_request *request);
 
-/* The same, and tells a tracer if there is one. */
+/* Whether bundlegen_request_send would at once hand a small call to a worker. */
+BUNDLEGEN_INTERNAL_INLINE bundlegen_bool
+bundlegen_request_can_go_straight(const bundlegen_caller *caller);
+/* Just that step, for where the above holds. It is short enough to stand in each stub. */
+BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_UNLOCKED sgx_status_t
+bundlegen_request_send_straight(bundlegen_caller *caller, const bundlegen_request *request);
+
+/* As bundlegen_request_send, and tells a tracer if there is one. */
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED sgx_status_t
 bundlegen_request_send_traced(bundlegen_caller *caller, const bundlegen_request *request,
                               bundlegen_trace_kind kind, const char *name);

@@ -4,6 +4,7 @@
 #include "host/ocall.h"
 #include "host/owner.h"
 #include "host/pool/schedule.h"
+#include "host/pool/sizes.h"
 #include "host/pool/wait.h"
 #include "host/verify.h"
 #include "transport/serve.h"
@@ -32,12 +33,11 @@ BUNDLEGEN_INLINE uint64_t bundlegen_server_count(bundlegen_pool *pool, size_t ch
     } else if (channel >= BUNDLEGEN_MAILBOXES) {
         return 0; /* a ring's ticket counts its calls */
     } else if (path == BUNDLEGEN_TRACE_FALLBACK) {
-        BUNDLEGEN_INCREMENT(meter->fallback);
         bundlegen_server_count_withdrawal(pool, channel);
         bundlegen_schedule_wake_if_needed(pool, channel);
-        return bundlegen_meter_start(meter, BUNDLEGEN_SAMPLE_FALLBACK, pool->transition_ns);
+        return bundlegen_meter_start_fallback(meter, pool->transition_ns);
     } else {
-        BUNDLEGEN_INCREMENT(meter->switchless);
+        bundlegen_meter_count_switchless(meter);
         return bundlegen_meter_start(meter, BUNDLEGEN_SAMPLE_SWITCHLESS, BUNDLEGEN_HAND_OVER_NS);
     }
     return 0;
@@ -48,7 +48,31 @@ typedef struct {
     const bundlegen_function *function;
     bundlegen_payload *payload;
     bundlegen_bool is_batch;
+    bundlegen_bool is_too_large; /* for a worker */
 } bundlegen_server_call;
+
+/* Of a single call. */
+BUNDLEGEN_INLINE void *bundlegen_server_frame(const bundlegen_server_call *call)
+{
+    return call->function->frame_size > BUNDLEGEN_PAYLOAD_BYTES ? call->payload->indirect
+                                                                : call->payload;
+}
+
+/* For a single call with buffers that has come by a mailbox, or in the place of that. */
+static void bundlegen_server_apply_size_limit(const bundlegen_server *server, size_t channel,
+                                              bundlegen_server_call *call)
+{
+    bundlegen_pool *pool = &server->caller->session->ocalls;
+    size_t bytes = bundlegen_sizes_measure(call->function, bundlegen_server_frame(call), 0);
+    if (bytes <= BUNDLEGEN_SMALL_CALL_BYTES)
+        return;
+    const void *staging = bundlegen_channel_staging(pool->channels.shared, channel);
+    if (!server->is_worker)
+        call->is_too_large = bundlegen_sizes_is_too_large(pool, bytes);
+    else if (staging)
+        bundlegen_sizes_time_transfer(pool,
+                                      bundlegen_bytes_at(staging, BUNDLEGEN_SMALL_CALL_BYTES));
+}
 
 static sgx_status_t bundlegen_server_run(void *argument)
 {
@@ -84,7 +108,7 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_server_find_call(bundlegen_server *serve
     BUNDLEGEN_REQUIRE_OR(id < server->interface->ocalls.count, BUNDLEGEN_ERROR_MISMATCH);
     *call = (bundlegen_server_call){
         &server->context, server->interface->ocalls.rows[id], &slot->payload,
-        kind == BUNDLEGEN_REQUEST_BATCH || kind == BUNDLEGEN_HOME_BATCH};
+        kind == BUNDLEGEN_REQUEST_BATCH || kind == BUNDLEGEN_HOME_BATCH, 0};
     return SGX_SUCCESS;
 }
 
@@ -95,12 +119,12 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_server_trace(bundlegen_server *server, s
     const bundlegen_trace_hooks *tracer = &bundlegen_process.tracer;
     bundlegen_verify_note(&server->caller->session->ocalls, call->function, BUNDLEGEN_FACT_REACHED);
     if (tracer->show_frame && !call->is_batch)
-        tracer->show_frame(call->function->frame_size > BUNDLEGEN_PAYLOAD_BYTES
-                               ? call->payload->indirect
-                               : call->payload);
+        tracer->show_frame(bundlegen_server_frame(call));
     if (tracer->begin) {
         tracer->begin(server->caller->eid, BUNDLEGEN_TRACE_OCALL, call->function->name);
-        if (path == BUNDLEGEN_TRACE_FALLBACK && tracer->explain)
+        if (call->is_too_large && tracer->explain)
+            tracer->explain(BUNDLEGEN_REASON_TOO_LARGE);
+        else if (path == BUNDLEGEN_TRACE_FALLBACK && tracer->explain)
             bundlegen_schedule_explain(&server->caller->session->ocalls, channel);
     }
     sgx_status_t status = bundlegen_server_place(server, channel, call);
@@ -123,10 +147,22 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *
         bundlegen_verify_note_stream(pool, channel, call.function);
     bundlegen_trace_path path =
         call.function->flags & BUNDLEGEN_DIRECT ? BUNDLEGEN_TRACE_DIRECT : server->path;
-    uint64_t started = bundlegen_server_count(pool, channel, path);
+    if (call.function->buffer_count && !call.is_batch && channel < BUNDLEGEN_MAILBOXES &&
+        path != BUNDLEGEN_TRACE_DIRECT)
+        bundlegen_server_apply_size_limit(server, channel, &call);
+    uint64_t started = 0;
+    if (call.is_too_large)
+        bundlegen_sizes_count_fallback(pool);
+    else
+        started = bundlegen_server_count(pool, channel, path);
+    /* The answer goes into the slot just before the reply, or the spinning caller would take the
+     * cache line back in between. */
+    bundlegen_payload *in_slot = call.payload, copy = *in_slot;
+    call.payload = &copy;
     sgx_status_t status = bundlegen_server_trace(server, channel, &call, path);
     if (started)
         bundlegen_schedule_end_sample(pool, &pool->channels.meters[channel], started, 0);
+    *in_slot = copy;
     return status;
 }
 

@@ -47,15 +47,28 @@ bundlegen_buffer_validate_all(const bundlegen_function *function, void *frame,
     return SGX_SUCCESS;
 }
 
+/* Whether the compiler has settled its checks, so that there is none for the CPU to run past. */
+BUNDLEGEN_INLINE bundlegen_bool
+bundlegen_buffer_is_fixed(const bundlegen_buffer_declaration *declared, bundlegen_bounds bounds)
+{
+    return __builtin_constant_p(declared->count) && __builtin_constant_p(declared->size) &&
+           __builtin_constant_p(bounds.capacity) && bounds.region == BUNDLEGEN_IN_SLICE &&
+           !(declared->flags & BUNDLEGEN_STRING);
+}
+
 BUNDLEGEN_INTERNAL_INLINE sgx_status_t
 bundlegen_buffer_validate_each(const bundlegen_function *function, void *frame,
                                const bundlegen_bounds *bounds, bundlegen_buffer *buffers)
 {
+    bundlegen_bool are_fixed = 1;
     function->describe_buffers(frame, buffers);
 #pragma GCC unroll 2
-    for (size_t i = 0; i < function->buffer_count; i++)
+    for (size_t i = 0; i < function->buffer_count; i++) {
+        are_fixed &= bundlegen_buffer_is_fixed(&buffers[i].declared, bounds[i]);
         BUNDLEGEN_TRY(bundlegen_buffer_validate(&buffers[i], bounds[i]));
-    bundlegen_port_fence();
+    }
+    if (!are_fixed)
+        bundlegen_port_fence();
     return SGX_SUCCESS;
 }
 

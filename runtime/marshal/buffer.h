@@ -95,7 +95,7 @@ BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_MUST_USE sgx_status_t
 bundlegen_buffer_validate_all(const bundlegen_function *function, void *frame,
                               bundlegen_region region, bundlegen_buffer *buffers);
 
-/* The same with bounds for each buffer. */
+/* The same with bounds for each buffer. Slices whose sizes are all constants need no fence. */
 BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_MUST_USE sgx_status_t
 bundlegen_buffer_validate_each(const bundlegen_function *function, void *frame,
                                const bundlegen_bounds *bounds, bundlegen_buffer *buffers);

@@ -7,22 +7,26 @@
 BUNDLEGEN_INLINE sgx_status_t bundlegen_callee_read(bundlegen_buffer *buffer,
                                                     bundlegen_arena *arena)
 {
-    if (!buffer->bytes) {
+    /* Read first, while the compiler still knows them for a call in a bundle. */
+    const size_t bytes = buffer->bytes;
+    const unsigned flags = buffer->declared.flags;
+    const void *origin = buffer->origin;
+    if (!bytes) {
         if (BUNDLEGEN_PORT_EMPTY_BUFFER_IS_NULL)
             bundlegen_buffer_set_address(buffer, 0);
         return SGX_SUCCESS;
     }
-    void *copy = buffer->copy = bundlegen_arena_allocate(arena, buffer->bytes);
+    void *copy = buffer->copy = bundlegen_arena_allocate(arena, bytes);
     if (!copy)
         return SGX_ERROR_OUT_OF_MEMORY;
-    if (!(buffer->declared.flags & BUNDLEGEN_IN))
-        memset(copy, 0, buffer->bytes);
-    else if (buffer->origin)
-        __builtin_memcpy(copy, buffer->origin, buffer->bytes);
+    if (!(flags & BUNDLEGEN_IN))
+        __builtin_memset(copy, 0, bytes);
+    else if (origin)
+        __builtin_memcpy(copy, origin, bytes);
     else
-        bundlegen_port_read(copy, buffer->in_host, buffer->bytes);
-    if (buffer->declared.flags & BUNDLEGEN_STRING)
-        BUNDLEGEN_REQUIRE(bundlegen_buffer_terminate(buffer, copy) == buffer->bytes);
+        bundlegen_port_read(copy, buffer->in_host, bytes);
+    if (flags & BUNDLEGEN_STRING)
+        BUNDLEGEN_REQUIRE(bundlegen_buffer_terminate(buffer, copy) == bytes);
     bundlegen_buffer_set_address(buffer, (uintptr_t)copy);
     return SGX_SUCCESS;
 }
@@ -123,11 +127,41 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_callee_run_validated(bundlegen_context *
     return status;
 }
 
+/*
+ * Whether nobody could tell a copy from the slice itself: it is the call's only buffer, all of it
+ * would come back, and it is aligned like a copy. A build that wants each copy apart keeps them.
+ */
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_callee_needs_no_copy(const bundlegen_function *function,
+                                                               const bundlegen_buffer *buffer)
+{
+    return BUNDLEGEN_ARENA_SCALE && function->buffer_count == 1 &&
+           (buffer->declared.flags & ~(unsigned)(BUNDLEGEN_IN | BUNDLEGEN_POINTER)) ==
+               BUNDLEGEN_OUT &&
+           !buffer->declared.deep && !function->apply_lengths && buffer->origin && buffer->bytes &&
+           (uintptr_t)buffer->origin % BUNDLEGEN_ALIGNMENT == 0;
+}
+
+BUNDLEGEN_INLINE sgx_status_t bundlegen_callee_run_in_place(bundlegen_context *context,
+                                                            const bundlegen_function *function,
+                                                            void *frame, bundlegen_buffer *buffer)
+{
+    bundlegen_buffer *outer = context->buffers;
+    if (!(buffer->declared.flags & BUNDLEGEN_IN))
+        __builtin_memset(buffer->origin, 0, buffer->bytes);
+    buffer->copy = buffer->origin;
+    context->buffers = buffer;
+    sgx_status_t status = function->run(frame, context);
+    context->buffers = outer;
+    return status;
+}
+
 BUNDLEGEN_INTERNAL_INLINE sgx_status_t
 bundlegen_callee_run_within(bundlegen_context *context, const bundlegen_function *function,
                             void *frame, const bundlegen_bounds *bounds, bundlegen_buffer *buffers)
 {
     BUNDLEGEN_TRY(bundlegen_buffer_validate_each(function, frame, bounds, buffers));
+    if (bundlegen_callee_needs_no_copy(function, buffers))
+        return bundlegen_callee_run_in_place(context, function, frame, buffers);
     bundlegen_arena_mark mark = context->arena.top;
     sgx_status_t status = bundlegen_callee_run_validated(context, function, frame, buffers);
     bundlegen_arena_release(&context->arena, mark);

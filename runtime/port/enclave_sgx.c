@@ -13,8 +13,6 @@
 #include "sgx_lfence.h"
 #include "sgx_trts.h"
 
-#define BUNDLEGEN_PAGE 4096
-
 /* The word at either end of a buffer also holds bytes of its neighbours. */
 #ifndef BUNDLEGEN_AT_EDGE
 #define BUNDLEGEN_AT_EDGE __attribute__((no_sanitize("address", "thread")))
@@ -68,6 +66,14 @@ BUNDLEGEN_INTERNAL_INLINE bundlegen_bool bundlegen_port_is_own_range(const void 
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_fence(void)
 {
     sgx_lfence();
+}
+
+BUNDLEGEN_INTERNAL_INLINE size_t bundlegen_port_mask_index(size_t index, size_t count)
+{
+    /* In assembly, or the compiler would conclude from the check that the mask is all ones. */
+    size_t mask;
+    __asm__("cmp {%2, %1|%1, %2}\n\tsbb %0, %0" : "=r"(mask) : "r"(index), "r"(count) : "cc");
+    return index & mask;
 }
 
 BUNDLEGEN_INTERNAL_INLINE bundlegen_bool bundlegen_port_has_crashed(void)
@@ -183,20 +189,27 @@ static void bundlegen_port_write_unaligned(bundlegen_host_ptr to, const void *fr
 
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_read(void *to, bundlegen_host_ptr from, size_t size)
 {
-    bundlegen_port_read_unaligned(to, from, size);
+    if (size == 4 && from.untrusted_address % 4 == 0) /* an int, which is the usual case */
+        bundlegen_port_put_part(to, bundlegen_port_read_edge(from.untrusted_address), 4);
+    else
+        bundlegen_port_read_unaligned(to, from, size);
 }
 
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_write(bundlegen_host_ptr to, const void *from,
                                                     size_t size)
 {
-    bundlegen_port_write_unaligned(to, from, size);
+    if (size == 4 && to.untrusted_address % 4 == 0)
+        bundlegen_port_write_edge(to.untrusted_address, bundlegen_port_get_part(from, 4), 4);
+    else
+        bundlegen_port_write_unaligned(to, from, size);
 }
 
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_write_padded(bundlegen_host_ptr to, const void *from,
                                                            size_t size)
 {
     size_t tail = size % 8;
-    bundlegen_port_write_words(to, from, size / 8);
+    if (size >= 8)
+        bundlegen_port_write_words(to, from, size / 8);
     if (tail)
         bundlegen_port_open_words(to)[size / 8] =
             bundlegen_port_get_part(bundlegen_bytes_at(from, size - tail), tail);

@@ -42,6 +42,12 @@ BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_fence(void)
 {
 }
 
+BUNDLEGEN_INTERNAL_INLINE size_t bundlegen_port_mask_index(size_t index, size_t count)
+{
+    (void)count;
+    return index;
+}
+
 BUNDLEGEN_INTERNAL_INLINE bundlegen_bool bundlegen_port_has_crashed(void)
 {
     return 0;

@@ -5,10 +5,6 @@
 #include "base/bytes.h"
 #include "base/size.h"
 
-typedef struct {
-    uint64_t words[16];
-} bundlegen_cpu_set;
-
 /* These go through the C library, so that the vDSO and sanitizers see them. */
 int bundlegen_libc_clock_gettime(int, bundlegen_timespec *) __asm__("clock_gettime");
 void *bundlegen_libc_mmap(void *, size_t, int, int, int, long) __asm__("mmap");
@@ -143,13 +139,31 @@ BUNDLEGEN_INTERNAL bundlegen_bool bundlegen_system_start_thread(bundlegen_system
     return !failure;
 }
 
+BUNDLEGEN_INTERNAL bundlegen_cpu bundlegen_system_cpu(void)
+{
+    bundlegen_cpu cpu = {0, 0};
+    bundlegen_system_call(BUNDLEGEN_SYS_GETCPU, (uintptr_t)&cpu.number, (uintptr_t)&cpu.node, 0, 0);
+    return cpu;
+}
+
+BUNDLEGEN_INTERNAL bundlegen_cpu_set bundlegen_system_get_affinity(long thread_id)
+{
+    bundlegen_cpu_set cpus = {{0}};
+    bundlegen_system_call(BUNDLEGEN_SYS_GETAFFINITY, (uintptr_t)thread_id, sizeof cpus,
+                          (uintptr_t)&cpus, 0);
+    return cpus;
+}
+
+BUNDLEGEN_INTERNAL void bundlegen_system_set_affinity(const bundlegen_cpu_set *cpus)
+{
+    bundlegen_system_call(BUNDLEGEN_SYS_SETAFFINITY, 0, sizeof *cpus, (uintptr_t)cpus, 0);
+}
+
 /* Of the main thread and this one together, since callers often pin themselves. */
 static bundlegen_cpu_set bundlegen_system_affinity(void)
 {
-    bundlegen_cpu_set both = {{0}}, own = {{0}};
-    bundlegen_system_call(BUNDLEGEN_SYS_GETAFFINITY, (uintptr_t)bundlegen_system_process_id(),
-                          sizeof both, (uintptr_t)&both, 0);
-    bundlegen_system_call(BUNDLEGEN_SYS_GETAFFINITY, 0, sizeof own, (uintptr_t)&own, 0);
+    bundlegen_cpu_set both = bundlegen_system_get_affinity(bundlegen_system_process_id());
+    bundlegen_cpu_set own = bundlegen_system_get_affinity(0);
     for (size_t i = 0; i < sizeof both / 8; i++)
         both.words[i] |= own.words[i];
     return both;
@@ -159,7 +173,7 @@ BUNDLEGEN_INTERNAL void bundlegen_system_become_worker(void)
 {
     const uintptr_t set_name = 15;
     bundlegen_cpu_set cpus = bundlegen_system_affinity();
-    bundlegen_system_call(BUNDLEGEN_SYS_SETAFFINITY, 0, sizeof cpus, (uintptr_t)&cpus, 0);
+    bundlegen_system_set_affinity(&cpus);
     bundlegen_system_call(BUNDLEGEN_SYS_PRCTL, set_name, (uintptr_t)"bundlegen", 0, 0);
 }
 
@@ -177,10 +191,7 @@ BUNDLEGEN_INTERNAL void bundlegen_system_join(bundlegen_system_thread thread)
 BUNDLEGEN_INTERNAL size_t bundlegen_system_count_cpus(void)
 {
     bundlegen_cpu_set set = bundlegen_system_affinity();
-    size_t count = 0;
-    for (size_t i = 0; i < sizeof set / 8; i++)
-        count += (size_t)__builtin_popcountll(set.words[i]);
-    return count;
+    return bundlegen_cpu_set_count(&set);
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_system_read_file(const char *path, char *text, size_t size)
@@ -193,6 +204,16 @@ BUNDLEGEN_INTERNAL void bundlegen_system_read_file(const char *path, char *text,
         return;
     bundlegen_system_call(BUNDLEGEN_SYS_READ, (uintptr_t)file, (uintptr_t)text, size - 1, 0);
     bundlegen_system_call(BUNDLEGEN_SYS_CLOSE, (uintptr_t)file, 0, 0, 0);
+}
+
+BUNDLEGEN_INTERNAL uint64_t bundlegen_system_parse_number(const char **text)
+{
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = 10 * number + (uint64_t)(**text - '0');
+    if (**text)
+        ++*text;
+    return number;
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_system_append(char *text, size_t size, const char *more)

@@ -30,6 +30,7 @@ enum {
     BUNDLEGEN_SYS_GETAFFINITY = 204,
     BUNDLEGEN_SYS_TGKILL = 234,
     BUNDLEGEN_SYS_TGSIGQUEUEINFO = 297,
+    BUNDLEGEN_SYS_GETCPU = 309,
     BUNDLEGEN_SYS_PIDFD_OPEN = 434
 };
 
@@ -95,11 +96,47 @@ BUNDLEGEN_INTERNAL void bundlegen_system_become_worker(void);
 /* Returns once the SDK can see that the thread is gone. */
 BUNDLEGEN_INTERNAL void bundlegen_system_join(bundlegen_system_thread thread);
 
+#define BUNDLEGEN_MAX_CPUS 1024
+
+typedef struct {
+    uint64_t words[BUNDLEGEN_MAX_CPUS / 64];
+} bundlegen_cpu_set;
+
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_cpu_set_has(const bundlegen_cpu_set *set, size_t cpu)
+{
+    return cpu < BUNDLEGEN_MAX_CPUS && set->words[cpu / 64] >> cpu % 64 & 1;
+}
+
+BUNDLEGEN_INLINE void bundlegen_cpu_set_add(bundlegen_cpu_set *set, size_t cpu)
+{
+    if (cpu < BUNDLEGEN_MAX_CPUS)
+        set->words[cpu / 64] |= (uint64_t)1 << cpu % 64;
+}
+
+BUNDLEGEN_INLINE size_t bundlegen_cpu_set_count(const bundlegen_cpu_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < BUNDLEGEN_MAX_CPUS / 64; i++)
+        count += (size_t)__builtin_popcountll(set->words[i]);
+    return count;
+}
+
+typedef struct {
+    unsigned number, node;
+} bundlegen_cpu;
+
+/* The one that the calling thread runs on. */
+BUNDLEGEN_INTERNAL bundlegen_cpu bundlegen_system_cpu(void);
+/* Of the thread with this id, or with 0 of the calling one. */
+BUNDLEGEN_INTERNAL bundlegen_cpu_set bundlegen_system_get_affinity(long thread_id);
+BUNDLEGEN_INTERNAL void bundlegen_system_set_affinity(const bundlegen_cpu_set *cpus);
 /* Those that the main thread or this one may run on. */
 BUNDLEGEN_INTERNAL size_t bundlegen_system_count_cpus(void);
 
 /* Reads the start of a file as a string, which is empty if there is nothing to read. */
 BUNDLEGEN_INTERNAL void bundlegen_system_read_file(const char *path, char *text, size_t size);
+/* The decimal number at `*text`, or 0 if there is none. Moves past it and one separator. */
+BUNDLEGEN_INTERNAL uint64_t bundlegen_system_parse_number(const char **text);
 /* Appends as much to the string as fits its `size`. */
 BUNDLEGEN_INTERNAL void bundlegen_system_append(char *text, size_t size, const char *more);
 /* Adds one line to a file. It keeps no descriptor, since the program may close them all. */

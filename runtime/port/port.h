@@ -3,7 +3,7 @@
  *
  * The enclave reaches host memory only through the functions declared here. They touch it in
  * aligned 8-byte units, and each unit once. To use what the host gave: copy it in, check the copy,
- * call bundlegen_port_fence, and then use only the copy.
+ * call bundlegen_port_fence or bundlegen_port_mask_index, and then use only the copy.
  */
 #pragma once
 
@@ -46,6 +46,11 @@ BUNDLEGEN_INTERNAL_INLINE BUNDLEGEN_MUST_USE bundlegen_bool
 bundlegen_port_is_own_range(const void *start, size_t size);
 /* Keeps the CPU from running past the checks before it by speculation. */
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_fence(void);
+/*
+ * Follows the check that `index` is below `count`, in the place of a fence. It gives `index`, but 0
+ * where the CPU runs past a failed check, since it is computed without a branch.
+ */
+BUNDLEGEN_INTERNAL_INLINE size_t bundlegen_port_mask_index(size_t index, size_t count);
 /* Whether some thread has crashed the enclave. The host learns that from statuses instead. */
 BUNDLEGEN_INTERNAL_INLINE bundlegen_bool bundlegen_port_has_crashed(void);
 

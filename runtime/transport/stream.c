@@ -52,7 +52,8 @@ BUNDLEGEN_INLINE void bundlegen_stream_deliver_next(bundlegen_stream *stream, sg
         bundlegen_slot_payload(bundlegen_channel_ring_slot(stream->ring, number));
     if (!call->frame) {
         bundlegen_payload reply;
-        bundlegen_port_read_words(&reply, answer, BUNDLEGEN_PAYLOAD_WORDS);
+        bundlegen_port_read_words(
+            &reply, answer, bundlegen_size_in_words(bundlegen_frame_answer_size(call->function)));
         bundlegen_stream_complete(stream, submission, &reply, status);
         return;
     }

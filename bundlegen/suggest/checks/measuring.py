@@ -68,7 +68,10 @@ def _calls_at(site: Site, hint: Hint, evidence: Evidence) -> int:
         for each in located
         if any(not frame.line and _is_in(frame, hint.function) for frame in each.frames)
     )
-    return here + partly + (named or evidence.calls - sum(each.count for each in located))
+    if not named:
+        return here + partly + evidence.calls - sum(each.count for each in located)
+    # An ocall that a worker has run has no site, so it may have been made here too.
+    return here + partly + named + evidence.calls - sum(each.count for each in evidence.sites)
 
 
 def _is_at(frame: Frame, site: Site) -> bool:

@@ -42,8 +42,6 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_cache_store_run(bundlegen_context *con
                                                           const bundlegen_function *function,
                                                           void *frame)
 {
-    BUNDLEGEN_REQUIRE(function->cache.capacity != 0);
-    bundlegen_port_fence();
     bundlegen_arena_mark mark = context->arena.top;
     sgx_status_t status = bundlegen_cache_store_call(context, function, frame);
     bundlegen_arena_release(&context->arena, mark);

@@ -7,8 +7,8 @@ static sgx_status_t bundlegen_graph_program_verify_call(const bundlegen_step *st
                                                         size_t memory_size)
 {
     BUNDLEGEN_REQUIRE(step->b < bundlegen_own_interface.ecalls.count);
-    bundlegen_port_fence();
-    const bundlegen_function *function = bundlegen_own_interface.ecalls.rows[step->b];
+    size_t id = bundlegen_port_mask_index(step->b, bundlegen_own_interface.ecalls.count);
+    const bundlegen_function *function = bundlegen_own_interface.ecalls.rows[id];
     size_t size = step->opcode == BUNDLEGEN_DO_CALL ? function->frame_size
                                                     : 8 * bundlegen_column_request_words(function);
     BUNDLEGEN_REQUIRE(step->a + size <= memory_size);
@@ -48,6 +48,7 @@ BUNDLEGEN_INLINE sgx_status_t bundlegen_graph_program_verify_step(
         b_bytes = 8;
         break;
     case BUNDLEGEN_DO_UNLESS:
+    case BUNDLEGEN_DO_NEXT:
         BUNDLEGEN_REQUIRE(step->operand <= program->step_count);
         break;
     case BUNDLEGEN_DO_CALL:

@@ -64,9 +64,10 @@ static void bundlegen_build_increment(bundlegen_graph *graph, size_t place)
 static void bundlegen_build_end_block(bundlegen_graph *graph)
 {
     bundlegen_open_block block = graph->open[--graph->depth];
-    if (block.is_loop && block.place)
-        bundlegen_build_increment(graph, block.place);
-    if (block.is_loop)
+    if (block.is_loop && block.place) /* its limit follows its counter */
+        bundlegen_storage_add_step(graph, BUNDLEGEN_DO_NEXT, 0, block.place, block.place + 8, 0,
+                                   block.top);
+    else if (block.is_loop)
         bundlegen_build_jump_unless(graph, BUNDLEGEN_PLACE_ZERO, BUNDLEGEN_TYPE_WORD, block.top);
     bundlegen_build_resolve_jump(graph, block.exit);
 }
@@ -144,12 +145,12 @@ BUNDLEGEN_PUBLIC const size_t *bundlegen_build_for(bundlegen_graph *graph, const
         index = bundlegen_storage_add_zeros(graph, 24);
         size_t limit = bundlegen_build_count(graph, index + 8, count, type), goes_on = index + 16;
         bundlegen_storage_add_step(graph, BUNDLEGEN_DO_MOVE, 0, index, BUNDLEGEN_PLACE_ZERO, 8, 0);
-        size_t top = graph->step_count;
         bundlegen_build_compute(graph, goes_on, BUNDLEGEN_TYPE_WORD, BUNDLEGEN_LESS, index,
                                 BUNDLEGEN_TYPE_WORD, limit, BUNDLEGEN_TYPE_WORD);
         size_t exit = bundlegen_build_jump_unless(graph, goes_on, BUNDLEGEN_TYPE_WORD, 0);
         bundlegen_build_open_block(
-            graph, (bundlegen_open_block){.is_loop = 1, .exit = exit, .top = top, .place = index});
+            graph, (bundlegen_open_block){
+                       .is_loop = 1, .exit = exit, .top = graph->step_count, .place = index});
     }
     return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, 0, index);
 }

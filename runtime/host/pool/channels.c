@@ -11,6 +11,7 @@ BUNDLEGEN_INTERNAL void bundlegen_channels_map(bundlegen_channels *channels)
     if (!channels->shared)
         return;
     channels->shared->process = (uint64_t)BUNDLEGEN_LOAD(bundlegen_process.id);
+    channels->shared->most_bytes = UINT64_MAX;
     channels->shared->wants_consulting =
         bundlegen_process.verify.is_on || bundlegen_process.verifies_caches;
 }

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t calls; /* at the last sample */
     uint64_t active_at;
     const void *thread; /* that owns it, if it is a mailbox for ecalls */
+    bundlegen_cpu cpu;  /* on which its caller was last seen */
 } bundlegen_channel_use;
 
 typedef struct {

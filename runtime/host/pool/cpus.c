@@ -10,17 +10,6 @@
 #define BUNDLEGEN_MOST_GROUP_BYTES ((size_t)1 << 20)
 #define BUNDLEGEN_SETTING_SIZE 64
 
-/* The decimal number at `*text`, or 0 for "max" and "-1". Moves past it and one separator. */
-static uint64_t bundlegen_cpus_parse_number(const char **text)
-{
-    uint64_t number = 0;
-    for (; **text >= '0' && **text <= '9'; ++*text)
-        number = 10 * number + (uint64_t)(**text - '0');
-    if (**text)
-        ++*text;
-    return number;
-}
-
 static const char *bundlegen_cpus_read_setting(const char *folder, const char *name,
                                                char text[BUNDLEGEN_SETTING_SIZE])
 {
@@ -31,18 +20,18 @@ static const char *bundlegen_cpus_read_setting(const char *folder, const char *n
     return text;
 }
 
-/* From a cgroup of either version. */
+/* From a cgroup of either version. Their words for no quota, "max" and "-1", read as 0. */
 static size_t bundlegen_cpus_quota_in(const char *folder)
 {
     char buffer[BUNDLEGEN_SETTING_SIZE];
     const char *text = bundlegen_cpus_read_setting(folder, "/cpu.max", buffer);
-    uint64_t quota = bundlegen_cpus_parse_number(&text);
-    uint64_t period = bundlegen_cpus_parse_number(&text);
+    uint64_t quota = bundlegen_system_parse_number(&text);
+    uint64_t period = bundlegen_system_parse_number(&text);
     if (!buffer[0]) {
         text = bundlegen_cpus_read_setting(folder, "/cpu.cfs_quota_us", buffer);
-        quota = bundlegen_cpus_parse_number(&text);
+        quota = bundlegen_system_parse_number(&text);
         text = bundlegen_cpus_read_setting(folder, "/cpu.cfs_period_us", buffer);
-        period = bundlegen_cpus_parse_number(&text);
+        period = bundlegen_system_parse_number(&text);
     }
     return quota && period ? quota / period : SIZE_MAX;
 }

@@ -51,10 +51,13 @@ struct bundlegen_pool {
 
     uint64_t lost_ns; /* atomic: what callers have spent waiting for a claim */
 
+    uint64_t time_transfer_at; /* atomic: see host/pool/sizes.h */
+
     uint64_t deferred; /* atomic: ocalls run from queues */
 
     bundlegen_tuner tuner BUNDLEGEN_GUARDED;
     bundlegen_trace_reason ceiling_reason BUNDLEGEN_GUARDED;
+    bundlegen_distance distance BUNDLEGEN_GUARDED; /* at which a worker was last placed */
     uint64_t tuned_at BUNDLEGEN_GUARDED;
     uint64_t recalled_at BUNDLEGEN_GUARDED;
     uint64_t woken BUNDLEGEN_GUARDED;

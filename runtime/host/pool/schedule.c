@@ -3,6 +3,7 @@
 #include "host/pool/cpus.h"
 #include "host/pool/workers.h"
 #include "host/session.h"
+#include "host/thread.h"
 
 /* A destroy that passes the runtime by waits for the workers inside, so they come out this often.
  */
@@ -106,6 +107,15 @@ static void bundlegen_schedule_set_spins(bundlegen_pool *pool, const bundlegen_t
                            cpus > 1 ? bundlegen_process_pauses_in(BUNDLEGEN_SPIN_NS) : 0);
 }
 
+/* A caller that always finds its worker asks for none, and may have moved since it last did. */
+static BUNDLEGEN_LOCKED void bundlegen_schedule_note_cpu(bundlegen_pool *pool)
+{
+    const bundlegen_thread *thread = bundlegen_thread_find();
+    for (uint64_t rest = thread ? pool->channels.active : 0; rest; rest &= rest - 1)
+        if (pool->channels.uses[__builtin_ctzll(rest)].thread == thread)
+            pool->channels.uses[__builtin_ctzll(rest)].cpu = bundlegen_system_cpu();
+}
+
 BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
 {
     if (!pool->channels.shared)
@@ -122,6 +132,7 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
         .woken = pool->woken,
         .fresh_lost_ns = __atomic_exchange_n(&pool->lost_ns, 0, __ATOMIC_RELAXED),
         .elapsed_ns = now - pool->tuned_at,
+        .distance = pool->distance,
     };
     if (sample.transition_ns < BUNDLEGEN_LEAST_TRANSITION)
         sample.transition_ns = BUNDLEGEN_LEAST_TRANSITION;
@@ -137,6 +148,7 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_tune(bundlegen_pool *pool)
     bundlegen_workers_assign(pool);
     bundlegen_schedule_set_spins(pool, &sample, cpus);
     if (pool->tuner.workers && now - pool->recalled_at > BUNDLEGEN_RECALL_PERIOD) {
+        bundlegen_schedule_note_cpu(pool);
         bundlegen_workers_recall(pool);
         pool->recalled_at = now;
     }
@@ -168,6 +180,7 @@ BUNDLEGEN_INTERNAL void bundlegen_schedule_request_worker(bundlegen_pool *pool, 
     uint64_t now = bundlegen_system_now();
     bundlegen_bool is_known = pool->channels.active & bundlegen_wire_channel_bit(channel);
     pool->channels.uses[channel].active_at = now;
+    pool->channels.uses[channel].cpu = bundlegen_system_cpu();
     if (is_known && pool->tuner.workers && now < pool->tune_at)
         bundlegen_workers_assign(pool);
     else

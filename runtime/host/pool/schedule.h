@@ -34,8 +34,11 @@ bundlegen_schedule_request_worker(bundlegen_pool *pool, size_t channel);
 BUNDLEGEN_INLINE BUNDLEGEN_UNLOCKED void bundlegen_schedule_wake_if_needed(bundlegen_pool *pool,
                                                                            size_t channel)
 {
-    bundlegen_bool is_wanted = BUNDLEGEN_LOAD(pool->wants_workers) || BUNDLEGEN_LOAD(pool->insists);
-    if (is_wanted && channel < BUNDLEGEN_MAILBOXES &&
-        !bundlegen_channel_has_worker(pool->channels.shared, channel))
+    if (channel >= BUNDLEGEN_MAILBOXES)
+        return;
+    bundlegen_bool is_wanted = BUNDLEGEN_LOAD(pool->insists) ||
+                               (BUNDLEGEN_LOAD(pool->wants_workers) &&
+                                !bundlegen_meter_is_lone(&pool->channels.meters[channel]));
+    if (is_wanted && !bundlegen_channel_has_worker(pool->channels.shared, channel))
         bundlegen_schedule_request_worker(pool, channel);
 }

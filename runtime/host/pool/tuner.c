@@ -1,5 +1,6 @@
 #include "host/pool/tuner.h"
 
+#include "abi/wire.h"
 #include "base/size.h"
 
 #define BUNDLEGEN_MAX_DEBT_NS 500000
@@ -17,9 +18,12 @@ static unsigned bundlegen_tuner_min(unsigned a, unsigned b)
 static uint64_t bundlegen_tuner_throughput(const bundlegen_tuner_sample *sample, unsigned workers)
 {
     uint64_t running = bundlegen_tuner_min(sample->callers, sample->cpus - workers);
-    uint64_t crossing = workers ? BUNDLEGEN_HAND_OVER_NS : sample->transition_ns;
+    /* By distance. The second is from a virtual machine, and the third is a guess. */
+    static const uint64_t hand_over_ns[] = {BUNDLEGEN_HAND_OVER_NS, 500, 800};
+    uint64_t hand_over = hand_over_ns[sample->distance];
+    uint64_t crossing = workers ? hand_over : sample->transition_ns;
     uint64_t asked = running * BUNDLEGEN_SECOND / (sample->gap_ns + sample->work_ns + crossing + 1);
-    uint64_t served = workers * BUNDLEGEN_SECOND / (sample->work_ns + BUNDLEGEN_HAND_OVER_NS / 2);
+    uint64_t served = workers * BUNDLEGEN_SECOND / (sample->work_ns + hand_over / 2);
     return workers && served < asked ? served : asked;
 }
 
@@ -133,6 +137,18 @@ BUNDLEGEN_INTERNAL bundlegen_trace_reason bundlegen_tuner_explain(
     return sample->work_ns > sample->gap_ns && sample->work_ns > sample->transition_ns
                ? BUNDLEGEN_REASON_TOO_LONG
                : BUNDLEGEN_REASON_TOO_RARE;
+}
+
+/* Each line of a buffer goes there and back, but many travel at once. */
+BUNDLEGEN_INTERNAL uint64_t bundlegen_tuner_most_bytes(uint64_t transition_ns, uint64_t transfer_ns)
+{
+    const uint64_t least_transfer_ns = 30, lines_per_transfer = 10;
+    if (transfer_ns < least_transfer_ns)
+        transfer_ns = least_transfer_ns;
+    uint64_t transfers = transition_ns / transfer_ns, for_the_call = 3;
+    uint64_t spare = transfers > for_the_call ? transfers - for_the_call : 0;
+    uint64_t bytes = spare * lines_per_transfer * BUNDLEGEN_CACHE_LINE;
+    return bytes > BUNDLEGEN_SMALL_CALL_BYTES ? bytes : BUNDLEGEN_SMALL_CALL_BYTES;
 }
 
 BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_cap(bundlegen_tuner tuner, unsigned workers,

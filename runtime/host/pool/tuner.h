@@ -4,8 +4,11 @@
 #include "abi/trace_hooks.h"
 #include "port/host_system.h"
 
-#define BUNDLEGEN_HAND_OVER_NS 200
-#define BUNDLEGEN_SPIN_NS 100000 /* before a waiting thread goes to sleep */
+#define BUNDLEGEN_HAND_OVER_NS 200 /* between CPUs that share a cache */
+#define BUNDLEGEN_SPIN_NS 100000   /* before a waiting thread goes to sleep */
+
+/* Between a worker and its caller. */
+typedef enum { BUNDLEGEN_SAME_CACHE, BUNDLEGEN_SAME_NODE, BUNDLEGEN_OTHER_NODE } bundlegen_distance;
 
 typedef struct {
     uint64_t now;
@@ -24,6 +27,7 @@ typedef struct {
     uint64_t fresh_calls;   /* on any path, since the last sample */
     uint64_t fresh_lost_ns; /* what insisting has cost in that time */
     uint64_t elapsed_ns;
+    bundlegen_distance distance;
 } bundlegen_tuner_sample;
 
 /* It starts as all zeros. */
@@ -49,6 +53,10 @@ BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_step(bundlegen_tuner tuner,
  */
 BUNDLEGEN_INTERNAL bundlegen_trace_reason bundlegen_tuner_explain(
     bundlegen_tuner tuner, const bundlegen_tuner_sample *sample, bundlegen_trace_reason limit);
+
+/* The most bytes of buffers with which a worker pays, if a cache line takes `transfer_ns`. */
+BUNDLEGEN_INTERNAL uint64_t bundlegen_tuner_most_bytes(uint64_t transition_ns,
+                                                       uint64_t transfer_ns);
 
 /* Allows no more than so many workers for a while, for lack of TCSs or of threads. */
 BUNDLEGEN_INTERNAL bundlegen_tuner bundlegen_tuner_cap(bundlegen_tuner tuner, unsigned workers,

@@ -1,11 +1,15 @@
 #include "host/pool/workers.h"
 
+#include "host/pool/placement.h"
 #include "host/session.h"
 #include "host/thread.h"
 #include "port/host_signals.h"
 #include "transport/mailbox.h"
 
 #define BUNDLEGEN_WORKER_IDLE_LIFE BUNDLEGEN_SECOND /* asleep, before its thread ends */
+
+/* Where Linux keeps moving a worker away, it has its reasons. */
+#define BUNDLEGEN_PLACEMENT_PERIOD (100 * BUNDLEGEN_MILLISECOND)
 
 #define BUNDLEGEN_WORKERS_ALIVE                                                                    \
     (BUNDLEGEN_WORKERS_AWAKE | BUNDLEGEN_WORKER_ASLEEP | BUNDLEGEN_WORKER_LEAVING |                \
@@ -130,6 +134,23 @@ static BUNDLEGEN_RELOCKS bundlegen_bool bundlegen_workers_await_work(bundlegen_w
     return 0;
 }
 
+/* Near the caller of its first channel. */
+static BUNDLEGEN_RELOCKS void bundlegen_workers_place(const bundlegen_worker *worker,
+                                                      bundlegen_placer *placer)
+{
+    bundlegen_pool *pool = worker->pool;
+    const bundlegen_channel_use *uses = pool->channels.uses;
+    bundlegen_cpu first = uses[__builtin_ctzll(bundlegen_workers_channels(worker))].cpu;
+    bundlegen_cpu_set callers = {{0}};
+    for (uint64_t rest = pool->channels.active; rest; rest &= rest - 1)
+        bundlegen_cpu_set_add(&callers, uses[__builtin_ctzll(rest)].cpu.number);
+    unsigned workers = pool->tuner.workers;
+    bundlegen_lock_drop();
+    bundlegen_distance distance = bundlegen_placement_move(placer, first, &callers, workers);
+    bundlegen_lock_take();
+    pool->distance = distance;
+}
+
 static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_workers_serve_once(bundlegen_worker *worker)
 {
     bundlegen_pool *pool = worker->pool;
@@ -141,6 +162,23 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_workers_serve_once(bundlegen_wor
     if (worker->state == BUNDLEGEN_WORKER_SERVING)
         worker->state = is_idle ? BUNDLEGEN_WORKER_ASLEEP : BUNDLEGEN_WORKER_READY;
     return status;
+}
+
+static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_workers_run(bundlegen_worker *worker)
+{
+    bundlegen_placer placer = {0};
+    uint64_t place_at = 0;
+    while (bundlegen_workers_await_work(worker)) {
+        uint64_t now = bundlegen_system_now();
+        if (now < place_at) {
+            BUNDLEGEN_TRY(bundlegen_workers_serve_once(worker));
+        } else {
+            bundlegen_workers_place(worker, &placer);
+            place_at = now + BUNDLEGEN_PLACEMENT_PERIOD;
+        }
+    }
+    worker->pool->distance = BUNDLEGEN_SAME_CACHE; /* the next may find more room */
+    return SGX_SUCCESS;
 }
 
 BUNDLEGEN_INTERNAL void bundlegen_workers_finish(bundlegen_worker *worker, sgx_status_t status)
@@ -169,9 +207,7 @@ static void *bundlegen_workers_main(void *argument)
     sgx_status_t status = SGX_ERROR_OUT_OF_MEMORY;
     if (thread) {
         thread->worker = worker;
-        status = SGX_SUCCESS;
-        while (status == SGX_SUCCESS && bundlegen_workers_await_work(worker))
-            status = bundlegen_workers_serve_once(worker);
+        status = bundlegen_workers_run(worker);
         thread->worker = NULL;
     }
     bundlegen_workers_finish(worker, status);

@@ -260,9 +260,10 @@ class ExpressionLowering:
         if not isinstance(bounds.start, values.Atom):
             count = builder.define("count", count, _SIZE)
         builder.add(steps.FailIf(Operator(fails_if, (index, count))))
-        if not is_constant:
-            builder.add(steps.Fence(index))
-        return index
+        if is_constant and _is_below(index, 1):
+            return index
+        limit = count if fails_if == ">=" else Operator("+", (count, ONE))
+        return builder.define("masked", Apply(Helper.MASK, (index, limit)), _SIZE)
 
     def _element(self, node: body.Element) -> Value:
         builder = self._builder

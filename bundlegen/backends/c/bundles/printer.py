@@ -67,8 +67,6 @@ class _Printer:
                 self._call(step)
             case steps.FailIf(condition):
                 self._return_if(spell(condition), "BUNDLEGEN_ERROR_CHECK_FAILED")
-            case steps.Fence(index):
-                self.line(f"bundlegen_bundle_fence({spell(index)});")
             case steps.AssertArray(span, place, is_array):
                 macro = "BUNDLEGEN_ASSERT_ARRAY" if is_array else "BUNDLEGEN_ASSERT_NO_ARRAY"
                 self.line(f"{macro}({spell(place)});", span)

@@ -13,6 +13,7 @@ _HELPERS = {
     Helper.DIVIDES_BY_ZERO: "BUNDLEGEN_DIVIDES_BY_ZERO",
     Helper.MEMBER_ROOM: "BUNDLEGEN_MEMBER_ROOM",
     Helper.SLICE: "bundlegen_bundle_slice",
+    Helper.MASK: "bundlegen_port_mask_index",
 }
 _ARITHMETIC = {
     **dict.fromkeys(("+", "-", "*"), "BUNDLEGEN_WRAP"),

@@ -68,11 +68,6 @@ class FailIf:
 
 
 @dataclass(frozen=True, slots=True)
-class Fence:
-    index: Value
-
-
-@dataclass(frozen=True, slots=True)
 class AssertArray:
     """Has the C compiler confirm that a place of a header's type is an array, or is none."""
 
@@ -136,7 +131,6 @@ Step = (
     | Overwrite
     | Call
     | FailIf
-    | Fence
     | AssertArray
     | Block
     | If

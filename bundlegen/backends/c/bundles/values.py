@@ -72,7 +72,7 @@ class Arithmetic:
 
 
 class Helper(Enum):
-    """What runtime/bundle/bundle.h computes. Each is described there."""
+    """What the runtime computes. bundle/bundle.h describes each, and port/port.h the mask."""
 
     NEGATE = auto()
     PROMOTE = auto()
@@ -81,6 +81,7 @@ class Helper(Enum):
     DIVIDES_BY_ZERO = auto()
     MEMBER_ROOM = auto()
     SLICE = auto()
+    MASK = auto()
 
 
 @dataclass(frozen=True, slots=True)
