@@ -33,7 +33,7 @@ def generate(tmp_path, statements):
 
 
 @pytest.mark.parametrize(
-    ("statements", "checks", "fences"),
+    ("statements", "checks", "masks"),
     [
         ("flow->packets++; if (i) flow->bytes += next(flow->packets);", 1, 0),
         ("if (i) flow->packets++; else flow->bytes++;", 2, 0),
@@ -45,10 +45,10 @@ def generate(tmp_path, statements):
         ("i = 1 / i + (1 << i);", 2, 0),
     ],
 )
-def test_each_check_is_visible_and_made_once(tmp_path, statements, checks, fences):
+def test_each_check_is_visible_and_made_once(tmp_path, statements, checks, masks):
     text = generate(tmp_path, statements)
     assert len(re.findall(r"if \(.*\)\n +return BUNDLEGEN_ERROR_CHECK_FAILED;", text)) == checks
-    assert len(re.findall(r"CHECK_FAILED;\n +bundlegen_bundle_fence\(", text)) == fences
+    assert len(re.findall(r"CHECK_FAILED;\n[^;]*bundlegen_port_mask_index\(", text)) == masks
 
 
 @pytest.mark.parametrize(

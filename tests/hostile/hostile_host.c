@@ -152,6 +152,25 @@ static sgx_status_t run_step(unsigned opcode, unsigned to, unsigned a, unsigned 
 #define STEP(opcode, ...) run_step(BUNDLEGEN_DO_##opcode, __VA_ARGS__)
 #define BAD(status) CHECK_EQ(status, BUNDLEGEN_ERROR_BAD_GRAPH)
 
+/* One load, in a loop, first from the host's memory and then from `second`. */
+static sgx_status_t load_twice(uint64_t second)
+{
+    const bundlegen_step steps[] = {{BUNDLEGEN_DO_LOAD_AT, 0, 32, 0, 8, 0},
+                                    {BUNDLEGEN_DO_MOVE, 0, 0, 8, 8, 0},
+                                    {BUNDLEGEN_DO_NEXT, 0, 16, 24, 0, 0}};
+    const uint64_t memory[MEMORY / 8] = {at(0), second, 0, 2};
+    return ASK(GRAPH_ONCE, .graph = {(void *)steps, 3, (void *)memory, MEMORY});
+}
+
+CASE(g4_a_checked_page_opens_no_other)
+{
+    open_playground(eid);
+    CHECK_OK(load_twice(at(1)));
+    FAILED(load_twice(secret));
+    FAILED(load_twice(0));
+    FAILED(load_twice(UINT64_MAX - 3));
+}
+
 CASE(g4_graphs)
 {
     open_playground(eid);
@@ -169,6 +188,9 @@ CASE(g4_graphs)
     BAD(STEP(LOAD, 0, 0, 8, secret));
     BAD(STEP(LOAD, 0, 0, 8, 0));
     BAD(STEP(UNLESS, 0, 0, 0, 2));
+    BAD(STEP(NEXT, 0, 0, 0, 2));
+    BAD(STEP(NEXT, 57, 0, 0, 1));
+    BAD(STEP(NEXT, 0, 57, 0, 1));
     BAD(STEP(CALL, 0, 0, (unsigned)view->interface->ecalls.count, 0));
     BAD(STEP(CALL, 0, MEMORY, ID(add), 0));
     BAD(STEP(CALL, 0, 8, ID(add), 0));

@@ -67,6 +67,19 @@ def test_g4_every_fence_stands_in_the_object_code(watcher):
     assert wanted <= {int(line) for line in re.findall(r"hostile_t\.c:(\d+)", places)}
 
 
+def test_g4_every_mask_stands_in_the_object_code(watcher):
+    source = (watcher.directory / "hostile_t.c").read_text().splitlines()
+    uses = re.compile(r" +[^ /*].*bundlegen_port_mask_index\(")
+    wanted = [n for n, line in enumerate(source, 1) if uses.match(line)]
+    in_bundles = [n for n in wanted if "bundlegen_masked" in source[n - 1]]
+    listing = run_tool("objdump", "-d", watcher.enclaves["hostile"])
+    masks = re.findall(r"^ *(\w+):.*\tsbb", listing, re.MULTILINE)
+    places = run_tool("addr2line", "-i", "-e", watcher.enclaves["hostile"], *masks)
+    assert 0 < len(in_bundles) < len(wanted)
+    assert {*wanted} - {*in_bundles} <= {int(n) for n in re.findall(r"hostile_t\.c:(\d+)", places)}
+    assert "hostile.edl:" in places
+
+
 @pytest.mark.parametrize(
     "setting",
     [

@@ -16,13 +16,19 @@ EDL = """enclave {
         [bundle] public void work(int rounds);
         public void chatter(int times);
         public void hold(void);
+        [bundle] public void store([in, size=n] const void *data, size_t n);
     };
-    untrusted { [bundle] void tick(void); void stay(void); };
+    untrusted {
+        [bundle] void tick(void);
+        [bundle] void save([in, size=n] const void *data, size_t n);
+        void stay(void);
+    };
 };"""
 ENCLAVE = """
 #include "test_t.h"
 void work(int rounds) { for (volatile int i = 0; i < rounds; i++) continue; }
 void hold(void) { stay(); }
+void store(const void *data, size_t n) { save(data, n); }
 void chatter(int times) { while (times--) tick(); }
 """
 HOST = """
@@ -35,6 +41,7 @@ HOST = """
 static sgx_enclave_id_t eid;
 static sem_t is_held;
 void tick(void) {}
+void save(const void *data, size_t n) {}
 void stay(void) { sem_post(&is_held); sleep(100); }
 static void *hold_the_tcs(void *unused) { hold(eid); return NULL; }
 int main(int argc, char **argv)
@@ -55,6 +62,8 @@ int main(int argc, char **argv)
         if (pause)
             usleep(pause);
     }
+    for (int i = 0; getenv("LARGE") && i < 20; i++)
+        CHECK_OK(store(eid, calloc(1, 400000), 400000));
     CHECK_OK(chatter(eid, 30000));
     return sgx_destroy_enclave(eid);
 }
@@ -101,6 +110,11 @@ def test_rare_calls(reasons):
 
 def test_long_calls(reasons):
     assert reasons(100, rounds=1_000_000)["work"] == "too_long"
+
+
+def test_large_calls(reasons):
+    found = reasons(1, LARGE="1")
+    assert (found["store"], found["save"]) == ("too_large", "too_large")
 
 
 def test_another_thread_holds_the_only_tcs(reasons):

@@ -23,6 +23,7 @@ class Sample(ctypes.Structure):
         *fields(c_bool, "insists forces"),
         *fields(c_uint, "cpus most callers streams"),
         *fields(c_uint64, "rate work gap transition served woken calls lost elapsed"),
+        ("distance", c_uint),
     )
 
 
@@ -68,6 +69,8 @@ def step(units, tuner=None, **load):
         ({"callers": 2, "work": 50_000}, 0),
         ({"rate": 1000}, 0),
         ({"gap": 100_000}, 0),
+        ({"work": 12_000, "transition": 2000}, 1),
+        ({"work": 12_000, "transition": 2000, "distance": 2}, 0),
         ({"cpus": 8, "callers": 4, "work": 2000}, 4),
         ({"cpus": 8, "callers": 4, "work": 2000, "most": 2}, 2),
         ({"cpus": 8, "callers": 4, "most": 0}, 0),
@@ -101,6 +104,21 @@ def test_the_reason_for_no_worker(units, load, expected):
     tuner = units.bundlegen_tuner_step(Tuner(), sample)
     assert tuner.workers == 0
     assert units.bundlegen_tuner_explain(tuner, sample, int(Reason.BOUND_TCS)) == expected
+
+
+@pytest.mark.parametrize(
+    ("transition", "transfer", "size", "pays"),
+    [
+        (1500, 30, 16384, True),
+        (1500, 220, 4096, False),
+        (4000, 220, 4096, True),
+        (4000, 0, 1 << 20, False),
+        (100, 5000, 1024, True),
+    ],
+)
+def test_the_largest_buffers_for_a_worker(units, transition, transfer, size, pays):
+    most = units.bundlegen_tuner_most_bytes(c_uint64(transition), c_uint64(transfer))
+    assert (size <= most) == pays
 
 
 def test_a_worker_outlasts_three_quiet_periods(units):

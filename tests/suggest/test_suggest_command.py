@@ -9,6 +9,11 @@ import pytest
 from harness import BUNDLEGEN, build, require, run_tool
 from suggesting import hints, snapshot, suggest
 
+from bundlegen.profile.evidence import Evidence, Frame, Repeats, Site
+from bundlegen.suggest.api import analyse, commands_from_flags
+from bundlegen.suggest.checks.measuring import measured
+from bundlegen.suggest.checks.preconditions import Finding
+
 EDL = """\
 enclave {
     trusted {
@@ -186,3 +191,11 @@ def test_a_trace_ranks_the_hints(project, tmp_path_factory):
     ranked = hints(project, "--trace", folder / "run.db")
     assert [(hint["kind"], hint["measured"]) for hint in ranked] == [("merge", 40), ("batch", 0)]
     assert "app.c" in suggest(project, "app.c", "--trace", "app.c", status=1).stderr
+
+
+def test_calls_without_a_site_may_have_been_made_at_a_hint(project):
+    (project / "app.c").write_text(HEAD + PAIR)
+    [hint] = analyse(str(project / "kv.edl"), commands_from_flags([project / "app.c"], [])).hints
+    few_with_a_site = Evidence(9000, (Site((Frame("save", None, None),), 3),), Repeats())
+    evidence = dict.fromkeys(hint.calls, few_with_a_site)
+    assert measured(Finding(hint), evidence).hint.measured == 9000
