@@ -1,12 +1,13 @@
 # Each target does its own set-up: a virtual environment in .venv, and Debian's packages where it
-# has the right to install them. With SGX_SDK set, tests, demo and benchmarks also use Intel's SDK.
+# has the right to install them. With SGX_SDK set, tests, demo and benchmarks also use Intel's SDK,
+# in simulation mode unless SGX_MODE=HW.
 
 PYTHON ?= python3
 PYTEST_FLAGS ?= -n auto --dist loadfile
 
 BIN := $(CURDIR)/.venv/bin
 TOOLS := $(CURDIR)/build/tools
-export PATH := $(BIN):$(PATH):$(TOOLS)/bin
+export PATH := $(BIN):$(PATH):$(TOOLS)/bin:$(TOOLS)-rust/bin
 
 BUILD_PACKAGES := binutils g++ gcc libc6-dev openssl
 CLANG_PACKAGES := clang-19 libclang-19-dev libclang-cpp19-dev libclang-rt-19-dev llvm-19-dev
@@ -25,15 +26,15 @@ TIDY_EACH = printf '%s\n' $1 | xargs -P "$$(nproc)" -I{} clang-tidy-19 --quiet {
 # The analyser would spend minutes in LLVM's own headers.
 PASS_CHECKS := '-clang-analyzer-*,clang-diagnostic-*'
 
-.PHONY: help test lint lint-python lint-c demo bench clean package dev nvim
+.PHONY: help test lint lint-python lint-c demo bench clean package dev nvim rust
 .NOTPARALLEL:
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 10
 
-test: dev nvim ## run the tests
+test: dev nvim rust ## run the tests
 	@make/need-packages $(TEST_PACKAGES)
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	MAKEFLAGS= $(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: lint-python lint-c ## check style, types and layers
 
@@ -85,6 +86,12 @@ $(BIN)/pip:
 nvim:
 	@if ! command -v nvim >/dev/null && command -v micromamba >/dev/null; then \
 	    micromamba create --quiet --yes --prefix $(TOOLS) --channel conda-forge nvim; \
+	fi
+
+# So is its Rust, for the bindings.
+rust:
+	@if ! command -v cargo >/dev/null && command -v micromamba >/dev/null; then \
+	    micromamba create --quiet --yes --prefix $(TOOLS)-rust --channel conda-forge rust; \
 	fi
 
 include $(wildcard make/*.mk)

@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from harness import BUNDLEGEN, ROOT, SDK, require, run_tool
+from harness import BUNDLEGEN, ROOT, SDK, SGX_MODE, require, run_tool
 
 PLATFORMS = ["", *([str(SDK)] if SDK else [])]
 
@@ -14,6 +14,7 @@ PLATFORMS = ["", *([str(SDK)] if SDK else [])]
 def run_example(request, tmp_path):
     def run(name, *settings):
         words = [f"SGX_SDK={request.param}", f"BUILD={tmp_path}", f"BUNDLEGEN={BUNDLEGEN}"]
+        words.append(f"SGX_MODE={SGX_MODE if request.param else 'SIM'}")
         return run_tool(
             "make", "-s", "-j2", "-C", ROOT / "examples" / name, "run", *words, *settings
         )
@@ -23,7 +24,8 @@ def run_example(request, tmp_path):
 
 def test_the_demo_says_where_it_ran(run_example):
     output = run_example("demo")
-    assert "not on SGX" in output
+    assert ("not on SGX" in output) != ("in hardware mode" in output)
+    assert "not on SGX" in output or SGX_MODE == "HW"
     assert "a speed-up of" in output
     assert "All three agree." in output
 

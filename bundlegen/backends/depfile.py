@@ -11,7 +11,8 @@ def depfile(targets: Iterable[str], sources: Iterable[str]) -> bytes:
     """For make and Ninja. Each source is also an empty rule, so that it may be deleted."""
     needed = [_escaped(source) for source in dict.fromkeys(sources)]
     rule = " ".join(map(_escaped, targets)) + ":" + "".join(f" \\\n  {path}" for path in needed)
-    return os.fsencode("\n".join([rule, *(f"{path}:" for path in needed)]) + "\n")
+    # Before 3.23, CMake takes a colon for part of the name unless a space follows it.
+    return os.fsencode("\n".join([rule, *(f"{path}: " for path in needed)]) + "\n")
 
 
 def _escaped(path: str) -> str:

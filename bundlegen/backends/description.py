@@ -13,7 +13,7 @@ from bundlegen.model.interface import (
     Special,
     Variable,
 )
-from bundlegen.model.types import Constant, Sibling
+from bundlegen.model.types import Constant, Extent, Formula, Sibling, extent_text
 
 Json = dict[str, Any]
 
@@ -84,9 +84,9 @@ def _type(definition: Record | Enumeration) -> Json:
     return {"kind": "enum", "name": definition.name, "members": members}
 
 
-def _operand(operand: Constant | Sibling | Special | None) -> int | str | None:
+def _operand(operand: Extent | Special | None) -> int | str | None:
     if isinstance(operand, Constant):
         return operand.text if operand.value is None else operand.value
-    if isinstance(operand, Sibling):
-        return operand.name
+    if isinstance(operand, Sibling | Formula):
+        return extent_text(operand)
     return operand.value if operand else None

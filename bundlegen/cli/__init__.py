@@ -13,6 +13,7 @@ COMMANDS = {
     "describe": "print the resolved interface as JSON",
     "lower": "print the interface as one plain EDL file",
     "init": "create a small working project",
+    "wrap-sdk": "make a stand-in for SGX_SDK, for builds that fix the generator's path",
     "optimize": "build, trace, mark, rewrite and verify a program, and keep what wins",
     "migrate": "mark the functions of a legacy EDL file",
     "suggest": "find calls worth merging in C and C++ source",
@@ -21,6 +22,8 @@ COMMANDS = {
     "report": "analyse a recorded trace",
     "lsp": "run the language server",
 }
+
+_INTEGRATIONS = {"--cmake-dir": "cmake", "--make-fragment": "bundlegen.mk", "--rust-crate": "rust"}
 
 _HELP = """\
 usage: bundlegen [COMMAND] [OPTION...] FILE...
@@ -35,6 +38,7 @@ options:
   --version        show the version
   --cmake-dir      print the folder of the CMake package
   --make-fragment  print the path of the make fragment
+  --rust-crate     print the folder of the crate for build.rs
 
 exit status: 0 success, 1 a fault in the input, 2 a wrong command line
 """
@@ -75,13 +79,13 @@ def _dispatch(arguments: list[str]) -> int:
     if first == "--version":
         print(f"bundlegen {__version__}")
         return 0
-    if first in ("--cmake-dir", "--make-fragment"):
+    if first in _INTEGRATIONS:
         from bundlegen.resources import INTEGRATION
 
-        print(INTEGRATION / ("cmake" if first == "--cmake-dir" else "bundlegen.mk"))
+        print(INTEGRATION / _INTEGRATIONS[first])
         return 0
     command, rest = (first, arguments[1:]) if first in COMMANDS else ("generate", arguments)
-    status: int = import_module(f"bundlegen.cli.{command}").main(rest)
+    status: int = import_module(f"bundlegen.cli.{command.replace('-', '_')}").main(rest)
     return status
 
 

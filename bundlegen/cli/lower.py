@@ -11,6 +11,7 @@ from bundlegen.diagnostics import Code, Diagnostic, Problem, in_order, warning
 from bundlegen.model.folding import fold_header_constants
 from bundlegen.model.interface import Enumeration, Interface
 from bundlegen.model.load import load
+from bundlegen.model.types import Formula
 
 
 def main(argv: list[str]) -> int:
@@ -28,6 +29,7 @@ def main(argv: list[str]) -> int:
         report(loaded.diagnostics, args.format)
         return 1
     try:
+        _refuse_formulas(loaded.interface)
         values = fold_header_constants(loaded.interface, options)
     except Problem as problem:
         report([*loaded.diagnostics, problem.diagnostic], args.format)
@@ -36,6 +38,19 @@ def main(argv: list[str]) -> int:
     sys.stdout.flush()
     sys.stdout.buffer.write(os.fsencode(render_edl(loaded.interface, values)))
     return 0
+
+
+def _refuse_formulas(interface: Interface) -> None:
+    for function in (*interface.ecalls, *interface.ocalls):
+        for parameter in function.parameters:
+            copy = parameter.copy
+            if copy and any(isinstance(extent, Formula) for extent in (copy.size, copy.count)):
+                raise Problem(
+                    Code.CANNOT_FOLD,
+                    f"plain EDL cannot compute the size of `{parameter.name}`",
+                    parameter.span,
+                    help="pass the size as a parameter; for a product use `size=` with `count=`",
+                )
 
 
 def _changed_values(interface: Interface, values: Mapping[str, int]) -> Iterator[Diagnostic]:

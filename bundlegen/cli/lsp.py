@@ -26,7 +26,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--stdio", action="store_true", help="ignored; some editors pass it")
     args = parser.parse_args(argv)
     if find_spec("pygls") is None:
-        print("error: the language server needs: pip install 'bundlegen[lsp]'", file=sys.stderr)
+        print("error: the language server needs pygls: pip install 'pygls>=2'", file=sys.stderr)
         return 1
 
     from bundlegen.lsp.server import create_server

@@ -59,11 +59,13 @@ class Code(Enum):
     CANNOT_WRITE = "E503"
     BAD_FILE_NAME = "E504"
     CANNOT_FOLD = "E505"
+    NO_RUST_BINDING = "E506"
 
     # Warnings
     KEY_BY_ADDRESS = "W001"
     SUSPICIOUS_SIZE = "W002"
     LOWERING_CHANGES_VALUE = "W003"
+    GENERATOR_REPLACED = "W004"
 
     # Lints, which docs/lints.md explains
     UNSIZED_CHAR_POINTER = "W101"
@@ -76,6 +78,10 @@ class Code(Enum):
     UNKNOWN_WARNING = "W108"
     TCS_CONFIGURATION = "W109"
     THREAD_STATE = "W110"
+    UNSIZED_BYTE_POINTER = "W111"
+    UNUSED_LENGTH = "W112"
+    UNEVEN_SIZE = "W113"
+    UNBOUNDED_OCALL_BUFFER = "W114"
 
     @property
     def slug(self) -> str:

@@ -11,7 +11,7 @@ from bundlegen.diagnostics.span import NOWHERE
 from bundlegen.edl.names import legal_names
 from bundlegen.model import body
 from bundlegen.model.interface import Content, Copy, Direction, Function, Side, Special, Variable
-from bundlegen.model.types import Constant, CType, Extent, Kind, Sibling
+from bundlegen.model.types import Constant, CType, Extent, Kind, Sibling, substituted, terms
 
 _VOID = CType("void", Kind.VOID)
 
@@ -140,9 +140,7 @@ def with_siblings(parameter: Variable, names: Mapping[str, str]) -> Variable:
     """With the parameters that its attributes name renamed by `names`."""
 
     def renamed(extent: Extent | None) -> Extent | None:
-        if isinstance(extent, Sibling):
-            return Sibling(names.get(extent.name, extent.name))
-        return extent
+        return substituted(extent, lambda name: Sibling(names.get(name, name)))
 
     copy = parameter.copy
     if copy is None:
@@ -160,7 +158,7 @@ def _names_used_by(variable: Variable) -> Iterator[str]:
     """Its type and its constants, which a variable of the same name would hide."""
     yield variable.type.base
     extents = (variable.copy.size, variable.copy.count) if variable.copy else ()
-    for extent in (*variable.dimensions, *extents):
+    for extent in terms(*variable.dimensions, *extents):
         if isinstance(extent, Constant):
             yield from re.findall(r"\w+", extent.text)
 

@@ -147,7 +147,8 @@ class EdlEditor:
         attributes = item.attributes.items if item.attributes else ()
         if (
             "#" in words
-            or words[:1] + words[-1:] != ["[" if attributes else "from", ";"]
+            or "".join(words[:1]) not in (("[",) if attributes else ("from", "import"))
+            or words[-1:] != [";"]
             or self._text(item.path.span) != f'"{item.path.text}"'
             or any(self._text(each.name.span) != each.name.text for each in attributes)
         ):

@@ -16,7 +16,7 @@ from bundlegen.model.interface import (
     Special,
     Variable,
 )
-from bundlegen.model.types import Constant, Sibling
+from bundlegen.model.types import Extent, extent_text
 
 _WIDTH = 96  # of a bundle's first line, which is indented once more in its file
 _DIRECTIONS = {"in": Direction.IN, "out": Direction.OUT}
@@ -103,10 +103,8 @@ def _extents(copy: Copy) -> Iterator[str]:
     return (f"{word}={_operand(extent)}" for word, extent in extents.items() if extent)
 
 
-def _operand(operand: Constant | Sibling | Special) -> str:
-    if isinstance(operand, Sibling):
-        return operand.name
-    return operand.text if isinstance(operand, Constant) else operand.value
+def _operand(operand: Extent | Special) -> str:
+    return operand.value if isinstance(operand, Special) else extent_text(operand)
 
 
 def _bracketed(attributes: list[str]) -> str:

@@ -43,7 +43,7 @@ def complete(project: Project, path: str, point: Point) -> Items:
     if line > len(lines):
         return []
     before, after = lines[line - 1][: column - 1], lines[line - 1][column - 1 :]
-    if typed := re.search(r'\bfrom\s*"([^"]*)$', before):
+    if typed := re.search(r'\b(?:from|import)\s*"([^"]*)$', before):
         folder, slash, name = typed[1].rpartition("/")
         replaced = places.range(Span(path, line, column - len(name), line, column))
         return [

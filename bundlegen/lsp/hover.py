@@ -22,7 +22,7 @@ from bundlegen.model.interface import (
     Variable,
 )
 from bundlegen.model.load import Loaded
-from bundlegen.model.types import Constant, Extent, Sibling
+from bundlegen.model.types import Sibling, extent_text
 from bundlegen.syntax.lexer import tokenize
 
 
@@ -103,19 +103,15 @@ def _amount(parameter: Variable, copy: Copy) -> str:
     if copy.content is not Content.BYTES:
         return "the string and its terminator,"
     if copy.size:
-        element = _extent(copy.size)
+        element = extent_text(copy.size)
     elif parameter.dimensions or parameter.isary:
         element = f"sizeof({parameter.type.declare()})"
     elif parameter.isptr:
         element = f"sizeof(*{parameter.name})"
     else:
         element = f"sizeof({parameter.type.pointee().qualified(False).declare()})"
-    factors = [_extent(extent) for extent in (copy.count, *parameter.dimensions) if extent]
+    factors = [extent_text(extent) for extent in (copy.count, *parameter.dimensions) if extent]
     return f"`{' * '.join([*factors, element])}` bytes"
-
-
-def _extent(extent: Extent) -> str:
-    return extent.text if isinstance(extent, Constant) else extent.name
 
 
 def _written(span: Span, places: Places) -> str:

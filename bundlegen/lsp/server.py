@@ -8,6 +8,7 @@ from pygls.lsp.server import LanguageServer
 
 from bundlegen import __version__
 from bundlegen.lsp import navigation
+from bundlegen.lsp.capabilities import Capabilities
 from bundlegen.lsp.completion import complete
 from bundlegen.lsp.diagnostics import converted, shown_in
 from bundlegen.lsp.fixes import marks_on
@@ -18,6 +19,7 @@ from bundlegen.lsp.project import Project
 from bundlegen.lsp.settings import ServerSettings
 
 _PAUSE = 0.005  # seconds: edits that queued up during a check are then checked once
+_WATCHED = ("**/*.edl", "**/*.h")  # an EDL file can import the one, and #include the other
 _QUICK_FIX = types.CodeActionKind.QuickFix
 _REWRITE = types.CodeActionKind.RefactorRewrite
 
@@ -29,6 +31,7 @@ class Server(LanguageServer):
         self.defaults = settings
         self.project = Project(settings)
         self.hints = Hints(self.project, self.publish, self.say)
+        self.client = Capabilities(types.ClientCapabilities())
         self._unchecked: set[str] = set()
 
     def configure(self, given: object) -> None:
@@ -44,7 +47,8 @@ class Server(LanguageServer):
     def publish(self, path: str, diagnostics: list[types.Diagnostic]) -> None:
         uri = self.project.places().uri(path)
         document = self.workspace.text_documents.get(uri)
-        params = types.PublishDiagnosticsParams(uri, diagnostics, document and document.version)
+        shown = self.client.diagnostics(diagnostics)
+        params = types.PublishDiagnosticsParams(uri, shown, document and document.version)
         self.text_document_publish_diagnostics(params)
 
     def check_soon(self, paths: Iterable[str]) -> None:
@@ -71,6 +75,7 @@ def create_server(settings: ServerSettings) -> Server:
     completion = types.CompletionOptions(trigger_characters=["[", "(", "=", '"', ".", ">"])
     actions = types.CodeActionOptions(code_action_kinds=[_QUICK_FIX, _REWRITE])
     server.feature(types.INITIALIZE)(_initialize)
+    server.feature(types.INITIALIZED)(_initialized)
     server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(_configured)
     server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(_changed_on_disk)
     server.feature(types.TEXT_DOCUMENT_DID_OPEN)(_opened)
@@ -87,6 +92,7 @@ def create_server(settings: ServerSettings) -> Server:
 
 
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
+    ls.client = Capabilities(params.capabilities)
     folders = [folder.uri for folder in params.workspace_folders or ()]
     if root := params.root_uri or next(iter(folders), None):
         ls.project.root = path_of(root)
@@ -94,6 +100,14 @@ def _initialize(ls: Server, params: types.InitializeParams) -> None:
     ls.project.encoding = types.PositionEncodingKind(encoding).value
     ls.configure(params.initialization_options)
     ls.defaults = ls.project.settings
+
+
+def _initialized(ls: Server, params: types.InitializedParams) -> None:
+    if ls.client.registers_watchers:
+        watchers = [types.FileSystemWatcher(pattern) for pattern in _WATCHED]
+        options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
+        watching = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+        ls.client_register_capability(types.RegistrationParams([watching]))
 
 
 def _configured(ls: Server, params: types.DidChangeConfigurationParams) -> None:
@@ -142,7 +156,7 @@ def _closed(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
 
 def _completion(ls: Server, params: types.CompletionParams) -> list[types.CompletionItem] | None:
     cursor = ls.cursor(params.text_document.uri, params.position)
-    return complete(ls.project, *cursor) if cursor else None
+    return ls.client.completions(complete(ls.project, *cursor)) if cursor else None
 
 
 def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
@@ -151,7 +165,7 @@ def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
     if not cursor or not (found := hover(ls.project.load(cursor[0]), cursor[1], places)):
         return None
     span, text = found
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), places.range(span))
+    return types.Hover(ls.client.hover(text), places.range(span))
 
 
 def _definition(ls: Server, params: types.DefinitionParams) -> types.Location | None:
@@ -167,13 +181,20 @@ def _references(ls: Server, params: types.ReferenceParams) -> list[types.Locatio
     return list(map(ls.project.places().location, spans))
 
 
-def _outline(ls: Server, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol] | None:
+def _outline(
+    ls: Server, params: types.DocumentSymbolParams
+) -> list[types.DocumentSymbol] | list[types.SymbolInformation] | None:
     path = path_of(params.text_document.uri)
     files = ls.project.load(path).files if path in ls.project.open_edl else ()
-    return list(navigation.outline(files[0], ls.project.places())) if files else None
+    if not files:
+        return None
+    symbols = list(navigation.outline(files[0], ls.project.places()))
+    return ls.client.outline(symbols, params.text_document.uri)
 
 
 def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    if not ls.client.takes_code_actions:
+        return []
     path = path_of(params.text_document.uri)
     lines = range(params.range.start.line + 1, params.range.end.line + 2)
     is_edl = path in ls.project.open_edl

@@ -1,16 +1,14 @@
 """Declarations that sgx_edger8r accepts, but whose C could not compile."""
 
-import re
 from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, Span, error, suggestion, warning
+from bundlegen.model.constants import header_names
 from bundlegen.model.definitions import Definition, Definitions, keyword_of
 from bundlegen.model.interface import Enumeration, Function, Interface, Record, Variable
 from bundlegen.model.reserved import STANDARD_CONSTANT, reservation, stub_names
 from bundlegen.model.rules import duplicates
-from bundlegen.model.types import Constant, CType, Kind, Sibling
-
-_IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
+from bundlegen.model.types import Constant, CType, Kind, terms
 
 
 def check_compilable(interface: Interface) -> list[Diagnostic]:
@@ -150,26 +148,27 @@ class _Checker:
             for bound in variable.dimensions:
                 yield from self._constant(bound, span)
             for extent in (copy.size, copy.count) if copy else ():
-                if isinstance(extent, Sibling):
-                    yield from self._size(variable, siblings.get(extent.name))
-                elif extent:
-                    yield from self._constant(extent, span, siblings)
+                for term in terms(extent):
+                    if isinstance(term, Constant):
+                        yield from self._constant(term, span, siblings)
+                    elif size := siblings.get(term.name):
+                        yield from self._size(variable, size, stands_alone=term is extent)
 
-    def _size(self, buffer: Variable, size: Variable | None) -> Iterator[Diagnostic]:
-        if size and (size.is_pointer or not self.definitions.may_be_integer(size.type)):
-            yield error(
-                Code.BAD_SIZE,
-                f"the size of `{buffer.name}` is `{size.name}`, which is not an integer",
-                buffer.span,
-                help="pass the size by value, as a `size_t`",
-                notes=(Note(size.span, "a pointer" if size.is_pointer else size.type.declare()),),
+    def _size(self, buffer: Variable, size: Variable, stands_alone: bool) -> Iterator[Diagnostic]:
+        if not size.is_pointer and self.definitions.may_be_integer(size.type):
+            return
+        message = f"the size of `{buffer.name}` is `{size.name}`, which is not an integer"
+        advice = "pass the size by value, as a `size_t`"
+        notes = (Note(size.span, "a pointer" if size.is_pointer else size.type.declare()),)
+        if stands_alone and size.type.kind is Kind.FLOATING and not size.is_pointer:
+            yield warning(
+                Code.SUSPICIOUS_SIZE, message, buffer.span, "it is rounded down", advice, notes
             )
+        else:
+            yield error(Code.BAD_SIZE, message, buffer.span, help=advice, notes=notes)
 
     def _type(self, ctype: CType, span: Span, needs_size: bool) -> Iterator[Diagnostic]:
-        if ctype.base == "bool" and self.has_no_headers and "bool" not in self.definitions.by_name:
-            advice = 'add `include "stdbool.h"` at the top of the enclave'
-            yield error(Code.UNDEFINED_NAME, "`bool` needs its header", span, help=advice)
-        elif ctype.kind is Kind.FOREIGN:
+        if ctype.kind is Kind.FOREIGN:
             is_keyword = reservation(ctype.base, False) == "is a keyword of C"
             if (is_keyword and ctype.base[0] != "_") or ctype.base in self.values:
                 yield error(Code.BAD_TYPE, f"`{ctype.base}` is not a type", span)
@@ -189,14 +188,14 @@ class _Checker:
     def _constant(
         self, constant: Constant | None, span: Span, siblings: dict[str, Variable] | None = None
     ) -> Iterator[Diagnostic]:
-        if constant is None or constant.value is not None:
-            return
-        # What stands in `sizeof(...)` or a cast is a type, not a constant.
-        text = re.sub(r"sizeof\([^()]*\)|\([\w ]+\)", "", constant.text)
-        for name in _IDENTIFIER.findall(text):
+        for name in header_names(constant) if constant else ():
             if name in self.defined or STANDARD_CONSTANT.fullmatch(name):
                 continue
-            if later := self.enumerators.get(name):
+            if name in self.values and name not in self.enumerators:
+                message = f"`{name}` is a function, and not an integer constant"
+                advice = "name a parameter, or a constant"
+                yield error(Code.BAD_CONSTANT, message, span, help=advice)
+            elif later := self.enumerators.get(name):
                 message = f"`{name}` is used before its definition"
                 notes = (Note(later.span, "defined here"),)
                 yield error(Code.UNDEFINED_NAME, message, span, notes=notes)

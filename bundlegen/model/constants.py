@@ -86,6 +86,15 @@ def evaluate_bounded(
     return constant
 
 
+def header_names(constant: Constant) -> list[str]:
+    """The names in it whose values the EDL does not tell."""
+    if constant.value is not None:
+        return []
+    # What stands in `sizeof(...)` or a cast is a type, not a constant.
+    text = re.sub(r"sizeof\([^()]*\)|\([\w ]+\)", "", constant.text)
+    return re.findall(r"\b[A-Za-z_]\w*", text)
+
+
 def integer_literal(literal: tree.Literal) -> Integer | None:
     """None if it is no integer or character. A leading zero does not mean octal in EDL."""
     if literal.text[0] == "'":
@@ -224,7 +233,7 @@ class _Folder(NamedTuple):
                 Code.BAD_CONSTANT,
                 f"`{name.text}` is not a constant",
                 name.span,
-                help="a name that varies must stand alone; for a product use `size=` with `count=`",
+                help="it can stand alone, or in a parameter's size with `+`, `-`, `*` and `/`",
             )
         return name.text
 

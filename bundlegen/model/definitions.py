@@ -5,9 +5,10 @@ from functools import cached_property
 
 from bundlegen.diagnostics import Diagnostic, Problem
 from bundlegen.model.constants import evaluate_bounded
+from bundlegen.model.extents import Scope
 from bundlegen.model.interface import Enumeration, Enumerator, Record
 from bundlegen.model.types import Constant, CType, Kind
-from bundlegen.model.variables import Scope, resolve_member
+from bundlegen.model.variables import resolve_member
 from bundlegen.syntax import tree
 
 Definition = Record | Enumeration

@@ -9,12 +9,16 @@ from bundlegen.syntax import tree
 from bundlegen.syntax.lexer import tokenize
 
 
-def adding(words: str, node: tree.Variable) -> Fix:
+def adding(words: str, node: tree.Variable | tree.Function) -> Fix:
     if node.attributes:
         edit = Edit(node.attributes.items[-1].span.end, f", {words}")
     else:
         edit = Edit(node.span.start, f"[{words}] ")
     return Fix(f"Add `{words}`", (edit,))
+
+
+def replacing(attribute: tree.Attribute, words: str) -> Fix:
+    return Fix(f"Write `{words}`", (Edit(attribute.span, words),))
 
 
 def removing(word: str, span: Span) -> tuple[Fix, ...]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error
 from bundlegen.model.constants import Enumerators
+from bundlegen.model.extents import Scope
 from bundlegen.model.fixes import removing
 from bundlegen.model.interface import Function, Side, Variable
 from bundlegen.model.marks import resolve_prefix
 from bundlegen.model.spelling import resolve_type
 from bundlegen.model.types import CType, Kind
-from bundlegen.model.variables import Scope, resolve_parameter
+from bundlegen.model.variables import resolve_parameter
 from bundlegen.syntax import tree
 
 _UNKNOWN_TYPE = CType("int", Kind.INTEGER)

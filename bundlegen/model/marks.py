@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Diagnostic, Edit, Fix, Problem, respelling
 from bundlegen.model.constants import evaluate
+from bundlegen.model.extents import Scope
 from bundlegen.model.fixes import removing
 from bundlegen.model.interface import Invalidation, Memoize, Side, Special
 from bundlegen.model.types import Constant, Sibling
-from bundlegen.model.variables import Scope, conflict, repeated
+from bundlegen.model.variables import conflict, repeated
 from bundlegen.syntax import tree
 
 MAX_CAPACITY = 1 << 24

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bundlegen.model.interface import Content, Function, Side
+from bundlegen.model.interface import Function, Side
+from bundlegen.syntax.lexer import SYSTEM_MACROS
 
 C_KEYWORDS = frozenset(
     {"auto", "break", "case", "continue", "default", "do", "else", "extern", "for", "goto", "if"}
@@ -15,7 +16,7 @@ C_KEYWORDS = frozenset(
 # What the headers that every generated file includes define as numbers.
 STANDARD_CONSTANT = re.compile(r"NULL|true|false|\w+_(MAX|MIN)|SGX_\w+|E[A-Z0-9_]+|WEOF")
 
-# Every name that `stub_names` can give, less the lengths of strings.
+# Every name that `stub_names` can give.
 STUB_VARIABLES = frozenset({"eid", "retval", "status", "ms", "pms"})
 # Every ending that `extra_names` can give.
 GENERATED_SUFFIXES = (
@@ -23,7 +24,7 @@ GENERATED_SUFFIXES = (
     *("cache_counters", "invalidate", "invalidate_all"),
 )
 
-_MACROS = frozenset({"NULL", "errno", "linux", "unix", "SIZE_MAX", "SGX_SUCCESS", "SGX_CDECL"})
+_MACROS = frozenset({"NULL", "errno", "SIZE_MAX", "SGX_SUCCESS", "SGX_CDECL"})
 # Functions and types that generated code declares through its headers and then relies on.
 _LIBRARY = frozenset(
     {"malloc", "calloc", "realloc", "free", "abort", "memcpy", "memset", "memcmp", "memmove"}
@@ -44,6 +45,8 @@ def reservation(name: str, file_scope: bool) -> str | None:
         return "is a keyword of C"
     if name.startswith(("bundlegen_", "BUNDLEGEN_")):
         return f"starts with `{name[:10]}`, which is reserved"
+    if name in SYSTEM_MACROS:
+        return "is a macro that gcc and clang define as 1"
     if name in _MACROS:
         return "is a macro in the generated C"
     if file_scope and name in _LIBRARY:
@@ -59,9 +62,6 @@ def stub_names(function: Function) -> StubNames:
         parameters.add("eid")
     if function.marked or not function.result.is_void:
         parameters.add("retval")
-    for parameter in function.parameters:
-        if trusted and parameter.copy and parameter.copy.content is not Content.BYTES:
-            parameters.add(f"{parameter.name}_len")  # both become one member of the argument block
 
     has_block = bool(function.parameters or function.propagate_errno) or not function.result.is_void
     functions = {"pms"}

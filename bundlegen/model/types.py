@@ -1,5 +1,6 @@
 """C types and constants, as far as an EDL file shows them."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -66,4 +67,43 @@ class Sibling:
     name: str
 
 
-Extent = Constant | Sibling
+@dataclass(frozen=True, slots=True)
+class Formula:
+    """Arithmetic on other parameters, as in `size=n * 2`. It is exact, or the call is refused."""
+
+    operator: str  # one of + - * /
+    left: "Extent"
+    right: "Extent"
+
+
+Extent = Constant | Sibling | Formula
+
+
+def terms(*extents: Extent | None) -> Iterator[Constant | Sibling]:
+    for extent in extents:
+        if isinstance(extent, Formula):
+            yield from terms(extent.left, extent.right)
+        elif extent:
+            yield extent
+
+
+def sibling_names(*extents: Extent | None) -> list[str]:
+    return [term.name for term in terms(*extents) if isinstance(term, Sibling)]
+
+
+def substituted(extent: Extent | None, new: Callable[[str], Extent]) -> Extent | None:
+    """With `new(name)` in the place of each sibling."""
+
+    def inner(part: Extent) -> Extent:
+        if isinstance(part, Formula):
+            return Formula(part.operator, inner(part.left), inner(part.right))
+        return new(part.name) if isinstance(part, Sibling) else part
+
+    return extent and inner(extent)
+
+
+def extent_text(extent: Extent) -> str:
+    """As EDL. A formula has brackets, so that it is safe as an operand."""
+    if isinstance(extent, Formula):
+        return f"({extent_text(extent.left)} {extent.operator} {extent_text(extent.right)})"
+    return extent.name if isinstance(extent, Sibling) else extent.text

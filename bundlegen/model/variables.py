@@ -1,14 +1,12 @@
 """Parameters and members: their types, bounds and pointer attributes."""
 
-from collections.abc import Collection
-from typing import NamedTuple
-
 from bundlegen.diagnostics import Code, Fix, Note, Problem, respelling
-from bundlegen.model.constants import Enumerators, evaluate_bounded
+from bundlegen.model.constants import evaluate_bounded
+from bundlegen.model.extents import Scope, resolve_extent, resolve_member_extent
 from bundlegen.model.fixes import adding, removing
 from bundlegen.model.interface import Content, Copy, Direction, Special, Variable
 from bundlegen.model.spelling import resolve_type
-from bundlegen.model.types import Constant, CType, Extent, Kind, Sibling
+from bundlegen.model.types import Constant, CType, Kind, Sibling
 from bundlegen.syntax import tree
 
 POINTER_ATTRIBUTES = (
@@ -26,14 +24,6 @@ _CONFLICTS = (
 )
 
 Given = dict[str, tree.Attribute]
-
-
-class Scope(NamedTuple):
-    """What the names in a variable's attributes can mean."""
-
-    enumerators: Enumerators
-    siblings: Collection[str]
-    keeps_names: bool = False  # an enumerator as a size stays a name, as in sgx_edger8r's ocalls
 
 
 def resolve_parameter(node: tree.Variable, scope: Scope) -> Variable:
@@ -72,7 +62,7 @@ def resolve_member(node: tree.Variable, keyword: str, scope: Scope) -> Variable:
                 attribute.span,
                 help="a member takes `size` and `count`, and travels the way its struct does",
             )
-    size, count = _extent(given.get("size"), scope), _extent(given.get("count"), scope)
+    size, count = (resolve_member_extent(given.get(word), scope) for word in ("size", "count"))
     if not (size or count):
         raise Problem(
             Code.BAD_SIZE,
@@ -250,8 +240,8 @@ def _copy(node: tree.Variable, ctype: CType, given: Given, scope: Scope) -> Copy
     return Copy(
         direction | Direction.OUT if outward else direction,
         content,
-        _extent(given.get("size"), scope),
-        _extent(given.get("count"), scope),
+        resolve_extent(given.get("size"), scope),
+        resolve_extent(given.get("count"), scope),
         _length(given.get("length")),
         "user_check" in given,
     )
@@ -295,30 +285,6 @@ def _content(node: tree.Variable, ctype: CType, given: Given) -> Content:
             )
         return Content[word.upper()]
     return Content.BYTES
-
-
-def _extent(attribute: tree.Attribute | None, scope: Scope) -> Extent | None:
-    if attribute is None:
-        return None
-    word, value = attribute.name.text, attribute.value
-    if value is None:
-        advice = f"write `{word}=n`, with a parameter or a constant"
-        raise Problem(Code.BAD_SIZE, f"`{word}` needs a value", attribute.span, help=advice)
-    if isinstance(value, tree.Name) and value.text in scope.siblings:
-        return Sibling(value.text)
-    if isinstance(value, tree.Operation) and value.operator == "*" and len(value.operands) == 1:
-        raise Problem(
-            Code.BAD_SIZE,
-            f"`{word}` cannot be read through a pointer",
-            value.span,
-            help="pass the capacity by value; `length=` can name the `[out]` parameter",
-        )
-    constant = evaluate_bounded(value, scope.enumerators, scope.siblings)
-    if constant.value is not None and constant.value < 0:
-        raise Problem(Code.BAD_SIZE, f"`{word}` cannot be {constant.value}", value.span)
-    if scope.keeps_names and isinstance(value, tree.Name):
-        return Constant(value.text, constant.value)
-    return constant
 
 
 def _length(attribute: tree.Attribute | None) -> Sibling | Special | None:

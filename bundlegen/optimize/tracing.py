@@ -9,8 +9,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from bundlegen.launcher import python_command
 from bundlegen.optimize import OptimizeError
-from bundlegen.optimize.watching import python_command
 from bundlegen.profile import TraceError
 from bundlegen.profile.declarations import Declarations
 from bundlegen.profile.record import record

@@ -3,13 +3,12 @@
 import os
 import shlex
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import bundlegen
+from bundlegen.launcher import write_launcher
 from bundlegen.optimize import OptimizeError
 from bundlegen.resources import RUNTIME
 
@@ -25,7 +24,7 @@ class Watcher:
         self._generator = scratch / "bundlegen"  # this very installation, as a program
         if any(separator in str(scratch) for separator in " :"):  # those of LD_PRELOAD
             raise OptimizeError("set TMPDIR to a folder with no space or colon in its path")
-        _write_launcher(self._generator)
+        write_launcher(self._generator)
         compiler = shlex.split(os.environ.get("CC") or "cc")
         source = RUNTIME / "watch" / "watch.c"
         command = [*compiler, "-O1", "-shared", "-fPIC", "-o", str(self._library), str(source)]
@@ -54,15 +53,3 @@ class Watcher:
     def _preloading(self, **variables: str) -> dict[str, str]:
         libraries = f"{os.environ.get('LD_PRELOAD', '')} {self._library}".strip()
         return {**os.environ, **variables, "LD_PRELOAD": libraries}
-
-
-def python_command(module: str) -> list[str]:
-    """Runs a module's `main`. Not `python -m`, which would import from the user's folder."""
-    home = os.path.dirname(os.path.dirname(bundlegen.__file__))
-    code = f"import sys; sys.path[0] = {home!r}; from {module} import main; sys.exit(main())"
-    return [sys.executable, "-c", code]
-
-
-def _write_launcher(path: Path) -> None:
-    path.write_text(f'#!/bin/sh\nexec {shlex.join(python_command("bundlegen.cli"))} "$@"\n')
-    path.chmod(0o755)

@@ -4,9 +4,17 @@ from dataclasses import dataclass, replace
 
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Content, Direction, Function, Record, Variable
-from bundlegen.model.types import Extent, Kind, Sibling
+from bundlegen.model.types import Extent, Formula, Kind, Sibling
 from bundlegen.plan.frames import Field, Frame, Role, is_array, is_measured_by_caller
-from bundlegen.plan.sizes import ONE, Size, SizeOfString, SizeOfTarget, SizeOfType, ValueOf
+from bundlegen.plan.sizes import (
+    ONE,
+    Computed,
+    Size,
+    SizeOfString,
+    SizeOfTarget,
+    SizeOfType,
+    ValueOf,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +82,8 @@ def _buffer(variable: Variable, is_measured: bool = False, deep: str | None = No
 
 
 def _extent(extent: Extent) -> Size:
+    if isinstance(extent, Formula):
+        return Computed(extent.operator, _extent(extent.left), _extent(extent.right))
     return ValueOf(extent.name) if isinstance(extent, Sibling) else extent
 
 

@@ -12,7 +12,7 @@ from bundlegen.model.interface import (
     Special,
     Variable,
 )
-from bundlegen.model.types import Constant, Sibling
+from bundlegen.model.types import Constant, Extent, Formula, Sibling, extent_text
 
 
 def interface_hash(interface: Interface) -> int:
@@ -63,12 +63,12 @@ def _copy(copy: Copy) -> object:
     return copy.direction.value, copy.content.name, extents, copy.unchecked
 
 
-def _operand(operand: Constant | Sibling | Special | None) -> object:
+def _operand(operand: Extent | Special | None) -> object:
     match operand:
         case Constant():
             return operand.text, operand.value
-        case Sibling():
-            return operand.name
+        case Sibling() | Formula():
+            return extent_text(operand)
         case Special():
             return operand.value
     return None

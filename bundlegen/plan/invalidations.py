@@ -146,17 +146,19 @@ def _conditions_for(wanted: Variable, definitions: Definitions) -> tuple[Conditi
 
 
 def _conditions(ctype: CType, definitions: Definitions) -> tuple[Condition, ...] | None:
-    if ctype.pointers or ctype.kind in (Kind.VOID, Kind.INTEGER, Kind.ENUM):
-        return ()
-    record = definitions.record(ctype)
-    if record is None:
-        return (IsIntegral(ctype.qualified(False)),) if ctype.kind is Kind.FOREIGN else None
-    if record.keyword == "union":
-        return None
-    found: list[Condition] = [IsUnpadded(record.name, tuple(m.name for m in record.members))]
-    for member in record.members:
-        inner = _conditions(member.type, definitions)
-        if inner is None:
+    """Each struct is visited once, however many members hold it."""
+    found: dict[str, Condition] = {}
+    pending = [ctype]
+    while pending:
+        part = pending.pop()
+        if part.pointers or part.kind in (Kind.VOID, Kind.INTEGER, Kind.ENUM):
+            continue
+        record = definitions.record(part)
+        if record is None and part.kind is Kind.FOREIGN:
+            found.setdefault(part.base, IsIntegral(part.qualified(False)))
+        elif record is None or record.keyword == "union":
             return None
-        found += inner
-    return tuple(dict.fromkeys(found))
+        elif record.name not in found:
+            found[record.name] = IsUnpadded(record.name, tuple(m.name for m in record.members))
+            pending += (member.type for member in reversed(record.members))
+    return tuple(found.values())

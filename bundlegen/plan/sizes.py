@@ -33,6 +33,16 @@ class SizeOfString:
     is_in_frame: bool  # otherwise the runtime measures it
 
 
-Size = Constant | ValueOf | SizeOfTarget | SizeOfType | SizeOfString
+@dataclass(frozen=True, slots=True)
+class Computed:
+    """If an operand or the result is negative or too large, it is a size that no buffer has."""
+
+    operator: str  # one of + - * /
+    left: "Size"
+    right: "Size"
+
+
+Size = Constant | ValueOf | SizeOfTarget | SizeOfType | SizeOfString | Computed
 
 ONE = Constant("1", 1)
+OPERATIONS = {"+": "sum", "-": "difference", "*": "product", "/": "quotient"}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bundlegen.model.definitions import Definitions
 from bundlegen.model.interface import Content, Direction, Enumeration, Function, Side, Variable
-from bundlegen.model.types import Constant, CType, Kind, Sibling
+from bundlegen.model.types import Constant, CType, Formula, Kind, Sibling
 from bundlegen.plan.frames import Role, plan_frame
 from bundlegen.profile.catalogue import read_catalogue
 from bundlegen.profile.declarations import Declarations, number_of
@@ -123,6 +123,8 @@ class _Sizes:
         flags |= _IN if Direction.IN in copy.direction else 0
         flags |= _OUT if Direction.OUT in copy.direction else 0
         extents = [extent for extent in (copy.count, copy.size) if extent]
+        if any(isinstance(extent, Formula) for extent in extents):
+            raise _UnknownLayoutError
         unit = _product([*parameter.dimensions, *(e for e in extents if isinstance(e, Constant))])
         if parameter.dimensions:
             unit *= self._shape(parameter.type).size

@@ -29,6 +29,16 @@ def missing_semicolon(where: Span, found: Token) -> Diagnostic:
     return error(Code.SYNTAX, message, where, "add `;` here", fixes=(fix,))
 
 
+def bracketed_pointer(bracket: Token) -> Diagnostic:
+    return error(
+        Code.SYNTAX,
+        "EDL cannot declare a function pointer, or a pointer to an array",
+        bracket.span,
+        help="neither side can call the other's code; declare an ocall or an ecall for that.\n"
+        "To pass only the address, use `[user_check] void *`, or a typedef from a header",
+    )
+
+
 def unexpected(token: Token, previous: Token | None, expected: set[str]) -> Diagnostic:
     if token.type == "INVALID":
         return _invalid(token)

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from bundlegen.diagnostics.span import Span
 from bundlegen.syntax.tree import Comment
 
+# The compilers define these as 1, though they look like any name.
+SYSTEM_MACROS = frozenset({"linux", "unix"})
+
 
 class Token(NamedTuple):
     type: str  # NAME, NUMBER, STRING, CHARACTER, SYMBOL or INVALID; the parser refines it

@@ -10,7 +10,7 @@ from lark.exceptions import UnexpectedToken
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Span
 from bundlegen.syntax import tree
 from bundlegen.syntax.builder import MAX_NESTING, PRECEDENCE
-from bundlegen.syntax.complaints import END, missing_semicolon, unexpected
+from bundlegen.syntax.complaints import END, bracketed_pointer, missing_semicolon, unexpected
 from bundlegen.syntax.grammar import load_parser
 from bundlegen.syntax.lexer import Token, tokenize
 
@@ -145,7 +145,12 @@ class _FileParser:
                 if line_ended and self._insert(";", previous.span.end):
                     self.diagnostics.append(missing_semicolon(previous.span.end, token))
                     return at
-            self.diagnostics.append(unexpected(token, previous, self._expected()))
+            following = [later.text for later in self.tokens[at + 1 : at + 2]]
+            expected = self._expected()
+            if token.text == "(" and following == ["*"] and "NAME" in expected:
+                self.diagnostics.append(bracketed_pointer(token))
+            else:
+                self.diagnostics.append(unexpected(token, previous, expected))
         if self._accepts(END) or not any(map(_is_open_brace, self.state.value_stack)):
             return self._skip_outside(at)
         resume = self._skip(at, self._unwind())

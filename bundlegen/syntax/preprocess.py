@@ -9,7 +9,7 @@ from itertools import groupby
 from bundlegen.diagnostics import Code, Diagnostic, Problem, Span, error
 from bundlegen.diagnostics.source import MAX_FILE_BYTES, read_source
 from bundlegen.syntax.compiler import compiler_command, run_compiler
-from bundlegen.syntax.lexer import Token, tokenize
+from bundlegen.syntax.lexer import SYSTEM_MACROS, Token, tokenize
 
 _STDIN = "<stdin>"
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
@@ -96,7 +96,9 @@ def _align(produced: list[Token], written: list[Token]) -> list[Token]:
         return produced
     aligned: list[Token] = []
     for action, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        if action == "equal":
+        # Such a name is kept, so that the model can say what is wrong with it.
+        is_system_macro = new[k:m] == ["1"] and " ".join(old[i:j]) in SYSTEM_MACROS
+        if action == "equal" or is_system_macro:
             aligned += written[i:j]
         else:
             last = written[max(j - 1, 0)].span

@@ -9,7 +9,7 @@ async function stop() {
   if (client?.isRunning()) await client.stop();
 }
 
-async function start(watcher) {
+async function start() {
   await stop();
   if (!vscode.workspace.isTrusted) return;
   const settings = vscode.workspace.getConfiguration("bundlegen");
@@ -23,23 +23,20 @@ async function start(watcher) {
         ...["edl", "c", "cpp"].map((language) => ({ scheme: "file", language })),
       ],
       initializationOptions: JSON.parse(JSON.stringify(settings)),
-      synchronize: { fileEvents: watcher },
     },
   );
   try {
     await client.start();
   } catch {
     vscode.window.showErrorMessage(
-      `Cannot run "${command} lsp". Install bundlegen[lsp] with pip, or set bundlegen.path.`,
+      `Cannot run "${command} lsp". Install bundlegen and pygls, or set bundlegen.path.`,
     );
   }
 }
 
 exports.activate = (context) => {
-  const watcher = vscode.workspace.createFileSystemWatcher("**/*.edl");
-  const restart = () => (restarts = restarts.catch(() => {}).then(() => start(watcher)));
+  const restart = () => (restarts = restarts.catch(() => {}).then(start));
   context.subscriptions.push(
-    watcher,
     vscode.commands.registerCommand("bundlegen.restart", restart),
     vscode.workspace.onDidGrantWorkspaceTrust(restart),
     vscode.workspace.onDidChangeConfiguration((change) => {

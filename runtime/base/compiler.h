@@ -43,6 +43,13 @@
 #define BUNDLEGEN_MUST_USE __attribute__((warn_unused_result))
 #define BUNDLEGEN_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
+/* Stands before a loop. Older compilers would warn of the pragma. */
+#if __GNUC__ >= 8 || (defined __clang__ && __clang_major__ >= 13)
+#define BUNDLEGEN_UNROLL(times) _Pragma(BUNDLEGEN_QUOTE(GCC unroll times))
+#else
+#define BUNDLEGEN_UNROLL(times)
+#endif
+
 #define BUNDLEGEN_PAGE 4096
 #define BUNDLEGEN_CACHE_LINE 64
 /* Keeps data off its neighbours' cache lines. It takes two, because CPUs fetch lines in pairs. */

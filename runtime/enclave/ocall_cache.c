@@ -62,7 +62,7 @@ bundlegen_ocall_cache_search(const bundlegen_function *function, const bundlegen
         if (BUNDLEGEN_ACQUIRE(entry->hash) != hash || words < key_words)
             continue;
         uint64_t differs = 0;
-#pragma GCC unroll 4
+        BUNDLEGEN_UNROLL(4)
         for (size_t i = 0; i < words; i++) {
             record[i] = BUNDLEGEN_ACQUIRE(entry->record[i]);
             if (i < key_words)
@@ -339,7 +339,7 @@ bundlegen_ocall_cache_call(const bundlegen_function *function, void *frame)
     /* A small frame is its own key. */
     bundlegen_word key[BUNDLEGEN_PAYLOAD_WORDS], record[BUNDLEGEN_PAYLOAD_WORDS];
     size_t words = function->frame_size / 8;
-#pragma GCC unroll 7
+    BUNDLEGEN_UNROLL(7)
     for (size_t i = 0; i < words; i++)
         key[i] = bundlegen_bytes_get_halves(bundlegen_bytes_at(frame, 8 * i));
     if (!bundlegen_ocall_cache_find(function, BUNDLEGEN_CHANNEL_SETTING(shared, process), key,

@@ -140,7 +140,7 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_cache_call(sgx_enclave_id_t eid
     bundlegen_word key[BUNDLEGEN_PAYLOAD_WORDS], record[BUNDLEGEN_PAYLOAD_WORDS];
     bundlegen_word copy[BUNDLEGEN_PAYLOAD_WORDS];
     size_t words = function->frame_size / 8;
-#pragma GCC unroll 7
+    BUNDLEGEN_UNROLL(7)
     for (size_t i = 0; i < words; i++)
         key[i] = bundlegen_bytes_get_halves(bundlegen_bytes_at(frame, 8 * i));
 

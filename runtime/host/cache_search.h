@@ -29,7 +29,7 @@ BUNDLEGEN_INLINE bundlegen_cache_hit bundlegen_cache_search_find(
         /* Acquires the record from the enclave's bundlegen_cache_index_insert. */
         uint64_t version = BUNDLEGEN_ACQUIRE(entry->version);
         uint64_t differs = ~version & 1;
-#pragma GCC unroll 4
+        BUNDLEGEN_UNROLL(4)
         for (size_t i = 0; i < words; i++) {
             /* Acquires a later insert's change of the version, which the last load then sees. */
             record[i] = BUNDLEGEN_ACQUIRE(entry->record[i]);

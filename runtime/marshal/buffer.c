@@ -40,7 +40,7 @@ bundlegen_buffer_validate_all(const bundlegen_function *function, void *frame,
     if (!buffers)
         return SGX_ERROR_OUT_OF_MEMORY;
     function->describe_buffers(frame, buffers);
-#pragma GCC unroll 2
+    BUNDLEGEN_UNROLL(2)
     for (size_t i = 0; i < function->buffer_count; i++)
         BUNDLEGEN_TRY(bundlegen_buffer_validate(&buffers[i], (bundlegen_bounds){region, SIZE_MAX}));
     bundlegen_port_fence();
@@ -62,7 +62,7 @@ bundlegen_buffer_validate_each(const bundlegen_function *function, void *frame,
 {
     bundlegen_bool are_fixed = 1;
     function->describe_buffers(frame, buffers);
-#pragma GCC unroll 2
+    BUNDLEGEN_UNROLL(2)
     for (size_t i = 0; i < function->buffer_count; i++) {
         are_fixed &= bundlegen_buffer_is_fixed(&buffers[i].declared, bounds[i]);
         BUNDLEGEN_TRY(bundlegen_buffer_validate(&buffers[i], bounds[i]));

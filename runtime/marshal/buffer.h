@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/size.h"
 #include "marshal/arena.h"
 #include "port/port.h"
 

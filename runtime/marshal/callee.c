@@ -73,7 +73,7 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_callee_copy_in(bundlegen_contex
                                                                 const bundlegen_function *function,
                                                                 bundlegen_buffer *buffers)
 {
-#pragma GCC unroll 2
+    BUNDLEGEN_UNROLL(2)
     for (size_t i = 0; i < function->buffer_count; i++) {
         BUNDLEGEN_TRY(bundlegen_callee_read(&buffers[i], &context->arena));
 #if BUNDLEGEN_HAS_DEEP_COPY

@@ -15,7 +15,7 @@
 
 /* The word at either end of a buffer also holds bytes of its neighbours. */
 #ifndef BUNDLEGEN_AT_EDGE
-#define BUNDLEGEN_AT_EDGE __attribute__((no_sanitize("address", "thread")))
+#define BUNDLEGEN_AT_EDGE __attribute__((no_sanitize_address, no_sanitize_thread))
 #endif
 
 BUNDLEGEN_INLINE void *bundlegen_port_open(bundlegen_host_ptr pointer)
@@ -102,7 +102,7 @@ BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_read_words(void *to, bundlegen_hos
                                                          size_t count)
 {
     const volatile bundlegen_word *words = bundlegen_port_open_words(from);
-#pragma GCC unroll 8
+    BUNDLEGEN_UNROLL(8)
     for (size_t i = 0; i < count; i++)
         bundlegen_bytes_put_word(bundlegen_bytes_at(to, 8 * i), words[i]);
 }
@@ -111,7 +111,7 @@ BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_write_words(bundlegen_host_ptr to,
                                                           size_t count)
 {
     volatile bundlegen_word *words = bundlegen_port_open_words(to);
-#pragma GCC unroll 8
+    BUNDLEGEN_UNROLL(8)
     for (size_t i = 0; i < count; i++)
         words[i] = bundlegen_bytes_get_word(bundlegen_bytes_at(from, 8 * i));
 }
@@ -219,7 +219,7 @@ BUNDLEGEN_INTERNAL void bundlegen_port_zero_padded(bundlegen_host_ptr to, size_t
 {
     volatile bundlegen_word *words = bundlegen_port_open_words(to);
     size_t count = bundlegen_size_in_words(size);
-#pragma GCC unroll 8
+    BUNDLEGEN_UNROLL(8)
     for (size_t i = 0; i < count; i++)
         words[i] = 0;
 }

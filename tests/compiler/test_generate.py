@@ -193,3 +193,18 @@ def test_exit_statuses_and_init(cli, tmp_path):
     assert cli("--version").out.startswith("bundlegen 0.")
     assert cli("init", "x", files={"x/app.c": "mine"}).status == 1
     assert os.listdir(tmp_path / "x") == ["app.c"]
+
+
+def test_a_key_of_deeply_nested_structs_names_each_once(cli, tmp_path):
+    structs = "".join(f"struct s{n + 1} {{ s{n} a; s{n} b; }};" for n in range(60))
+    functions = "[memoize] public int f([in] s60 *key);"
+    functions += "[invalidates(f(key))] public void g([in] s60 *key);"
+    edl = f"enclave {{ struct s0 {{ char c; }}; {structs} trusted {{ {functions} }}; }};"
+    assert cli("e.edl", "-Wall", files={"e.edl": edl}).status == 0
+    assert (tmp_path / "e_t.c").read_text().count("sizeof(s30)") == 2
+
+
+def test_plain_edl_cannot_hold_a_formula(cli):
+    edl = "enclave { trusted { public void f([in, size=n * 2 + 1] char *p, size_t n); }; };"
+    assert "error[E505]" in cli("lower", "e.edl", files={"e.edl": edl}).err
+    assert '"size": "((n * 2) + 1)"' in cli("describe", "e.edl").out

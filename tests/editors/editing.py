@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import sys
 from pathlib import Path
 
 from lsprotocol import types
+from pytest_lsp import ClientServerConfig, make_test_lsp_client
 
 CURSOR = "‸"
 
@@ -111,3 +113,18 @@ class Editor:
                 text = text[:start] + new + text[end:]
             result[Path(uri).name] = text
         return result
+
+
+def new_client():
+    """One that accepts the server's registrations, and keeps them."""
+    client = make_test_lsp_client()
+    client.registered = []
+
+    @client.feature(types.CLIENT_REGISTER_CAPABILITY)
+    def register(params):
+        client.registered += params.registrations
+
+    return client
+
+
+SERVER = ClientServerConfig([sys.executable, "-m", "bundlegen", "lsp"], client_factory=new_client)

@@ -2,18 +2,16 @@
 
 import asyncio
 import random
-import sys
 
 import pytest
 import pytest_asyncio
 import pytest_lsp
-from editing import CURSOR, Editor
+from editing import CURSOR, SERVER, Editor
 from harness import ROOT
 from lsprotocol import types
-from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
+from pytest_lsp import LanguageClient, client_capabilities
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-SERVER = ClientServerConfig(server_command=[sys.executable, "-m", "bundlegen", "lsp"])
 
 LIBRARY = """\
 enclave {
@@ -312,6 +310,32 @@ async def test_settings_and_utf8_positions(tmp_path):
         (found,) = await editor.diagnostics("a.edl", until=len)
         assert located(editor, found) == ("W107", 1, "p")
         assert "no warning is called `nonsense`" in client.messages[0].message
+    finally:
+        await client.shutdown_session()
+        await client.stop()
+
+
+@pytest.mark.parametrize("is_capable", [False, True])
+async def test_the_clients_capabilities_are_heeded(tmp_path, is_capable):
+    client = await SERVER.start()
+    actions = types.TextDocumentClientCapabilities(code_action=types.CodeActionClientCapabilities())
+    plain = types.ClientCapabilities(text_document=actions)
+    await initialize(
+        client, tmp_path, client_capabilities("visual-studio-code") if is_capable else plain
+    )
+    try:
+        editor = Editor(client, tmp_path)
+        text = "struct s { int a; }; trusted { public void ‸f([in, size=n] void *p, int n); };"
+        (found,) = await editor.show(f"enclave {{ {text} }};")
+        assert bool(found.related_information) == is_capable
+        assert ("`" in await editor.hover()) == is_capable
+        assert bool(await editor.actions()) == is_capable
+        symbols = await client.text_document_document_symbol_async(
+            types.DocumentSymbolParams(editor.document("a.edl"))
+        )
+        assert ("f" in [symbol.name for symbol in symbols]) != is_capable
+        assert (symbols[0].kind == types.SymbolKind.Struct) == is_capable
+        assert ("**/*.edl" in str(client.registered)) == is_capable
     finally:
         await client.shutdown_session()
         await client.stop()

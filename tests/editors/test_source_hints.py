@@ -1,13 +1,12 @@
 """The hints of `suggest` in C files: through the protocol, and in Neovim."""
 
 import os
-import sys
 
 import pytest
-from editing import CURSOR, Editor
+from editing import CURSOR, SERVER, Editor
 from harness import BUNDLEGEN, ROOT, build, require, run_tool
 from lsprotocol import types
-from pytest_lsp import ClientServerConfig, client_capabilities
+from pytest_lsp import client_capabilities
 
 EDL = """\
 enclave { // café 😀
@@ -68,8 +67,7 @@ def check_merged(project):
 
 @pytest.mark.asyncio
 async def test_a_hint_edits_both_files_but_never_outdated_text(project):
-    config = ClientServerConfig(server_command=[sys.executable, "-m", "bundlegen", "lsp"])
-    client = await config.start()
+    client = await SERVER.start()
     capabilities = client_capabilities("visual-studio-code")
     await client.initialize_session(types.InitializeParams(capabilities, root_uri=project.as_uri()))
     try:

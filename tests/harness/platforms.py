@@ -1,8 +1,8 @@
-"""How to compile and link for the simulator, and for Intel's SDK in simulation mode."""
+"""How to compile and link for the simulator, and for Intel's SDK in either of its modes."""
 
 import functools
 
-from harness.tools import ROOT, SDK, cached, run_tool
+from harness.tools import ROOT, SDK, SGX_MODE, cached, run_tool
 
 SIM = ROOT / "runtime/sim"
 
@@ -67,19 +67,20 @@ class Sdk:
             *["-fvisibility=hidden", "-fpie", "-fstack-protector-strong"],
         ]
         self.enclave_cxxflags = ["-nostdinc++", "-isystem", self.include / "libcxx"]
-        self.host_ldflags = [
-            f"-L{SDK}/lib64",
-            f"-Wl,--disable-new-dtags,-rpath,{SDK}/lib64",
-            "-lsgx_urts_sim",
-            "-lpthread",
-        ]
+        self.suffix = "_sim" if SGX_MODE == "SIM" else ""
+        self.host_ldflags = [f"-L{SDK}/lib64", f"-lsgx_urts{self.suffix}", "-lpthread"]
+        if (
+            SGX_MODE == "SIM"
+        ):  # for hardware the SDK has only a stub, and the system has the library
+            self.host_ldflags.append(f"-Wl,--disable-new-dtags,-rpath,{SDK}/lib64")
 
     def link_enclave(self, linker, inputs, config, output):
         unsigned = output.with_suffix(".unsigned")
         run_tool(
             *[linker, *inputs, "-o", unsigned, "-nostdlib", f"-L{SDK}/lib64"],
-            "-Wl,--whole-archive,-lsgx_trts_sim,--no-whole-archive",
-            "-Wl,--start-group,-lsgx_tstdc,-lsgx_tcxx,-lsgx_tcrypto,-lsgx_tservice_sim,--end-group",
+            f"-Wl,--whole-archive,-lsgx_trts{self.suffix},--no-whole-archive",
+            "-Wl,--start-group,-lsgx_tstdc,-lsgx_tcxx,-lsgx_tcrypto",
+            f"-Wl,-lsgx_tservice{self.suffix},--end-group",
             "-Wl,-Bstatic,-Bsymbolic,--no-undefined,-pie,-eenclave_entry,--export-dynamic",
             "-Wl,--defsym,__ImageBase=0,--gc-sections,-z,relro,-z,now,-z,noexecstack",
             f"-Wl,--version-script={ROOT}/integration/sdk-enclave.lds",

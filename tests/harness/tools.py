@@ -15,6 +15,11 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUNDLEGEN = Path(sys.executable).with_name("bundlegen")
 SDK = Path(os.environ["SGX_SDK"]) if os.environ.get("SGX_SDK") else None
+# Taken out of the environment, or the builds that tests run on the simulator would refuse it.
+SGX_MODE = os.environ.pop("SGX_MODE", "") or os.environ.get("BUNDLEGEN_TEST_MODE", "SIM")
+os.environ["BUNDLEGEN_TEST_MODE"] = SGX_MODE  # for the processes that share the tests
+if SGX_MODE not in (("SIM", "HW") if SDK else ("SIM",)):
+    raise pytest.UsageError("SGX_MODE must be SIM, or HW together with SGX_SDK")
 BACKENDS = ["sim", *(["sdk-builtin", "sdk-edger8r"] if SDK else [])]
 
 GCC = "gcc"

@@ -61,7 +61,22 @@ def test_the_manuals_comments_silence_everything(check):
         ("[out] wchar_t *text", ["unsized-char-pointer"]),
         ("[in, count=1] char *c", []),
         ("[in] char c[8]", []),
-        ("[out] uint8_t *flag", []),
+        ("[out] uint8_t *flag", ["unsized-byte-pointer"]),
+        ("[in] const unsigned char *data, size_t len", ["unsized-byte-pointer"]),
+        ("[out, count=1] uint8_t *flag", []),
+        ("[in] uint8_t key[16], size_t len", []),
+        ("[in] int *values, size_t values_count", ["unused-length"]),
+        ("size_t numValues, [in] int *values", ["unused-length"]),
+        ("[out, size=64] char *name, uint32_t len", ["unused-length"]),
+        ("[in] char *name, size_t len", ["unsized-char-pointer"]),
+        ("[in] int *value, int other, size_t len", []),
+        ("[in] int *value, size_t n, [in, count=n * 2] int *rest", []),
+        ("[in] int *value, [out] size_t *len", []),
+        ("[user_check] int *values, size_t len", []),
+        ("[in, size=6] uint32_t *words", ["uneven-size"]),
+        ("[in, size=6, count=2] uint32_t *words", []),
+        ("[in, size=6] void *bytes, [in, size=8] uint32_t *words", []),
+        ("[in, count=n + 1] int *p, int n", ["signed-size"]),
         ("[user_check] char **p", []),
         ("[out] void **handle", ["pointer-to-pointer"]),
         ("[in, count=n] int *p, [out, count=n] int *q, int64_t n", ["signed-size"]),
@@ -170,3 +185,42 @@ def test_a_comment_reaches_one_declaration_and_one_lint(check):
 def test_errors_cannot_be_silenced(check):
     body = "untrusted { void f(int *p); }; // bundlegen: ignore(E109)"
     assert names(check(body)) == ["!missing-direction", "unknown-warning"]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        ("void f([in, size=n] const void *p, size_t n)", ["unbounded-ocall-buffer"]),
+        ("void f([in, string] const char *p)", ["unbounded-ocall-buffer"]),
+        ("void f([out, size=n] void *p, uint16_t n)", []),
+        ("void f([out, size=n, count=n] void *p, uint16_t n)", ["unbounded-ocall-buffer"]),
+        ("void f([out, size=64] void *p)", []),
+        ("[bundle] void f([in, string] const char *p)", []),
+    ],
+)
+def test_buffers_on_the_hosts_stack(check, declaration, expected):
+    assert check(f"untrusted {{ {declaration}; }};") == []
+    assert names(check(f"untrusted {{ {declaration}; }};", "-Wall")) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "mended"),
+    [
+        ("unsized-byte-pointer", "[in] uint8_t *p", "[in, count=1] uint8_t *p"),
+        ("unsized-byte-pointer", "[in] uint8_t *p, size_t n", "[in, size=n] uint8_t *p"),
+        ("unused-length", "[in] int *p, size_t n", "[in, count=n] int *p"),
+        ("unused-length", "[in] int *p, size_t p_size", "[in, size=p_size] int *p"),
+        ("unused-length", "[out, size=8] void *p, size_t len", "[out, size=len] void *p"),
+        ("uneven-size", "[in, size=3] int *p", "[in, count=3] int *p"),
+        ("unbounded-ocall-buffer", "[in, string] char *p", "[bundle(direct)] void f("),
+    ],
+)
+def test_a_lint_on_sizes_has_a_fix_and_passes_werror(check, capsys, name, parameters, mended):
+    text = f"enclave {{ untrusted {{ void f({parameters}); }}; }};"
+    assert names(check(text, "-Werror", f"-W{name}")) == [name]
+    assert names(check(text, f"-Werror={name}")) == [f"!{name}"]
+    main(["check", "a.edl", "--format=json", f"-W{name}"])
+    (edit,) = json.loads(capsys.readouterr().out)["diagnostics"][0]["fixes"][0]["edits"]
+    text = text[: edit["column"] - 1] + edit["text"] + text[edit["end_column"] - 1 :]
+    assert mended in text
+    assert check(text, f"-W{name}") == []

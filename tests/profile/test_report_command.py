@@ -196,7 +196,7 @@ def test_a_wrong_option(db, options):
 def test_the_page_without_its_extra(db, tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert main(["report", str(db), f"--html={tmp_path}/page.html"]) == 1
-    assert "bundlegen[report]" in capsys.readouterr().err
+    assert "pip install matplotlib" in capsys.readouterr().err
     assert main(["report", str(db)]) == 0
 
 

@@ -10,7 +10,15 @@ from bundlegen.model.types import Constant
 from bundlegen.plan.buffers import Buffer
 from bundlegen.plan.frames import Field, Role
 from bundlegen.plan.functions import FunctionPlan
-from bundlegen.plan.sizes import Size, SizeOfString, SizeOfTarget, SizeOfType, ValueOf
+from bundlegen.plan.sizes import (
+    OPERATIONS,
+    Computed,
+    Size,
+    SizeOfString,
+    SizeOfTarget,
+    SizeOfType,
+    ValueOf,
+)
 
 Members = dict[str, object]  # of a designated initializer
 
@@ -21,6 +29,9 @@ def size(value: Size, holder: str) -> str:
             return value.text
         case ValueOf():
             return f"(size_t){holder}{value.name}"
+        case Computed():
+            operands = f"{size(value.left, holder)}, {size(value.right, holder)}"
+            return f"bundlegen_size_checked_{OPERATIONS[value.operator]}({operands})"
         case SizeOfTarget():
             return f"sizeof *{holder}{value.name}"
         case SizeOfType():

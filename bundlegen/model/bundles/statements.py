@@ -7,10 +7,11 @@ from bundlegen.diagnostics import Code, Diagnostic, Note, Problem, error
 from bundlegen.model import body
 from bundlegen.model.bundles.expressions import ExpressionChecker, is_assignment
 from bundlegen.model.bundles.terms import INT, Context, Excused, Sort, Term, sort_of
+from bundlegen.model.extents import Scope
 from bundlegen.model.interface import Function
 from bundlegen.model.reserved import reservation
 from bundlegen.model.spelling import size_of
-from bundlegen.model.variables import Scope, resolve_shape
+from bundlegen.model.variables import resolve_shape
 from bundlegen.syntax import tree
 
 MAX_LOCAL_BYTES = 16384  # of one array: it lies on the enclave's stack

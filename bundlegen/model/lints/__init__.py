@@ -8,6 +8,7 @@ from bundlegen.model.lints.imports import shadowed_imports
 from bundlegen.model.lints.pointers import check_pointers
 from bundlegen.model.lints.policy import Policy
 from bundlegen.model.lints.silence import Silences
+from bundlegen.model.lints.sizes import check_sizes
 from bundlegen.model.lints.structs import check_structs
 from bundlegen.model.load import Loaded, Options
 from bundlegen.model.sdk_files import is_sdk_file
@@ -24,6 +25,7 @@ def review(
     if policy.wants_lints and loaded.partial:
         lints = [
             *check_pointers(loaded.partial, loaded.files),
+            *check_sizes(loaded.partial, loaded.files),
             *check_structs(loaded.partial),
             *shadowed_imports(loaded, options),
             *silences.mistakes,

@@ -7,7 +7,7 @@ from bundlegen.model.fixes import adding
 from bundlegen.model.imports import functions_of
 from bundlegen.model.interface import Content, Copy, Interface, Record, Variable
 from bundlegen.model.spelling import INTEGERS
-from bundlegen.model.types import Sibling
+from bundlegen.model.types import sibling_names
 from bundlegen.syntax import tree
 
 _SIGNED = {name for name, (_, is_signed) in INTEGERS.items() if is_signed}
@@ -45,7 +45,7 @@ def _pointer(parameter: Variable, node: tree.Variable) -> Iterator[Diagnostic]:
             "the inner pointers cross unchecked",
             "pass one flat buffer with its size, or a handle in place of an address",
         )
-    elif ctype.base in ("char", "wchar_t") and _copies_one(parameter, copy):
+    elif ctype.base in ("char", "wchar_t") and copies_one(parameter, copy):
         word = "string" if ctype.base == "char" else "wstring"
         text = f"add `{word}` for terminated text, or " if parameter.is_input else "add "
         choices = [word, "count=1"] if parameter.is_input else ["count=1"]
@@ -59,17 +59,16 @@ def _pointer(parameter: Variable, node: tree.Variable) -> Iterator[Diagnostic]:
         )
 
 
-def _copies_one(parameter: Variable, copy: Copy) -> bool:
+def copies_one(parameter: Variable, copy: Copy) -> bool:
     return copy.content is Content.BYTES and not (copy.size or copy.count or parameter.dimensions)
 
 
 def _signed_sizes(variables: tuple[Variable, ...]) -> Iterator[Diagnostic]:
     buffers = {
-        extent.name: variable
+        name: variable
         for variable in reversed(variables)
         if variable.copy
-        for extent in (variable.copy.size, variable.copy.count)
-        if isinstance(extent, Sibling)
+        for name in sibling_names(variable.copy.size, variable.copy.count)
     }
     for size in variables:
         if size.name in buffers and size.type.base in _SIGNED and not size.is_pointer:

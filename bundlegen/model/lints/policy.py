@@ -7,9 +7,12 @@ from bundlegen.diagnostics import Code, Diagnostic, Severity, suggestion
 
 WARNINGS = frozenset(code for code in Code if code.value.startswith("W"))
 LINTS = frozenset(code for code in WARNINGS if code.value.startswith("W1"))
-DEFAULT = WARNINGS - {Code.USER_CHECK}
-# Nothing is wrong with such a program, so this is an error only for those who name it.
-_ADVISORY = frozenset({Code.TCS_CONFIGURATION})
+DEFAULT = WARNINGS - {Code.USER_CHECK, Code.UNBOUNDED_OCALL_BUFFER}
+# A right program can have these, and -Werror must not break it. They are errors only by name.
+_ADVISORY = frozenset(
+    {Code.TCS_CONFIGURATION, Code.GENERATOR_REPLACED, Code.UNBOUNDED_OCALL_BUFFER}
+    | {Code.UNSIZED_BYTE_POINTER, Code.UNUSED_LENGTH, Code.UNEVEN_SIZE}
+)
 
 
 def warning_named(name: str) -> Code:

@@ -1,27 +1,20 @@
 """Lints on the structs and unions that cross. Each fault is reported once, at its definition."""
 
 from collections.abc import Iterator
-from math import prod
 from typing import NamedTuple
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, Span, warning
 from bundlegen.diagnostics.wording import counted
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Direction, Enumeration, Interface, Record, Side, Variable
-from bundlegen.model.spelling import size_of
-from bundlegen.model.types import CType, Kind
+from bundlegen.model.interface import Direction, Interface, Record, Side
+from bundlegen.model.layout import Layout, Layouts
+from bundlegen.model.types import CType
 
 
 class _Use(NamedTuple):
     type: CType
     span: Span
     leaves: bool  # the enclave
-
-
-class _Layout(NamedTuple):
-    size: int
-    alignment: int
-    gaps: tuple[tuple[Variable, int], ...] = ()  # bytes of padding, after a member
 
 
 def check_structs(interface: Interface) -> Iterator[Diagnostic]:
@@ -31,7 +24,7 @@ def check_structs(interface: Interface) -> Iterator[Diagnostic]:
     uses = list(_uses(interface))
     for record, use, is_nested in _reached(uses, definitions):
         yield from _uncopied_pointers(record, use, is_nested)
-    layouts = _layouts(definitions)
+    layouts = Layouts(definitions).records
     for record, use, _ in _reached([use for use in uses if use.leaves], definitions):
         if (layout := layouts.get(record.name)) and layout.gaps:
             yield _padding(record, layout, use)
@@ -86,7 +79,7 @@ def _uncopied_pointers(record: Record, use: _Use, is_nested: bool) -> Iterator[D
         )
 
 
-def _padding(record: Record, layout: _Layout, use: _Use) -> Diagnostic:
+def _padding(record: Record, layout: Layout, use: _Use) -> Diagnostic:
     gaps = (Note(m.span, f"{counted(n, 'unused byte')} after this") for m, n in layout.gaps[:4])
     return warning(
         Code.PADDED_STRUCT,
@@ -96,43 +89,3 @@ def _padding(record: Record, layout: _Layout, use: _Use) -> Diagnostic:
         "fill the gaps with members that you set, or clear each value with `memset` first",
         (*gaps, Note(use.span, "leaves the enclave here")),
     )
-
-
-def _layouts(definitions: Definitions) -> dict[str, _Layout]:
-    """On x86-64 Linux, for the records that hold nothing from a header."""
-    known: dict[str, _Layout] = {}
-
-    def of_member(member: Variable) -> _Layout | None:
-        target = definitions.of(member.type)
-        is_enum = member.type.kind is Kind.ENUM or isinstance(target, Enumeration)
-        size = size_of(member.type) or (4 if is_enum else None)
-        element = _Layout(size, size) if size else known.get(target.name or "") if target else None
-        length = prod(bound.value or 0 for bound in member.dimensions)
-        return _Layout(element.size * length, element.alignment) if element and length else None
-
-    for record in definitions.by_name.values():
-        if isinstance(record, Record):
-            parts = [(member, part) for member in record.members if (part := of_member(member))]
-            if parts and len(parts) == len(record.members):
-                known[record.name] = (_struct if record.keyword == "struct" else _union)(parts)
-    return known
-
-
-def _struct(parts: list[tuple[Variable, _Layout]]) -> _Layout:
-    alignment = max(part.alignment for _, part in parts)
-    following = [part.alignment for _, part in parts[1:]] + [alignment]
-    size, gaps = 0, []
-    for (member, part), boundary in zip(parts, following, strict=True):
-        size += part.size
-        if gap := -size % boundary:
-            gaps.append((member, gap))
-            size += gap
-    return _Layout(size, alignment, tuple(gaps))
-
-
-def _union(parts: list[tuple[Variable, _Layout]]) -> _Layout:
-    alignment = max(part.alignment for _, part in parts)
-    size = max(part.size for _, part in parts)
-    size += -size % alignment
-    gaps = tuple((member, size - part.size) for member, part in parts if part.size < size)
-    return _Layout(size, alignment, gaps)

@@ -24,7 +24,7 @@ _MOST_PLOTS = 60
 
 def check_plotting() -> None:
     if not find_spec("matplotlib"):
-        raise TraceError("the page needs Matplotlib: pip install 'bundlegen[report]'")
+        raise TraceError("the page needs Matplotlib: pip install matplotlib")
 
 
 def render(report: Report) -> str:

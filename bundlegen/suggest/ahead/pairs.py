@@ -7,7 +7,7 @@ from itertools import takewhile
 from math import prod
 
 from bundlegen.model.interface import Direction
-from bundlegen.model.types import Sibling
+from bundlegen.model.types import sibling_names
 from bundlegen.suggest import ir
 from bundlegen.suggest.ahead.answers import filled_by, inputs_of
 from bundlegen.suggest.ahead.fetches import Fetch, is_always_there
@@ -152,8 +152,7 @@ class PairFetch(Fetch):
 
 def _siblings(buffer: Buffer) -> list[str]:
     copy = buffer.parameter.copy
-    extents = (copy.size, copy.count) if copy else ()
-    return [extent.name for extent in extents if isinstance(extent, Sibling)]
+    return sibling_names(copy.size, copy.count) if copy else []
 
 
 def _can_be_computed(value: ir.Expression) -> bool:

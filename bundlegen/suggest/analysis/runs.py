@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from bundlegen.model.interface import Content, Direction
-from bundlegen.model.types import Sibling
+from bundlegen.model.types import sibling_names
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.events import (
@@ -313,7 +313,7 @@ def _is_same(one: Buffer, other: Buffer) -> bool:
 def sizes_named(call: Crossing) -> Iterator[str]:
     """The parameters that give the sizes of its buffers."""
     copies = (buffer.parameter.copy for buffer in call.buffers if buffer.parameter.copy)
-    return (e.name for copy in copies for e in (copy.size, copy.count) if isinstance(e, Sibling))
+    return (name for copy in copies for name in sibling_names(copy.size, copy.count))
 
 
 def is_filled(uses: list[Buffer]) -> bool:

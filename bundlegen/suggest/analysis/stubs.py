@@ -5,7 +5,7 @@ from math import prod
 
 from bundlegen.model.interface import Content, Direction, Function, Side, Variable
 from bundlegen.model.types import Constant as EdlConstant
-from bundlegen.model.types import Extent
+from bundlegen.model.types import Extent, Sibling
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.events import Access, Buffer, Cell, Crossing
 from bundlegen.suggest.analysis.locations import behind, locate
@@ -102,7 +102,9 @@ def size_factors(
     def factor(extent: Extent) -> ir.Expression | None:
         if isinstance(extent, EdlConstant):
             return None if extent.value is None else ir.Constant(ir.SIZE, extent.value)
-        return arguments[extent.name]
+        if isinstance(extent, Sibling) and arguments[extent.name].type.is_integral:
+            return arguments[extent.name]
+        return None
 
     size = factor(copy.size) if copy.size else ir.Constant(ir.SIZE, pointer.type.element.size)
     counts = [factor(extent) for extent in (copy.count, *parameter.dimensions[:1]) if extent]

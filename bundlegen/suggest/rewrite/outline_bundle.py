@@ -11,7 +11,7 @@ from bundlegen.edl.bundles import BundleWriter
 from bundlegen.edl.names import names_in
 from bundlegen.model import body
 from bundlegen.model.interface import Copy, Direction, Function, Side, Variable
-from bundlegen.model.types import Constant, CType, Kind, Sibling
+from bundlegen.model.types import Constant, CType, Kind, Sibling, substituted
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis import values
 from bundlegen.suggest.outline import code
@@ -154,7 +154,7 @@ class _Translator:
         copy = replace(passed.parameter.copy, direction=parameter.direction)
         arguments = {item.name: value for item, value in passed.call.passed}
         size, count = (
-            self._extent(arguments[each.name]) if isinstance(each, Sibling) else each
+            substituted(each, lambda name: self._extent(arguments[name]))
             for each in (copy.size, copy.count)
         )
         is_literal = isinstance(code.target_of(passed.pointer), ir.String)

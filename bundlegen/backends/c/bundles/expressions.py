@@ -9,7 +9,7 @@ from bundlegen.backends.c.bundles.builder import Access, Builder
 from bundlegen.backends.c.bundles.values import NULL, ONE, ZERO, Apply, Helper, Operator, Value
 from bundlegen.model import body
 from bundlegen.model.interface import Function, Variable
-from bundlegen.model.types import CType, Extent, Kind, Sibling
+from bundlegen.model.types import CType, Extent, Formula, Kind, Sibling
 
 _INT = CType("int", Kind.INTEGER)
 _SIZE = CType("size_t", Kind.INTEGER, (True,))
@@ -338,6 +338,7 @@ def _member_room(pointer: values.Member, member: Variable) -> Value:
     def extent(given: Extent | None, default: Value) -> Value:
         if isinstance(given, Sibling):
             return values.Member(pointer.holder, given.name)
+        assert not isinstance(given, Formula)
         return values.Literal(given.text, given.value) if given else default
 
     assert member.copy

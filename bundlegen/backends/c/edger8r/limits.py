@@ -13,7 +13,7 @@ from bundlegen.model.interface import (
     Side,
     Variable,
 )
-from bundlegen.model.types import Constant, Extent
+from bundlegen.model.types import Constant, Extent, Formula
 
 
 def plain_functions(interface: Interface) -> set[str]:
@@ -40,9 +40,17 @@ def has_plain_types(interface: Interface) -> bool:
 def _has_plain_signature(function: Function) -> bool:
     # Only in an ocall does sgx_edger8r hand an unknown name on to the C compiler.
     takes_names = function.side is Side.UNTRUSTED
+    if function.side is Side.TRUSTED and _hides_string_length(function):
+        return False
     return not any(function.result.const) and all(
         _is_plain_parameter(parameter, takes_names) for parameter in function.parameters
     )
+
+
+def _hides_string_length(ecall: Function) -> bool:
+    """Its argument block keeps the length of a string `s` under the name `s_len`."""
+    strings = (p for p in ecall.parameters if p.copy and p.copy.content is not Content.BYTES)
+    return not {f"{p.name}_len" for p in strings}.isdisjoint(p.name for p in ecall.parameters)
 
 
 def _is_plain_definition(definition: Definition) -> bool:
@@ -85,6 +93,8 @@ def _is_plain_parameter(parameter: Variable, takes_names: bool) -> bool:
 
 def _has_plain_extents(variable: Variable, takes_names: bool) -> bool:
     def is_plain(extent: Extent | None) -> bool:
+        if isinstance(extent, Formula):
+            return False
         if not isinstance(extent, Constant) or extent.value is not None:
             return True
         return takes_names and extent.is_word

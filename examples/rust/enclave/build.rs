@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    bundlegen_build::Build::new("../scores.edl").enclave()
+}
