@@ -14,11 +14,9 @@ BINDING = [entry for entry in ENTRIES if entry["file"] not in MAY_DIFFER]
 # sgx_edger8r accepts these, but its C for them cannot compile. `generate` must give these errors.
 REFUSED = {
     "grammar/soft_words_as_names.edl": {"E102", "E103"},
+    "types/builtin_spellings.edl": {"E403"},
     "types/enum_forms.edl": {"E102", "E103"},
 }
-
-
-STDBOOL = b'#include "stdbool.h"\n'  # added where `bool` has no header
 
 
 def each(entries):
@@ -67,5 +65,4 @@ def test_unmarked_output_is_intels(cli, monkeypatch, tmp_path, entry):
     subprocess.run([SDK / "bin/x64/sgx_edger8r", *into("intel")], check=True, capture_output=True)
     assert cli(*into("ours")).status == 0
     for path in (tmp_path / "intel").iterdir():
-        ours = (tmp_path / "ours" / path.name).read_bytes()
-        assert ours.replace(STDBOOL, b"") == path.read_bytes().replace(STDBOOL, b"")
+        assert (tmp_path / "ours" / path.name).read_bytes() == path.read_bytes()

@@ -73,6 +73,7 @@ def test_the_manuals_comments_silence_everything(check):
         ("[in] int *value, size_t n, [in, count=n * 2] int *rest", []),
         ("[in] int *value, [out] size_t *len", []),
         ("[user_check] int *values, size_t len", []),
+        ("[out] int *error, size_t size, [in, out] long *off_in, size_t len", []),
         ("[in, size=6] uint32_t *words", ["uneven-size"]),
         ("[in, size=6, count=2] uint32_t *words", []),
         ("[in, size=6] void *bytes, [in, size=8] uint32_t *words", []),

@@ -18,6 +18,8 @@ from bundlegen.syntax import tree
 _BYTES = ("uint8_t", "unsigned char")
 _COUNT_WORDS = ("count", "cnt", "num", "n")
 _LENGTH_WORDS = ("len", "length", "size", "sz", "bytes", "nbytes", *_COUNT_WORDS)
+# As in sendfile's `offset, count`: the number that follows such a pointer is not its length.
+_ONE_NUMBER = re.compile(r"(^|_)(err|error|errno|off|offset|pos|ret|result|status)($|_)")
 
 
 def check_sizes(interface: Interface, files: Iterable[tree.File]) -> Iterator[Diagnostic]:
@@ -39,6 +41,8 @@ def _fixed_size(function: Function, buffer: Variable, node: tree.Variable) -> It
     assert copy
     if buffer.dimensions or sibling_names(copy.size, copy.count):
         return
+    if any(isinstance(e, Constant) and e.text.islower() for e in (copy.size, copy.count)):
+        return  # it may be a misspelt parameter, which has a diagnostic of its own
     length = _unused_length(function, buffer)
     fixes = (_sizing(buffer, node, length),) if length else ()
     if buffer.type.base in _BYTES and copies_one(buffer, copy):
@@ -71,7 +75,8 @@ def _unused_length(function: Function, buffer: Variable) -> Variable | None:
     derived |= {f"{word}{joint}{stem}" for word in _LENGTH_WORDS for joint in ("", "of")}
     for before, item in zip((None, *function.parameters), function.parameters, strict=False):
         name = _squeezed(item.name)
-        is_named_so = name in derived or (before is buffer and name in _LENGTH_WORDS)
+        follows = before is buffer and not _ONE_NUMBER.search(buffer.name)
+        is_named_so = name in derived or (follows and name in _LENGTH_WORDS)
         is_integer = item.type.kind is Kind.INTEGER and not item.is_pointer
         if is_named_so and is_integer and item.name not in used:
             return item
