@@ -144,7 +144,7 @@ def _check_not_replaced(args: argparse.Namespace, options: Options) -> list[Diag
 
 def _write(interfaces: list[Interface], args: argparse.Namespace, settings: Settings) -> None:
     sides = [side for side in Side if getattr(args, side.value)] or list(Side)
-    request = Request(sides, args.header_only, settings, _edger8r(args), args.defines)
+    request = Request(sides, args.header_only, settings, _edger8r(args), args.defines, args.rust)
     files: dict[str, bytes] = {}
     for interface in interfaces:
         generated = generate(interface, request)

@@ -15,7 +15,7 @@ from bundlegen.backends.c.edger8r.program import (
 )
 from bundlegen.cli.common import report
 from bundlegen.diagnostics import Code, Problem
-from bundlegen.launcher import write_launcher
+from bundlegen.launcher import is_launcher, write_launcher
 
 _GENERATOR = Path(PLACE_IN_SDK)
 _KEPT = Path(PLACE_IN_SDK + KEPT_SUFFIX)
@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
         "place of sgx_edger8r. The SDK itself is not changed.",
     )
     parser.add_argument("directory", metavar="DIR", help="new, empty, or from an earlier wrap-sdk")
-    target = Path(parser.parse_args(argv).directory).resolve()
+    target = Path(os.path.realpath(parser.parse_args(argv).directory))
     try:
         _wrap(_original(Path(os.environ.get("SGX_SDK") or DEFAULT_SDK)), target)
     except Problem as problem:
@@ -41,8 +41,7 @@ def main(argv: list[str]) -> int:
 
 def _original(sdk: Path) -> Path:
     """SGX_SDK may name a wrapped one already."""
-    if (sdk / _KEPT).is_symlink():
-        sdk = (sdk / _KEPT).readlink().parents[len(_KEPT.parts) - 1]
+    sdk = _wrapped_by(sdk) or sdk
     if not is_intels(str(sdk / _GENERATOR)):
         message = f"{sdk / _GENERATOR} is not Intel's generator"
         advice = "set SGX_SDK to the SDK's folder; if its generator was replaced, put it back"
@@ -50,8 +49,26 @@ def _original(sdk: Path) -> Path:
     return sdk.resolve()
 
 
+def _wrapped_by(folder: Path) -> Path | None:
+    """The SDK that an earlier run has linked to from there."""
+    kept = str((folder / _KEPT).readlink()) if (folder / _KEPT).is_symlink() else ""
+    is_ours = os.path.isabs(kept) and kept.endswith(f"/{PLACE_IN_SDK}")
+    return Path(kept.removesuffix(PLACE_IN_SDK)) if is_ours else None
+
+
+def _settings(sdk: Path, target: Path) -> bytes:
+    original = shlex.quote(str(sdk / _SETTINGS))
+    return os.fsencode(
+        f"[ ! -e {original} ] || . {original}\n"
+        f"export SGX_SDK={shlex.quote(str(target))}\n"
+        'export PATH="$SGX_SDK/bin/x64:$PATH"\n'
+    )
+
+
 def _wrap(sdk: Path, target: Path) -> None:
-    if target.is_relative_to(sdk) or (target.exists() and not _holds_nothing_of_the_users(target)):
+    if target.is_relative_to(sdk) or (
+        os.path.lexists(target) and not _holds_nothing_of_the_users(target)
+    ):
         message = f"{target} is in the SDK, or has other contents"
         raise Problem(Code.CANNOT_WRITE, message, None, help="choose a new folder")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -60,10 +77,7 @@ def _wrap(sdk: Path, target: Path) -> None:
         _link_entries(sdk, draft)
         (draft / _KEPT).symlink_to(sdk / _GENERATOR)
         write_launcher(draft / _GENERATOR, "generate", "--edger8r", str(sdk / _GENERATOR))
-        lines = [f". {shlex.quote(str(sdk / _SETTINGS))}"] if (sdk / _SETTINGS).exists() else []
-        lines.append(f"export SGX_SDK={shlex.quote(str(target))}")
-        lines.append('export PATH="$SGX_SDK/bin/x64:$PATH"')
-        (draft / _SETTINGS).write_bytes(os.fsencode("\n".join(lines) + "\n"))
+        (draft / _SETTINGS).write_bytes(_settings(sdk, target))
         if target.exists():
             shutil.rmtree(target)
         draft.rename(target)
@@ -81,8 +95,16 @@ def _link_entries(sdk: Path, draft: Path) -> None:
 
 def _holds_nothing_of_the_users(target: Path) -> bool:
     """It is empty, or has only what `_wrap` writes."""
-    if not (target / _KEPT).is_symlink():
+    sdk = _wrapped_by(target)
+    if sdk is None:
         return target.is_dir() and not any(target.iterdir())
-    own = {target / path for path in (*_GENERATOR.parents, _GENERATOR, _SETTINGS)}
-    entries = (entry for folder in _GENERATOR.parents for entry in (target / folder).iterdir())
-    return all(entry.is_symlink() or entry in own for entry in entries)
+
+    def is_ours(entry: Path) -> bool:
+        place = entry.relative_to(target)
+        if entry.is_symlink():
+            return place == _KEPT or entry.readlink() == sdk / place
+        if place == _SETTINGS:
+            return entry.read_bytes() == _settings(sdk, target)
+        return is_launcher(entry) if place == _GENERATOR else place in _GENERATOR.parents
+
+    return all(is_ours(e) for folder in _GENERATOR.parents for e in (target / folder).iterdir())

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 from lsprotocol import types
@@ -16,7 +15,10 @@ class Capabilities:
         self._client = client
 
     def _get(self, path: str) -> Any:
-        return reduce(lambda part, name: getattr(part, name, None), path.split("."), self._client)
+        part: object = self._client
+        for name in path.split("."):
+            part = getattr(part, name, None)
+        return part
 
     @property
     def registers_watchers(self) -> bool:

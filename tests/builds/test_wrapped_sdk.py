@@ -56,11 +56,21 @@ def test_a_wrapped_sdk_reads_marks_and_keeps_intels_bridges(tmp_path, sdk, run):
         (tmp_path / "e_t.c").unlink()
 
 
-def test_wrapping_destroys_nothing(tmp_path, sdk, run):
+CHANGES = {
+    "file": lambda folder: (folder / "bin/mine").write_text("kept"),
+    "link": lambda folder: (folder / "mine").symlink_to("elsewhere"),
+    "settings": lambda folder: (folder / "environment").write_text("export MINE=1"),
+    "generator": lambda folder: (folder / GENERATOR).write_text("mine"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_wrapping_destroys_nothing(tmp_path, sdk, run, change):
     assert run(BUNDLEGEN, "wrap-sdk", "wrapped", sdk=sdk).returncode == 0
-    (tmp_path / "wrapped/bin/mine").write_text("kept")
+    CHANGES[change](tmp_path / "wrapped")
+    (tmp_path / "loop").symlink_to("loop")
     before = sorted(tmp_path.rglob("*"))
-    for target in ("wrapped", ".", "e.edl", sdk, sdk / "inside"):
+    for target in ("wrapped", "loop", ".", "e.edl", sdk, sdk / "inside"):
         assert "choose a new folder" in run(BUNDLEGEN, "wrap-sdk", target, sdk=sdk).stderr
     assert "is not Intel's generator" in run(BUNDLEGEN, "wrap-sdk", "x", sdk=tmp_path).stderr
     assert sorted(tmp_path.rglob("*")) == before

@@ -126,11 +126,12 @@ def with_sizes(tmp_path, header, sizes, **options):
 
 def test_every_kind_of_integer_constant_can_be_a_size(tmp_path, backend, cc):
     header = "#define A 2 + 2\n#define B sizeof(long)\nenum { C = 3 };\nstatic const size_t D = 8;"
-    program = with_sizes(tmp_path, header, "ABCD", backend=backend, cc=cc)
+    header += "\n#define E (D * 2)"
+    program = with_sizes(tmp_path, header, "ABCDE", backend=backend, cc=cc)
     assert program.run().stdout == "built\n"
 
 
 @pytest.mark.parametrize("header", ["size_t N(void);", "extern size_t N;", "extern char N[4];"])
 def test_nothing_else_from_a_header_can(tmp_path, backend, cc, header):
-    with pytest.raises(BuildError, match="the EDL uses N as a size, but it is not an integer"):
+    with pytest.raises(BuildError, match=r"BUNDLEGEN_ASSERT_INTEGER_CONSTANT\(N\)"):
         with_sizes(tmp_path, header, "N", backend=backend, cc=cc)

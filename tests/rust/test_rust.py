@@ -124,3 +124,45 @@ def test_the_example_runs_passes_its_lints_and_follows_its_edl(tmp_path):
     edl.write_text(edl.read_text().replace("uint32_t score)", "uint64_t score)"))
     with pytest.raises(BuildError, match="mismatched types"):
         make("run")
+
+
+@pytest.mark.parametrize(
+    ("header", "declarations"),
+    [
+        ("typedef int bool;", "trusted { public void f([out] bool *p); };"),
+        ("#define BIG 0x100000000", "enum e { A = BIG }; trusted { public void f(enum e x); };"),
+        ("#pragma pack(1)", "struct s { char c; int n; }; trusted { public void f(s x); };"),
+    ],
+)
+def test_c_refuses_a_size_that_rust_does_not_expect(tmp_path, backend, header, declarations):
+    with pytest.raises(BuildError, match=r"Rust takes .* bytes"):
+        build(
+            tmp_path,
+            edl=f'enclave {{ include "h.h" {declarations} }};',
+            enclave="",
+            host="",
+            files={"h.h": f"{header}\n"},
+            flags=["--rust", "--rust-types", "crate::sys"],
+            backend=backend,
+        )
+
+
+def compile_alone(tmp_path, declarations, sys=""):
+    (tmp_path / "e.edl").write_text(f"enclave {{ {declarations} }};")
+    run_tool(BUNDLEGEN, "e.edl", "--rust", "--rust-types=crate::sys", "--header-only", cwd=tmp_path)
+    (tmp_path / "a.rs").write_text(f'mod sys {{ {sys} }} mod e {{ include!(env!("BINDINGS")); }}')
+    for name in ("e_t.rs", "e_u.rs"):
+        rustc(tmp_path / "a.rs", tmp_path / name, "--edition=2021", "--emit=metadata")
+
+
+def test_an_enumerator_from_a_header_is_never_cut_short(tmp_path):
+    with pytest.raises(BuildError, match="A is no i32"):
+        compile_alone(tmp_path, 'include "h.h" enum e { A = H };', "pub const H: u32 = 1 << 31;")
+
+
+def test_names_that_the_bindings_use_can_be_the_users_too(tmp_path):
+    names = ["support", "types", "size_of", "usize", "Result", "signatures", "ffi", "calls"]
+    parameters = "[in, size=Status] u8 *size_of_val, int Status, struct core Bool"
+    functions = "".join(f"[bundle] public int {name}({parameters});" for name in names)
+    types = "struct u8 { int types; }; struct core { uint8_t a; }; enum Status { OK };"
+    compile_alone(tmp_path, f"{types} trusted {{ {functions} }};")

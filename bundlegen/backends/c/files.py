@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bundlegen.backends.c import names
 from bundlegen.backends.c.amalgamator import Runtime, public_headers, runtime_for, runtime_tag
-from bundlegen.backends.c.assertions import size_assertions
+from bundlegen.backends.c.assertions import rust_assertions, size_assertions, uses_bool
 from bundlegen.backends.c.banner import contents, header_banner, source_banner
 from bundlegen.backends.c.bundles import RESUME_LINES, print_body
 from bundlegen.backends.c.edger8r import splice
@@ -16,7 +16,7 @@ from bundlegen.backends.c.edger8r.lower import render_edl
 from bundlegen.backends.c.edger8r.program import run_edger8r
 from bundlegen.backends.c.text import c_string
 from bundlegen.diagnostics import Code, Problem
-from bundlegen.model.interface import Interface, Record, Side
+from bundlegen.model.interface import Interface, Side
 from bundlegen.plan.interface import Plan, Settings, make_plan
 
 
@@ -26,16 +26,20 @@ class Request(NamedTuple):
     settings: Settings = Settings()
     edger8r: str | None = None  # without it, our templates write the ordinary bridges
     defines: Sequence[str] = ()  # with which the EDL was read, for the banner
+    has_rust: bool = False  # bindings are written too
 
 
 def generate(interface: Interface, request: Request) -> dict[tuple[Side, str], bytes]:
     """Each file by its side and name."""
     _check_file_name(interface)
-    interface = _with_stdbool(interface)
+    # A header of the user's may define another `bool`.
+    if interface.has_no_headers and uses_bool(interface):
+        interface = replace(interface, includes=("stdbool.h",))
     if request.edger8r and splice.needs_no_splice(interface):
         whole = _intels_files(interface, request)
-        if (key := (Side.TRUSTED, names.file(interface, Side.TRUSTED, "c"))) in whole:
-            whole[key] += size_assertions(interface).encode()
+        for side in () if request.header_only else request.sides:
+            checks = _assertions(interface, side, request)
+            whole[side, names.file(interface, side, "c")] += checks.encode()
         return whole
 
     delegated = splice.delegated_functions(interface) if request.edger8r else ()
@@ -61,17 +65,9 @@ def _check_file_name(interface: Interface) -> None:
         raise Problem(Code.BAD_FILE_NAME, message, None, help="rename the file")
 
 
-def _with_stdbool(interface: Interface) -> Interface:
-    """Only where the EDL names no header, since one of the user's may define another `bool`."""
-    records = [item for item in interface.types if isinstance(item, Record)]
-    types = [member.type for record in records for member in record.members]
-    for function in interface.functions:
-        types += [function.result, *(parameter.type for parameter in function.parameters)]
-    is_used = any(ctype.base == "bool" for ctype in types)
-    is_defined = any(item.name == "bool" for item in interface.types)
-    if is_used and not is_defined and interface.has_no_headers:
-        return replace(interface, includes=("stdbool.h",))
-    return interface
+def _assertions(interface: Interface, side: Side, request: Request) -> str:
+    sizes = size_assertions(interface) if side is Side.TRUSTED else ""
+    return sizes + (rust_assertions(interface) if request.has_rust else "")
 
 
 def _intels_files(interface: Interface, request: Request) -> dict[tuple[Side, str], bytes]:
@@ -122,7 +118,7 @@ def _source(plan: Plan, side: Side, request: Request, intels: bytes | None) -> s
         runtime=runtime.text,
         bodies={bundle.name: print_body(bundle, functions) for bundle in bundles},
         intels_bridges=bridges or "",
-        assertions=size_assertions(plan.interface),
+        assertions=_assertions(plan.interface, side, request),
     )
     return _resume_lines(text, names.file(plan.interface, side, "c"))
 

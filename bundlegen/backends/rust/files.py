@@ -7,7 +7,7 @@ from collections.abc import Collection
 from bundlegen import __version__
 from bundlegen.backends.rust import definitions
 from bundlegen.backends.rust.functions import Form, rust_function
-from bundlegen.backends.rust.spelling import Speller, identifier
+from bundlegen.backends.rust.spelling import Speller
 from bundlegen.backends.templates import new_environment
 from bundlegen.edl.printer import print_declaration
 from bundlegen.model.interface import Enumeration, Interface, Side
@@ -47,7 +47,6 @@ def _text(plan: Plan, side: Side, module: str | None) -> str:
         defined=[function for function in bound if function.plan.source.side is side],
         left_out=[name for name, function in functions.items() if not function],
         declaration=print_declaration,
-        identifier=identifier,
         EntryKind=EntryKind,
         Form=Form,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from bundlegen.backends.rust.spelling import BOOL, VOID, Speller, identifier
+from bundlegen.backends.rust.spelling import BOOL, VOID, Speller, value_name
 from bundlegen.model.interface import Content, Direction, Variable
 from bundlegen.model.spelling import size_of
 from bundlegen.model.types import Constant, sibling_names
@@ -80,7 +80,7 @@ def rust_function(plan: FunctionPlan, speller: Speller) -> RustFunction | None:
     parameters = {item.name: chooser.parameter(item) for item in source.parameters}
     _derive_lengths(plan, parameters)
     result = None if source.result.is_void else speller.type(source.result, source.span)
-    return RustFunction(plan, identifier(plan.name), tuple(parameters.values()), result)
+    return RustFunction(plan, value_name(plan.name), tuple(parameters.values()), result)
 
 
 class _Chooser:
@@ -90,12 +90,13 @@ class _Chooser:
         self._integers = {
             item.name
             for item in plan.source.parameters
-            if speller.definitions.may_be_integer(item.type) and item.type.base != "bool"
+            if speller.definitions.may_be_integer(item.type)
+            and item.type.base not in ("bool", "_Bool", "sgx_status_t")
         }
 
     def parameter(self, source: Variable) -> Parameter:
         c_type = self._speller.parameter(source)
-        raw = Parameter(identifier(source.name), c_type, Form.RAW, source.is_pointer)
+        raw = Parameter(value_name(source.name), c_type, Form.RAW, source.is_pointer)
         if source.is_pointer:
             buffer = self._buffers.get(source.name)
             return (buffer and self._borrowed(source, buffer, raw)) or raw
@@ -133,7 +134,7 @@ class _Chooser:
         if isinstance(size, Constant):
             return self._speller.constant(size, "usize", source.span)
         if isinstance(size, ValueOf):
-            return f"{identifier(size.name)} as usize"
+            return f"{value_name(size.name)} as usize"
         if isinstance(size, Computed):
             left, right = (self._size(each, element, source) for each in (size.left, size.right))
             return f"support::{OPERATIONS[size.operator]}({left}, {right})"

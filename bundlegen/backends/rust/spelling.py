@@ -35,6 +35,9 @@ _KEYWORDS = re.compile(
 )
 # These have no raw form, or would be read as patterns.
 _UNUSABLE = re.compile("_|self|Self|super|crate|Ok|Err|Some|None")
+# The bindings use these themselves.
+_OUR_TYPES = re.compile("[iu](8|16|32|64|128|size)|f32|f64|core|support|types")
+_OUR_VALUES = re.compile("size_of|size_of_val|Status|Bool|Option|Result|signatures")
 _TOKEN = re.compile(r"sizeof\((?:struct |union )?(\w+)\)|(\d+)[uL]*|(\w+)|([-+*/() ]|<<)|.")
 
 
@@ -42,6 +45,15 @@ def identifier(name: str) -> str:
     if _UNUSABLE.fullmatch(name):
         return f"{name}_"
     return f"r#{name}" if _KEYWORDS.fullmatch(name) else name
+
+
+def type_name(name: str) -> str:
+    return f"{name}_" if _OUR_TYPES.fullmatch(name) else identifier(name)
+
+
+def value_name(name: str) -> str:
+    """Of a function or a parameter. A function also gives its name to types."""
+    return f"{name}_" if _OUR_VALUES.fullmatch(name) else type_name(name)
 
 
 class Speller:
@@ -69,7 +81,7 @@ class Speller:
             return VOID  # only ever behind a pointer
         name = ctype.base.split()[-1]
         if self.definitions.of(ctype):
-            return f"types::{identifier(name)}"
+            return f"types::{type_name(name)}"
         if ctype.base in _BUILT_IN:
             return _BUILT_IN[ctype.base]
         if ctype.kind is not Kind.FOREIGN and self._interface.has_no_headers:

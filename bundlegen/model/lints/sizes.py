@@ -44,7 +44,8 @@ def _fixed_size(function: Function, buffer: Variable, node: tree.Variable) -> It
     if any(isinstance(e, Constant) and e.text.islower() for e in (copy.size, copy.count)):
         return  # it may be a misspelt parameter, which has a diagnostic of its own
     length = _unused_length(function, buffer)
-    fixes = (_sizing(buffer, node, length),) if length else ()
+    # With both attributes, only the author knows which of them the length is.
+    fixes = (_sizing(buffer, node, length),) if length and not (copy.size and copy.count) else ()
     if buffer.type.base in _BYTES and copies_one(buffer, copy):
         yield warning(
             Code.UNSIZED_BYTE_POINTER,
@@ -92,9 +93,7 @@ def _sizing(buffer: Variable, node: tree.Variable, length: Variable) -> Fix:
     says_bytes = not {"size", "sz", "bytes", "nbytes"}.isdisjoint(words)
     is_bytes = buffer.type.kind is Kind.VOID or size_of(buffer.type.pointee()) == 1
     word = "size" if says_bytes or is_bytes else "count"
-    if given := _attribute(node, "count"):
-        return replacing(given, f"{'count' if _attribute(node, 'size') else word}={length.name}")
-    if given := _attribute(node, "size"):
+    if given := _attribute(node, "count") or _attribute(node, "size"):
         return replacing(given, f"{word}={length.name}")
     return adding(f"{word}={length.name}", node)
 
