@@ -1,7 +1,12 @@
 """Fixtures for every test. The docstring of tests/harness describes them."""
 
+import signal
+
 import pytest
 from harness import ASAN, BACKENDS, CLANG, GCC, TSAN
+
+# A shell starts background jobs with SIGINT ignored, and programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 VARIANTS = {
     **{backend: {"backend": backend} for backend in BACKENDS},

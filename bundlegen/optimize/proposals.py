@@ -123,6 +123,18 @@ class MarkProposals:
 
         return Proposal("workers", names, partial(_some, verb="run on workers: "), changes)
 
+    def direct(self) -> Proposal:
+        """Even on its own thread, a marked call copies buffers faster than Intel's bridge."""
+        names = [
+            function.name
+            for function, action, _ in self._migrate(self._evidence).choices
+            if action in (Action.BUNDLE, Action.DIRECT)
+            and not function.marked
+            and any(parameter.copy for parameter in function.parameters)
+        ]
+        title = partial(_some, verb="mark as direct: ")
+        return Proposal("direct", names, title, partial(made_direct, self._enclave))
+
     def tied(self) -> Iterator[tuple[str, str]]:
         """The functions that would gain from a worker but must stay on their threads, and why."""
         for function, action, reason in self._migrate(self._evidence).choices:

@@ -111,6 +111,7 @@ class _Search:
                 result.left_alone += (LeftAlone(f"`{n}`", why) for n, why in proposals.tied())
                 self._attempt(enclave, proposals.workers())
                 self._remove_crossings(enclave)
+                self._attempt(enclave, self._marks(enclave).direct())
         except OutOfTime as failure:
             result.notes.append(f"further steps were not tried: {failure}")
         result.after = trials.measurement

@@ -45,4 +45,3 @@ class Computed:
 Size = Constant | ValueOf | SizeOfTarget | SizeOfType | SizeOfString | Computed
 
 ONE = Constant("1", 1)
-OPERATIONS = {"+": "sum", "-": "difference", "*": "product", "/": "quotient"}

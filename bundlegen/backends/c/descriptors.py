@@ -11,7 +11,6 @@ from bundlegen.plan.buffers import Buffer
 from bundlegen.plan.frames import Field, Role
 from bundlegen.plan.functions import FunctionPlan
 from bundlegen.plan.sizes import (
-    OPERATIONS,
     Computed,
     Size,
     SizeOfString,
@@ -22,6 +21,13 @@ from bundlegen.plan.sizes import (
 
 Members = dict[str, object]  # of a designated initializer
 
+_CHECKED = {
+    "+": "bundlegen_size_checked_sum",
+    "-": "bundlegen_size_checked_difference",
+    "*": "bundlegen_size_checked_product",
+    "/": "bundlegen_size_checked_quotient",
+}
+
 
 def size(value: Size, holder: str) -> str:
     match value:
@@ -31,7 +37,7 @@ def size(value: Size, holder: str) -> str:
             return f"(size_t){holder}{value.name}"
         case Computed():
             operands = f"{size(value.left, holder)}, {size(value.right, holder)}"
-            return f"bundlegen_size_checked_{OPERATIONS[value.operator]}({operands})"
+            return f"{_CHECKED[value.operator]}({operands})"
         case SizeOfTarget():
             return f"sizeof *{holder}{value.name}"
         case SizeOfType():

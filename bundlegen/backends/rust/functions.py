@@ -9,7 +9,9 @@ from bundlegen.model.spelling import size_of
 from bundlegen.model.types import Constant, sibling_names
 from bundlegen.plan.buffers import Buffer
 from bundlegen.plan.functions import FunctionPlan
-from bundlegen.plan.sizes import ONE, OPERATIONS, Computed, Size, SizeOfTarget, ValueOf
+from bundlegen.plan.sizes import ONE, Computed, Size, SizeOfTarget, ValueOf
+
+_CHECKED = {"+": "sum", "-": "difference", "*": "product", "/": "quotient"}
 
 
 class Form(Enum):
@@ -137,7 +139,7 @@ class _Chooser:
             return f"{value_name(size.name)} as usize"
         if isinstance(size, Computed):
             left, right = (self._size(each, element, source) for each in (size.left, size.right))
-            return f"support::{OPERATIONS[size.operator]}({left}, {right})"
+            return f"support::{_CHECKED[size.operator]}({left}, {right})"
         return f"size_of::<{element}>()"
 
 
