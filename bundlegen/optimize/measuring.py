@@ -61,8 +61,13 @@ def _has_fewer_crossings(before: Measurement, after: Measurement) -> bool:
     return after.crossings <= (1 - LEAST_FEWER_CROSSINGS) * before.crossings
 
 
-def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> str | None:
-    """`first` is of the program as it was, so that small losses cannot add up."""
+def why_no_win(
+    first: Measurement, before: Measurement, after: Measurement, copies_faster: bool = False
+) -> str | None:
+    """`first` is of the program as it was, so that small losses cannot add up.
+
+    With `copies_faster`, the step has a way to save time other than by crossing less.
+    """
     noise = max(before.noise, after.noise, LEAST_NOISE)
     saved = 1 - after.seconds / before.seconds
     more_cpu = after.cpu_seconds / max(before.cpu_seconds, 1e-3) - 1
@@ -71,7 +76,8 @@ def why_no_win(first: Measurement, before: Measurement, after: Measurement) -> s
         if (lost := after.seconds / earlier.seconds - 1) > max(earlier.noise, LEAST_NOISE):
             return f"the run took {lost:.0%} longer{words}"
     # Any time that such a step seems to save is the machine's doing.
-    if after.crossings >= before.crossings and after.transitions >= before.transitions:
+    crosses_less = after.crossings < before.crossings or after.transitions < before.transitions
+    if not (crosses_less or copies_faster):
         return "the run made neither fewer crossings nor fewer transitions"
     if saved <= noise and not _has_fewer_crossings(before, after):
         return "it saves no crossings, and no more time than the noise"

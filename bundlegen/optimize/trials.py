@@ -154,7 +154,7 @@ class Trials:
             self._write(proposal.changes(parts))
             while True:
                 new = on_workers(enclave) - earlier
-                judged, at_fault = self._judge_files(enclave)
+                judged, at_fault = self._judge_files(enclave, proposal.kind == "direct")
                 is_for_workers = proposal.kind == "workers"
                 direct = at_fault & new or (set() if is_for_workers else new)
                 if not judged.why_dropped or not direct or (is_for_workers and direct == new):
@@ -169,7 +169,7 @@ class Trials:
         except (Problem, Unmarkable) as failure:
             return _Judged(None, f"it cannot be written: {failure}", is_wrong=True)
 
-    def _judge_files(self, enclave: Enclave) -> tuple[_Judged, set[str]]:
+    def _judge_files(self, enclave: Enclave, copies_faster: bool) -> tuple[_Judged, set[str]]:
         """Also gives the functions that must not run on a worker."""
         if fault := self._build_fault():
             return _Judged(None, fault, is_wrong=True), set()
@@ -183,7 +183,7 @@ class Trials:
             measurement, self._last_trace = self._measured(outcomes)
         except TraceFailed as failure:
             return _Judged(None, str(failure).splitlines()[0]), set()
-        if why_not := why_no_win(self._first, self.measurement, measurement):
+        if why_not := why_no_win(self._first, self.measurement, measurement, copies_faster):
             return _Judged(measurement, why_not), set()
         doubt, at_fault = self._verified(enclave)
         return _Judged(measurement, doubt), at_fault

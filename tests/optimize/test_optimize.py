@@ -209,6 +209,8 @@ def test_neither_chance_nor_a_row_of_small_losses_counts_as_a_win():
 
     first = measured(1000, 1.0)
     assert "neither fewer crossings" in why_no_win(first, first, measured(1000, 0.8))
+    assert why_no_win(first, first, measured(1000, 0.8), copies_faster=True) is None
+    assert "noise" in why_no_win(first, first, measured(1000, 0.99), copies_faster=True)
     assert "40% longer" in why_no_win(first, first, measured(500, 1.4, noise=0.5))
     assert "than at the start" in why_no_win(first, measured(500, 1.015), measured(200, 1.03))
 
