@@ -22,7 +22,9 @@ HOST_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/host_*.c runtime/host/*.c r
                                         runtime/sim/host/*.c runtime/trace/*.c runtime/watch/*.c)
 ENCLAVE_UNITS = $(SHARED_UNITS) $(wildcard runtime/port/enclave_*.c runtime/enclave/*.c \
     runtime/enclave/*/*.c runtime/sim/enclave/*.c)
-TIDY_EACH = printf '%s\n' $1 | xargs -P "$$(nproc)" -I{} clang-tidy-19 --quiet {}
+# The analyser's default of 225,000 states for each function takes minutes.
+TIDY_DEPTH := $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=50000)
+TIDY_EACH = printf '%s\n' $1 | xargs -P "$$(nproc)" -I{} clang-tidy-19 --quiet $(TIDY_DEPTH) {}
 # The analyser would spend minutes in LLVM's own headers.
 PASS_CHECKS := '-clang-analyzer-*,clang-diagnostic-*'
 
@@ -48,11 +50,12 @@ lint-c:
 	@make/need-packages $(LINT_PACKAGES)
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(C_SOURCES)
 	clang-19 -fsyntax-only -Wthread-safety -Werror $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0 $(HOST_UNITS)
-	$(call TIDY_EACH,$(HOST_UNITS)) -- $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0
 	clang-tidy-19 --quiet --header-filter=frontend/clang/ --checks=$(PASS_CHECKS) \
-	    bundlegen/suggest/frontend/clang/main.cpp -- -std=c++17 -Wall -isystem /usr/lib/llvm-19/include
+	    bundlegen/suggest/frontend/clang/main.cpp -- -std=c++17 -Wall -isystem /usr/lib/llvm-19/include & \
+	$(call TIDY_EACH,$(HOST_UNITS)) -- $(RUNTIME_FLAGS) -DBUNDLEGEN_IN_ENCLAVE=0 && \
 	$(call TIDY_EACH,$(ENCLAVE_UNITS)) -- $(RUNTIME_FLAGS) -Iruntime/sim/include/tlibc \
-	    -DBUNDLEGEN_IN_ENCLAVE=1
+	    -DBUNDLEGEN_IN_ENCLAVE=1; \
+	runtime=$$?; wait $$! && exit $$runtime
 
 demo: package ## build and run an example, and print its speed-up
 	@make/need-packages $(BUILD_PACKAGES)

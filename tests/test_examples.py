@@ -14,6 +14,7 @@ PLATFORMS = ["", *([str(SDK)] if SDK else [])]
 def run_example(request, tmp_path):
     def run(name, *settings):
         words = [f"SGX_SDK={request.param}", f"BUILD={tmp_path}", f"BUNDLEGEN={BUNDLEGEN}"]
+        words.append("CFLAGS=-O1 -Wall -Wextra")  # quicker to build
         words.append(f"SGX_MODE={SGX_MODE if request.param else 'SIM'}")
         return run_tool(
             "make", "-s", "-j2", "-C", ROOT / "examples" / name, "run", *words, *settings

@@ -47,6 +47,7 @@ def test_the_tutorial(tmp_path):
     path = f"{BUNDLEGEN.parent}:{os.environ['PATH']}"
     script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
     environment = {**os.environ, "PATH": path, "SGX_SDK": "", "MAKEFLAGS": "-j2"}
+    environment["CFLAGS"] = "-O0 -g"  # quicker to build
     output = run_tool("sh", "-ec", f"exec 2>&1\n{script}", cwd=folder, env=environment)
     assert re.findall(r"recorded ([\d,]+) calls", output) == ["48,574", "6,962"]
     assert len(set(re.findall(r"answers (\w+)", output))) == 1

@@ -26,7 +26,8 @@ Keywords of `build`, besides `host`:
     backend        "sim"; with SGX_SDK set also "sdk-builtin", "sdk-edger8r" and "sim-edger8r"
     cc             GCC (the default) or CLANG
     sanitizer      None or what follows -fsanitize=, such as ASAN or TSAN; simulator only
-    cflags         for both sides, after -O2 -g; host_cflags and enclave_cflags for one
+    cflags         for both sides, after -g and -O2, or -O1 under a sanitizer
+    host_cflags, enclave_cflags   for one side
     ldflags        for the host's link; enclave_ldflags for the enclaves'
 
 Generated code is compiled with -Wall -Wextra -Wconversion -Werror, and the test's own with -Wall.

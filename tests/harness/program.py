@@ -13,6 +13,7 @@ from harness.platforms import Sdk, Simulator
 from harness.tools import BUNDLEGEN, GCC, require, run_tool
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Werror"]
+LINES_ONLY = "-g1"  # for generated files, whose full debug information is slow to make
 TCS_POLICIES = {"bound": 0, "unbound": 1}
 
 
@@ -112,7 +113,7 @@ def build(
     require(cc)
     kind, _, bridges = backend.partition("-")
     platform = {"sim": Simulator, "sdk": Sdk}[kind](cc, sanitizer)
-    common = ["-O2", "-g", f"-I{directory}", f"-I{Path(__file__).parent}"]
+    common = ["-O1" if sanitizer else "-O2", "-g", f"-I{directory}", f"-I{Path(__file__).parent}"]
     host_sources = _as_files(host, directory / "host")
     host_flags = [*common, *platform.host_cflags, *cflags, *host_cflags]
     host_objects, signed = [], {}
@@ -129,7 +130,9 @@ def build(
 
         flags = [*common, *folders, "-DHARNESS_ENCLAVE", *platform.enclave_cflags]
         flags += [*cflags, *enclave_cflags]
-        objects = [_compile(cc, directory / f"{name}_t.c", directory, [*STRICT, *flags])]
+        objects = [
+            _compile(cc, directory / f"{name}_t.c", directory, [*STRICT, *flags, LINES_ONLY])
+        ]
         for path in sources:
             library = platform.enclave_cxxflags if path.suffix == ".cpp" else []
             objects.append(_compile(cc, path, directory / name, ["-Wall", *library, *flags]))
@@ -143,7 +146,7 @@ def build(
         bridge = directory / f"{name}_u.c"
         # A white-box test includes it instead.
         if not any(f'#include "{bridge.name}"' in path.read_text() for path in host_sources):
-            host_objects.append(_compile(cc, bridge, directory, [*STRICT, *host_flags]))
+            host_objects.append(_compile(cc, bridge, directory, [*STRICT, *host_flags, LINES_ONLY]))
 
     host_flags.append(f'-DENCLAVE_PATH="{next(iter(signed.values()))}"')
     host_flags += [f'-DENCLAVE_PATH_{n}="{path}"' for n, path in signed.items() if n.isidentifier()]

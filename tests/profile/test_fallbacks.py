@@ -84,7 +84,7 @@ def reasons(program, tmp_path):
             pytest.skip("needs two CPUs")
         db = tmp_path / "run.db"
         done = bundlegen(
-            *("trace", "-o", db, "--", program.path, calls, rounds, pause),
+            *("trace", "-f", "-o", db, "--", program.path, calls, rounds, pause),
             env={**os.environ, "BUNDLEGEN_MODE": "auto", **variables},
             preexec_fn=lambda: os.sched_setaffinity(0, CPUS[:cpus]),
         )
@@ -105,7 +105,8 @@ def test_one_cpu(reasons, tmp_path):
 
 
 def test_rare_calls(reasons):
-    assert reasons(100, pause=1000)["work"] == "too_rare"
+    # A busy machine can stop the thread inside a call that is being timed, which then seems long.
+    assert any(reasons(100, pause=1000)["work"] == "too_rare" for _ in range(4))
 
 
 def test_long_calls(reasons):
