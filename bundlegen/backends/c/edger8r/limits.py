@@ -13,7 +13,7 @@ from bundlegen.model.interface import (
     Side,
     Variable,
 )
-from bundlegen.model.types import Constant, Extent, Formula
+from bundlegen.model.types import Constant, Extent, Formula, Kind, sibling_names
 
 
 def plain_functions(interface: Interface) -> set[str]:
@@ -40,11 +40,20 @@ def has_plain_types(interface: Interface) -> bool:
 def _has_plain_signature(function: Function) -> bool:
     # Only in an ocall does sgx_edger8r hand an unknown name on to the C compiler.
     takes_names = function.side is Side.UNTRUSTED
+    if _has_floating_size(function.parameters):
+        return False
     if function.side is Side.TRUSTED and _hides_string_length(function):
         return False
     return not any(function.result.const) and all(
         _is_plain_parameter(parameter, takes_names) for parameter in function.parameters
     )
+
+
+def _has_floating_size(variables: tuple[Variable, ...]) -> bool:
+    """Intel's bridges multiply before they round, so a mark would change the size."""
+    copies = [variable.copy for variable in variables if variable.copy]
+    sizes = {name for copy in copies for name in sibling_names(copy.size, copy.count)}
+    return any(item.type.kind is Kind.FLOATING and item.name in sizes for item in variables)
 
 
 def _hides_string_length(ecall: Function) -> bool:
@@ -66,7 +75,9 @@ def _awkward_records(types: Iterable[Definition], definitions: Definitions) -> s
     """The records that sgx_edger8r's bridges could not assign or copy, as they are written."""
     names: set[str] = set()
     for record in types:
-        if isinstance(record, Record) and any(
+        if not isinstance(record, Record):
+            continue
+        if _has_floating_size(record.members) or any(
             member.type.const[-1]
             or (member.copy and (any(member.type.const) or not _has_plain_extents(member, False)))
             or ((inner := definitions.record(member.type)) and inner.name in names)
