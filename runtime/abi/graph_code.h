@@ -50,7 +50,7 @@ typedef enum {
     BUNDLEGEN_OPERATORS
 } bundlegen_operator;
 
-/* In a call, bit n of `operand` says that buffer n's pointer is an offset in the graph's memory. */
+/* In a call, bit n of `operand` says that buffer n's pointer is a BUNDLEGEN_LOCAL_POINTER. */
 typedef struct {
     uint8_t opcode;
     uint8_t type; /* of the integer that it reads; in a computation, the type to compute in */
@@ -67,3 +67,9 @@ _Static_assert(BUNDLEGEN_GRAPH_MAX_MEMORY <= UINT16_MAX, "a step can name every 
 #define BUNDLEGEN_OPERATION_OPERATOR(operand) ((unsigned)(operand) & 0xff)
 #define BUNDLEGEN_OPERATION_LEFT_TYPE(operand) ((unsigned)(operand) >> 8 & 0xff)
 #define BUNDLEGEN_OPERATION_RIGHT_TYPE(operand) ((unsigned)(operand) >> 16 & 0xff)
+
+/* A pointer into the graph's memory: its offset, and that of the end of the object that it is in.
+ */
+#define BUNDLEGEN_LOCAL_POINTER(offset, end) ((uint64_t)(offset) | (uint64_t)(end) << 32)
+#define BUNDLEGEN_LOCAL_POINTER_OFFSET(word) ((size_t)(uint32_t)(word))
+#define BUNDLEGEN_LOCAL_POINTER_END(word) ((size_t)((word) >> 32))

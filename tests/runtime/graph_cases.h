@@ -23,6 +23,37 @@ CASE(graph_results_flow_inside_in_one_crossing)
     CHECK(x == 2 && y == 9 && value == 20 && copied == 4 && crossings() == 1);
 }
 
+CASE(graph_buffer_must_fit_its_own_object)
+{
+    size_t n;
+    int seen;
+    for (int shape = 0; shape < 4; shape++)
+        for (n = 1; n < 10; n++) {
+            const size_t room[] = {1, 4, 1, 1};
+            seen = 0;
+            RUN (g) {
+                int *one = BUNDLEGEN_LOCAL(g, int);
+                struct item *item = BUNDLEGEN_LOCAL(g, struct item);
+                int *result = tick_node(g);
+                const int *constant = VALUE(g, 7);
+                int *next = BUNDLEGEN_LOCAL(g, int);
+                BUNDLEGEN_SET(g, next, VALUE(g, 42));
+                if (shape == 3)
+                    sum_node(g, constant, &n);
+                else
+                    fill_first_node(g, shape == 0 ? one : shape == 1 ? &item->key : result, &n);
+                BUNDLEGEN_SET(g, &seen, next);
+            }
+            CHECK_EQ(outcome, n <= room[shape] ? SGX_SUCCESS : BUNDLEGEN_ERROR_CHECK_FAILED);
+            CHECK_EQ(seen, n <= room[shape] ? 42 : 0);
+        }
+    RUN (g) {
+        int *one = BUNDLEGEN_LOCAL(g, int);
+        add_node(g, one, one + 1);
+    }
+    CHECK_EQ(outcome, BUNDLEGEN_ERROR_BAD_GRAPH);
+}
+
 CASE(graph_conditions_short_circuit)
 {
     for (int bits = 0; bits < 4; bits++) {

@@ -110,7 +110,7 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_value(bundlegen_graph *graph, const void 
 {
     size_t place =
         bundlegen_storage_is_open(graph) ? bundlegen_storage_add_constant(graph, value, size) : 0;
-    return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_CONSTANT, 0, place);
+    return bundlegen_storage_object_handle(graph, BUNDLEGEN_OPERAND_CONSTANT, place, size);
 }
 
 /* It is zeroed whenever the graph passes its declaration. */
@@ -121,7 +121,7 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_local(bundlegen_graph *graph, size_t size
         size_t zeros = size <= 8 ? BUNDLEGEN_PLACE_ZERO : bundlegen_storage_add_zeros(graph, size);
         bundlegen_storage_add_step(graph, BUNDLEGEN_DO_MOVE, 0, place, zeros, size, 0);
     }
-    return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, 0, place);
+    return bundlegen_storage_object_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, place, size);
 }
 
 /* The count is read once. A negative one gives no rounds. */
@@ -152,7 +152,7 @@ BUNDLEGEN_PUBLIC const size_t *bundlegen_build_for(bundlegen_graph *graph, const
             graph, (bundlegen_open_block){
                        .is_loop = 1, .exit = exit, .top = graph->step_count, .place = index});
     }
-    return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, 0, index);
+    return bundlegen_storage_object_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, index, 8);
 }
 
 BUNDLEGEN_PUBLIC void *bundlegen_build_index(bundlegen_graph *graph, const void *array, size_t step,
@@ -228,7 +228,7 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_right(bundlegen_graph *graph, const void 
     if (left.operation >= BUNDLEGEN_AND) {
         bundlegen_build_with_zero(graph, left.place, BUNDLEGEN_UNEQUAL, place, type);
         bundlegen_build_resolve_jump(graph, left.exit);
-        return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, 0, left.place);
+        return bundlegen_storage_object_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, left.place, 8);
     }
     bundlegen_bool has_pointer =
         left.type == BUNDLEGEN_TYPE_POINTER || type == BUNDLEGEN_TYPE_POINTER;
@@ -240,7 +240,7 @@ BUNDLEGEN_PUBLIC void *bundlegen_build_right(bundlegen_graph *graph, const void 
         bundlegen_build_compute(graph, bundlegen_storage_add_zeros(graph, 8),
                                 bundlegen_build_common_type(left.type, is_shift ? left.type : type),
                                 left.operation, left.place, left.type, place, type);
-    return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, 0, result);
+    return bundlegen_storage_object_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, result, 8);
 }
 
 BUNDLEGEN_PUBLIC void bundlegen_build_set(bundlegen_graph *graph, void *place, size_t size,

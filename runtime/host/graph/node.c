@@ -32,7 +32,9 @@ static bundlegen_bool bundlegen_graph_node_pass_pointer(bundlegen_graph *graph, 
         bundlegen_storage_add_step(graph, BUNDLEGEN_DO_INDEX, BUNDLEGEN_TYPE_WORD, place,
                                    target.base, BUNDLEGEN_PLACE_ONE, target.offset);
     else if (!graph->error)
-        bundlegen_bytes_put_word(graph->memory + place, target.offset);
+        bundlegen_bytes_put_word(graph->memory + place,
+                                 is_local ? BUNDLEGEN_LOCAL_POINTER(target.offset, target.base)
+                                          : target.offset);
     return is_local;
 }
 
@@ -58,7 +60,8 @@ BUNDLEGEN_INTERNAL void *bundlegen_graph_node_add(bundlegen_graph *graph,
         bit <<= is_copied;
     }
     bundlegen_storage_add_step(graph, BUNDLEGEN_DO_CALL, 0, 0, frame, function->id, local);
-    return bundlegen_storage_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, 0, frame);
+    return bundlegen_storage_object_handle(graph, BUNDLEGEN_OPERAND_VARIABLE, frame,
+                                           function->result_size);
 }
 
 /* For columns that start at handles: a loop around one node. */

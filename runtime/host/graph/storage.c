@@ -19,8 +19,10 @@ BUNDLEGEN_INTERNAL_INLINE bundlegen_operand bundlegen_storage_decode(bundlegen_g
         return (bundlegen_operand){BUNDLEGEN_OPERAND_HOST, BUNDLEGEN_PLACE_ZERO, bits};
     bundlegen_operand operand = {(bundlegen_operand_kind)kind, (uint16_t)(bits >> 32),
                                  (uint32_t)bits};
+    bundlegen_bool fits =
+        operand.offset + size <= operand.base && operand.base <= graph->memory_size;
     if ((bits >> 48 & BUNDLEGEN_SERIAL_MASK) == graph->serial &&
-        (kind == BUNDLEGEN_OPERAND_INDIRECT || operand.offset + size <= graph->memory_size))
+        (kind == BUNDLEGEN_OPERAND_INDIRECT || fits))
         return operand;
     bundlegen_storage_set_error(graph, BUNDLEGEN_ERROR_BAD_GRAPH);
     return (bundlegen_operand){BUNDLEGEN_OPERAND_VARIABLE, 0, 0};

@@ -45,7 +45,8 @@ struct bundlegen_graph {
 
 typedef enum {
     BUNDLEGEN_OPERAND_HOST,     /* at the host's address `offset` */
-    BUNDLEGEN_OPERAND_CONSTANT, /* these two are at the place `offset` */
+    BUNDLEGEN_OPERAND_CONSTANT, /* these two are at the place `offset`, in an object ending at
+                                   `base` */
     BUNDLEGEN_OPERAND_VARIABLE,
     BUNDLEGEN_OPERAND_INDIRECT /* `offset` past the host's address that the place `base` holds */
 } bundlegen_operand_kind;
@@ -66,6 +67,14 @@ BUNDLEGEN_INLINE void *bundlegen_storage_handle(const bundlegen_graph *graph,
 {
     uint64_t serial = graph ? graph->serial : 0;
     return (void *)(uintptr_t)((uint64_t)kind << 60 | serial << 48 | (uint64_t)base << 32 | offset);
+}
+
+/* The handle of a whole constant or variable. */
+BUNDLEGEN_INLINE void *bundlegen_storage_object_handle(const bundlegen_graph *graph,
+                                                       bundlegen_operand_kind kind, size_t place,
+                                                       size_t size)
+{
+    return bundlegen_storage_handle(graph, kind, (uint16_t)(place + size), place);
 }
 
 BUNDLEGEN_INLINE void bundlegen_storage_set_error(bundlegen_graph *graph, sgx_status_t error)
