@@ -119,7 +119,10 @@ def _fill(
     warnings += misfits
     (calls,) = database.execute("SELECT count(*) FROM calls").fetchone()
     if lost:
-        warnings.append(f"{lost:,} events were lost; the limit is --max-events {max_events}")
+        warnings.append(
+            f"{lost:,} events were lost, to --max-events {max_events}, deep nesting "
+            "or another limit of the tracer"
+        )
     elif not calls:
         warnings.append(
             "no enclave call was seen; a program that is static or set-user-ID cannot be traced"

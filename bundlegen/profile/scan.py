@@ -38,6 +38,7 @@ class Tally:
     )
     unfinished: int = 0
     failed: int = 0
+    fastest_success_ns: int = 0  # of its transitions, or 0; known only if some calls failed
     extra_calls: int = 0  # that batches carried, beyond one each
     # Of an ocall: the least time from the end of an ordinary ocall to the start of this one, or 0.
     least_gap_ns: int = 0
@@ -47,6 +48,7 @@ class Tally:
     )
     # By indirect parent: the calls in each band of distance from its end.
     predecessors: "dict[Tally, list[int]]" = field(default_factory=lambda: defaultdict(_bands))
+    successors: "dict[Tally, int]" = field(default_factory=dict)  # the same, from the other end
 
     @property
     def finished(self) -> int:
@@ -86,7 +88,24 @@ def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Ta
         tally = functions[function][0]
         tally.extra_calls += index(extra_calls)
         tally.failed += failed
+    if any(tally.failed for tally in tallies.values()):
+        _find_fastest_successes(database, functions)
+    for tally in tallies.values():
+        for predecessor, bands in tally.predecessors.items():
+            predecessor.successors[tally] = sum(bands)
     return [tally for tally in tallies.values() if tally.count]
+
+
+def _find_fastest_successes(
+    database: sqlite3.Connection, functions: dict[int, tuple[Tally, int]]
+) -> None:
+    for function, route, ns in database.execute(
+        """SELECT function, path, min(end_ns - start_ns) FROM calls
+        WHERE status = 0 AND end_ns IS NOT NULL GROUP BY function, path"""
+    ):
+        tally = functions[function][0]
+        if Route(route).is_transition:
+            tally.fastest_success_ns = min(index(ns), tally.fastest_success_ns or ns)
 
 
 def _count(

@@ -70,7 +70,11 @@ def find_cost(
 def fastest_ecalls(tallies: Sequence[Tally]) -> Iterator[int]:
     """Of each function, among the calls that made a transition. A refused call made none."""
     for tally in tallies:
-        if tally.callee.side == ECALL and not tally.failed:
+        if tally.callee.side != ECALL:
+            continue
+        if not tally.failed:
             for route, (_, durations) in zip(Route, tally.times, strict=True):
                 if route.is_transition and durations:
                     yield min(durations)
+        elif tally.fastest_success_ns:
+            yield tally.fastest_success_ns

@@ -163,7 +163,8 @@ class _Collector:
         for enclave in self._enclaves:
             if enclave.is_pending:
                 enclave.error = (
-                    "its process did not exit normally; end the count earlier with --to FUNCTION"
+                    "its process did not exit normally, or had no file descriptor free; "
+                    "end the count earlier with --to FUNCTION"
                 )
         if self._last and not any(process.has_stopped for process in self._processes.values()):
             for enclave in self._enclaves:

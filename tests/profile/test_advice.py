@@ -85,6 +85,8 @@ untrusted {
     int o_next(void);
     void o_done(int answer);
     long o_seek(long offset);
+    long o_read([out, size=8] void *data, [out] int *error);
+    long o_write([in, size=8] void *data, [out] int *error);
 };"""
 
 
@@ -100,6 +102,11 @@ def together(report):
         (["o_next", "o_done"], set()),
         (["o_recv", "o_send"], set()),
         (["o_recv", "o_recv", "o_send"], set()),
+        (["o_read", "o_write"], set()),
+        (["o_fetch", "o_done", "o_post"], set()),
+        (["o_seek", "o_fetch", "o_post"], {("merge", "o_seek", "o_fetch")}),
+        (["o_fetch", "o_seek", "o_post", "o_done"], {("merge", "o_seek", "o_post")}),
+        (["e_get", "e", "e_put"], {("merge", "e", "e_put", "e_get")}),
         (["o_post"], {("batch", "o_post")}),
         (["o_fetch"] * 9 + ["o_post"] * 9, {("batch", "o_fetch"), ("batch", "o_post")}),
         (["o_seek", "o_fetch"], {("merge", "o_seek", "o_fetch")}),
@@ -122,6 +129,7 @@ def test_calls_that_take_turns_are_not_sent_together(trace, interface, loop, exp
         (4999, [], True),
         (5000, [], False),
         (100, ["o_fetch", "o_post"], False),
+        (100, ["o_fetch", "o_seek", "o_post"], False),
         (100, ["o_post"], True),
     ],
 )
@@ -129,7 +137,7 @@ def test_ecalls_that_wait_for_input_are_no_batch(trace, interface, gap, ocalls, 
     for _ in range(200):
         parent = trace.then("e", 9 * US, gap)
         for place, name in enumerate(ocalls):
-            start = trace.now - 6 * US + place * 3 * US
+            start = trace.now - 6 * US + place * 2 * US
             trace.add(name, start, start + 10, parent=parent)
     report = trace.report([declarations_of(interface(SERVER))])
     assert (("batch", "e") in together(report)) == is_batch

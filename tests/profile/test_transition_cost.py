@@ -29,6 +29,14 @@ def test_from_the_fastest_ecall_that_made_one(trace):
     assert [(a["kind"], a["saved_ns"]) for a in report["advice"]] == [("mark", 200 * 1000)]
 
 
+def test_from_a_function_whose_other_calls_were_refused(trace):
+    for duration in [1200, 1500, 50, 50]:
+        trace.then("e", duration)
+    trace.then("e", 300, route=Route.SWITCHLESS)
+    query(trace.save(), "UPDATE calls SET status = 2 WHERE end_ns - start_ns = ?", 50)
+    assert cost(report_of(trace.path)) == (1200, "ecall")
+
+
 @pytest.mark.parametrize(
     ("route", "expected"),
     [(Route.ORDINARY, (1300, "ocall")), (Route.FALLBACK, (5000, "assumed"))],
