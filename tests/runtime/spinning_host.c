@@ -27,6 +27,7 @@ static void *take_many_turns(void *index)
 /* A lost wake-up would hang this. Gives the waits that ended without an ocall. */
 static uint64_t contend(void)
 {
+    static long rounds;
     long total = 0;
     uint64_t spun = 0, slept = 0;
     for (thread_count = 2; thread_count <= 6; thread_count += 4) {
@@ -34,7 +35,8 @@ static uint64_t contend(void)
         on_threads((uintptr_t)thread_count, take_many_turns);
     }
     CHECK_OK(add_under_lock(eid, &total, 1));
-    CHECK_EQ(total, 8 * 3000 + 1);
+    rounds++;
+    CHECK_EQ(total, rounds * (8 * 3000 + 1));
     CHECK_OK(count_waits(eid, &spun, &slept));
     CHECK(slept > 0);
     return spun;
@@ -44,7 +46,9 @@ CASE(g7_no_wake_up_is_lost)
 {
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
-    CHECK(contend() > 0 || CPU_COUNT(&cpus) == 1);
+    /* A spin succeeds only while two threads run at once, which a busy machine may put off. */
+    for (int tries = 1; contend() == 0 && CPU_COUNT(&cpus) > 1; tries++)
+        CHECK(tries < 50);
 }
 
 CASE(g7_no_wake_up_is_lost_on_one_cpu)
