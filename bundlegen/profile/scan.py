@@ -1,5 +1,6 @@
 """The one pass over a trace's calls. It keeps 16 bytes of each."""
 
+import json
 import sqlite3
 from array import array
 from bisect import bisect_right
@@ -38,7 +39,7 @@ class Tally:
     )
     unfinished: int = 0
     failed: int = 0
-    fastest_success_ns: int = 0  # of its transitions, or 0; known only if some calls failed
+    fastest_success_ns: int = 0  # of its transitions, or 0; set only for an ecall that failed
     extra_calls: int = 0  # that batches carried, beyond one each
     # Of an ocall: the least time from the end of an ordinary ocall to the start of this one, or 0.
     least_gap_ns: int = 0
@@ -88,8 +89,7 @@ def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Ta
         tally = functions[function][0]
         tally.extra_calls += index(extra_calls)
         tally.failed += failed
-    if any(tally.failed for tally in tallies.values()):
-        _find_fastest_successes(database, functions)
+    _find_fastest_successes(database, functions)
     for tally in tallies.values():
         for predecessor, bands in tally.predecessors.items():
             predecessor.successors[tally] = sum(bands)
@@ -99,9 +99,17 @@ def scan(database: sqlite3.Connection, callees: Mapping[int, Callee]) -> list[Ta
 def _find_fastest_successes(
     database: sqlite3.Connection, functions: dict[int, tuple[Tally, int]]
 ) -> None:
+    """Only for ecalls that have failed: the times of the others are all of successes."""
+    failing = [
+        key for key, (tally, side) in functions.items() if tally.failed and side == _LATEST_ECALL
+    ]
+    if not failing:
+        return
     for function, route, ns in database.execute(
         """SELECT function, path, min(end_ns - start_ns) FROM calls
-        WHERE status = 0 AND end_ns IS NOT NULL GROUP BY function, path"""
+        WHERE function IN (SELECT value FROM json_each(?)) AND status = 0 AND end_ns IS NOT NULL
+        GROUP BY function, path""",
+        (json.dumps(failing),),
     ):
         tally = functions[function][0]
         if Route(route).is_transition:

@@ -68,8 +68,7 @@ _Static_assert(BUNDLEGEN_GRAPH_MAX_MEMORY <= UINT16_MAX, "a step can name every 
 #define BUNDLEGEN_OPERATION_LEFT_TYPE(operand) ((unsigned)(operand) >> 8 & 0xff)
 #define BUNDLEGEN_OPERATION_RIGHT_TYPE(operand) ((unsigned)(operand) >> 16 & 0xff)
 
-/* A pointer into the graph's memory: its offset, and that of the end of the object that it is in.
- */
+/* A pointer into the graph's memory: its offset, and that of its object's end. */
 #define BUNDLEGEN_LOCAL_POINTER(offset, end) ((uint64_t)(offset) | (uint64_t)(end) << 32)
 #define BUNDLEGEN_LOCAL_POINTER_OFFSET(word) ((size_t)(uint32_t)(word))
 #define BUNDLEGEN_LOCAL_POINTER_END(word) ((size_t)((word) >> 32))

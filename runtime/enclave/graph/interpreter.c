@@ -63,8 +63,8 @@ static sgx_status_t bundlegen_graph_interpreter_bound_buffers(const bundlegen_fu
         if (local_buffers & 1) {
             void *pointer = bundlegen_bytes_at(frame, function->fields[i].offset);
             uint64_t word = bundlegen_bytes_get_word(pointer);
-            size_t offset = BUNDLEGEN_LOCAL_POINTER_OFFSET(word),
-                   end = BUNDLEGEN_LOCAL_POINTER_END(word);
+            size_t offset = BUNDLEGEN_LOCAL_POINTER_OFFSET(word);
+            size_t end = BUNDLEGEN_LOCAL_POINTER_END(word);
             BUNDLEGEN_REQUIRE(offset <= end && end <= memory_size);
             bundlegen_port_fence();
             bundlegen_bytes_put_word(pointer, (uintptr_t)memory + offset);

@@ -45,8 +45,7 @@ struct bundlegen_graph {
 
 typedef enum {
     BUNDLEGEN_OPERAND_HOST,     /* at the host's address `offset` */
-    BUNDLEGEN_OPERAND_CONSTANT, /* these two are at the place `offset`, in an object ending at
-                                   `base` */
+    BUNDLEGEN_OPERAND_CONSTANT, /* these two are at the place `offset`; `base` ends their object */
     BUNDLEGEN_OPERAND_VARIABLE,
     BUNDLEGEN_OPERAND_INDIRECT /* `offset` past the host's address that the place `base` holds */
 } bundlegen_operand_kind;
