@@ -6,12 +6,14 @@ from harness import BuildError, build
 EDL = """
 enclave {
     import "part.edl";
+    struct row { double n; [count=n] int *values; };
     trusted {
         %(mark)s public long pairs([in, count=n * 2] const int *values, int n);
         %(mark)s public void fill([out, size=(bits + 7) / 8] uint8_t *bytes, size_t bits);
         %(mark)s public int body([in, size=n - 4] const char *data, size_t n);
         %(mark)s public int share([in, size=8 / n] const char *data, size_t n);
         %(mark)s public long rounded([in, count=n] const int *values, double n);
+        %(mark)s public long rounded_member([in] struct row *row);
         %(mark)s public bool is_long([in, string] const char *s, size_t s_len);
         public int ask(size_t width, size_t height);
     };
@@ -34,6 +36,7 @@ static long sum(const int *values, int n)
 int one(void) { return 1; }
 long pairs(const int *values, int n) { return sum(values, 2 * n); }
 long rounded(const int *values, double n) { return sum(values, (int)n); }
+long rounded_member(struct row *row) { return rounded(row->values, row->n); }
 void fill(uint8_t *bytes, size_t bits) { memset(bytes, 1, (bits + 7) / 8); }
 int body(const char *data, size_t n) { return data[n - 5]; }
 int share(const char *data, size_t n) { return data[8 / n - 1]; }
@@ -74,6 +77,8 @@ int main(void)
     REFUSED(share(eid, &got, "ab", 0));
     CHECK_OK(rounded(eid, &sum, values, 3.9));
     CHECK_EQ(sum, 6);
+    CHECK_OK(rounded_member(eid, &sum, &(struct row){2.9, values}));
+    CHECK_EQ(sum, 3);
     CHECK_OK(is_long(eid, &answer, "abc", 2));
     CHECK(answer);
     CHECK_OK(is_long(eid, &answer, "abc", 3));
