@@ -6,7 +6,10 @@ from collections.abc import Iterator
 WIDTH = 120
 
 _CONTINUATION = " " * 4
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|->|, | (?:\|\|?|&&|\?|:|\+|==?) |.""")
+# Literals, which are never broken, and what bears on a break. All else is skipped.
+_TOKEN = re.compile(
+    r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|->|, | (?:\|\|?|&&|\?|:|\+|==?) |[][(){} ]"""
+)
 
 
 def fold(text: str) -> str:
