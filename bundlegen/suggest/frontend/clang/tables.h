@@ -8,6 +8,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/IR/ValueHandle.h" // LLVM 18's Local.h needs it, and does not include it
 #include "llvm/Transforms/Utils/Local.h"
 
 #include "declarations.h"
