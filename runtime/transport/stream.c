@@ -292,7 +292,9 @@ BUNDLEGEN_PUBLIC sgx_status_t bundlegen_stream_close(bundlegen_stream *stream)
     if (!stream)
         return SGX_SUCCESS;
     BUNDLEGEN_TRY(bundlegen_port_stream_may_run(stream));
-    sgx_status_t failure = bundlegen_stream_drain(stream);
+    /* Not a drain, which could be refused in its turn, and leave futures that point here. */
+    bundlegen_stream_finish_all(stream);
+    sgx_status_t failure = stream->first_failure;
     bundlegen_arena_destroy(&stream->arena);
     bundlegen_port_stream_release(stream);
     free(stream);

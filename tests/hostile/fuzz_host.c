@@ -257,7 +257,7 @@ static void fuzz_fork(void)
 
 static void fuzz_queue(void)
 {
-    has_queue = 1;
+    BUNDLEGEN_STORE(has_queue, 1);
     offer_wild_queue();
     play->ocalls.wants_consulting = next_byte() >= 224;
     size_t n = next_byte();
@@ -286,7 +286,9 @@ __attribute__((no_sanitize("address", "undefined", "coverage"))) static void *me
         for (uint64_t i = 0; i < 20000 && BUNDLEGEN_LOAD(is_racing); i++) {
             uint64_t word = BUNDLEGEN_LOAD(scribbles[i % 8]);
             BUNDLEGEN_STORE(play->words[i * 7 % 96], word);
-            BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload.words[i % 7], word);
+            /* That would pick other drives, whose streams stay open if the queue is refused. */
+            if (!BUNDLEGEN_LOAD(has_queue))
+                BUNDLEGEN_STORE(play->ecalls.mailboxes[0].slot.payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->ecalls.rings[0].slots[i / 8 % 8].payload.words[i % 7], word);
             BUNDLEGEN_STORE(play->staging[i % 11], word);
             BUNDLEGEN_STORE(play->queue.used, word);

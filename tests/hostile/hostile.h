@@ -26,7 +26,8 @@ enum {
     DRIVE_CACHED,
     DRIVE_WRITER,
     DRIVE_WAITS,
-    DRIVES
+    DRIVES,
+    DRIVE_CLOSE /* which needs a host that lets it close, and so is not fuzzed */
 };
 enum { KEEP, SHORTEN, GROW, OVERFLOW, POINT_OUTSIDE };
 

@@ -191,6 +191,18 @@ static sgx_status_t interrupt_stream(size_t polls)
     return status;
 }
 
+/* Closes a stream while its call is under way. Gives that call's status. */
+static sgx_status_t close_early(void)
+{
+    bundlegen_stream *stream;
+    bundlegen_future future;
+    CHECK_OK(host_add(NULL, 1, 2)); /* shows the host where the stack is */
+    CHECK_OK(bundlegen_stream_open(&stream));
+    CHECK_OK(host_add_async(stream, &future, NULL, 1, 2));
+    bundlegen_stream_close(stream);
+    return bundlegen_poll(&future);
+}
+
 /* Sends a long double whose six bytes of padding are markers, by each path. */
 static sgx_status_t send_reals(void)
 {
@@ -311,6 +323,8 @@ static sgx_status_t make_ocalls(int which, struct arguments *given)
         return drive_stream(given->bytes, given->n, given->word);
     case DRIVE_INTERRUPTED_STREAM:
         return interrupt_stream(given->n % 2);
+    case DRIVE_CLOSE:
+        return close_early();
     case DRIVE_REALS:
         return send_reals();
     case DRIVE_UNMARKED:

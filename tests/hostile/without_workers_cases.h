@@ -36,6 +36,23 @@ CASE(g4_the_address_of_a_queue)
     CHECK_EQ(count_crossings(DRIVE_DEFERRED, 13), 3);
 }
 
+/* The submission and the close may each run the queue once. It never empties. */
+static sgx_status_t run_the_queue_twice(bundlegen_ocall_message *message)
+{
+    sgx_status_t status = count_message(message);
+    play->queue.used = 8;
+    return messages[BUNDLEGEN_REQUEST_RUN_QUEUE] > 2 ? SGX_ERROR_OCALL_NOT_ALLOWED : status;
+}
+
+CASE(g4_no_future_outlives_its_stream)
+{
+    connect_and_count();
+    offer_queue((uintptr_t)&play->queue);
+    answer_ocall = run_the_queue_twice;
+    CHECK_OK(drive_enclave(DRIVE_CLOSE, 0));
+    CHECK_EQ(messages[BUNDLEGEN_REQUEST_RUN_QUEUE], 2);
+}
+
 CASE(g4_no_call_is_written_past_its_queue)
 {
     connect_and_count();
