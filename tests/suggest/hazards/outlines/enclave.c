@@ -87,6 +87,11 @@ int mine(void)
     return ++visits;
 }
 
+int doubled(int value)
+{
+    return 2 * value;
+}
+
 size_t some(char *bytes, size_t size)
 {
     bytes[0] = 1;

@@ -28,6 +28,14 @@ void partly_filled(int n)
     printf("%d\n", bytes[3]);
 }
 
+void uses_intels_switchless_call(int n)
+{
+    int value = 1;
+    for (int i = 0; i < n; i++)
+        doubled(eid, &value, value); // refused outline: plain-functions
+    printf("%d\n", value);
+}
+
 void operands_with_effects(int n)
 {
     for (int i = 0; i < n; i++)
