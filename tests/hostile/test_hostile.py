@@ -38,8 +38,10 @@ def test_every_mutant_is_caught(mutable):
     program, checks = mutable
     reports = {case: program.run(case, env={"MUTANT": "0", **QUIET}).stderr for case in CASES}
     survivors = []
+    # A mutant's wild write can ruin the sanitizer's heap, and its report of the fault then hangs.
+    options = "detect_leaks=0:symbolize=0:handle_segv=0"
     for number, description in checks.items():
-        env = {"MUTANT": str(number), "ASAN_OPTIONS": "detect_leaks=0:symbolize=0"}
+        env = {"MUTANT": str(number), "ASAN_OPTIONS": options}
         cases = [case for case in CASES if f"check {number}\n" in reports[case]]
         killer = next((c for c in cases if program.run(c, env=env, check=False).returncode), None)
         print(f"{killer or ('SURVIVED' if cases else 'NEVER REFUSED'):55} {description}")
