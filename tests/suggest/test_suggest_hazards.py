@@ -162,15 +162,29 @@ def test_migrate_keeps_them_on_their_thread_too(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("function", "n", "before", "after"),
-    [("frees_its_nodes", 5, 150, 3), ("through_a_wrapper", 3, 90, 2), ("into_an_array", 3, 2, 1)],
+    ("program", "function", "n", "before", "after"),
+    [
+        ("ahead", "frees_its_nodes", 5, 150, 3),
+        ("ahead", "through_a_wrapper", 3, 90, 2),
+        ("ahead", "into_an_array", 3, 2, 1),
+        ("stops", "collects_into_a_list", 3, 120, 2),
+        ("stops", "logs_if_verbose", 3, 120, 2),
+        ("stops", "logs_if_verbose", 1, 40, 40),
+        ("stops", "helper_logs_before_the_call", 3, 120, 2),
+        ("stops", "asserts_behind_a_flag", 3, 120, 2),
+        ("stops", "appends_to_an_array", 3, 120, 3),
+        ("stops", "may_end_by_a_result", 3, 120, 2),
+        ("stops", "throws_if_strict", 3, 120, 2),
+        ("stops", "helper_is_given_a_step", 3, 26, 1),
+        ("stops", "work_runs_a_writer", 3, 242, 18),
+    ],
 )
-def test_fetched_answers_are_used(before_and_after, function, n, before, after, tmp_path):
-    def crossings(program):
+def test_fetched_answers_are_used(before_and_after, program, function, n, before, after, tmp_path):
+    def crossings(built):
         path = tmp_path / "run.db"
-        command = [program.path, program.enclaves["test"], function, n]
+        command = [built.path, built.enclaves["test"], function, n]
         assert main(["trace", "--force", "-o", str(path), "--", *map(str, command)]) == 0
         with closing(sqlite3.connect(path)) as trace:
             return trace.execute("SELECT count(*) FROM calls").fetchone()[0] - 1  # the digest
 
-    assert tuple(map(crossings, before_and_after("ahead"))) == (before, after)
+    assert tuple(map(crossings, before_and_after(program))) == (before, after)

@@ -1,26 +1,38 @@
 """Whether a write may change a place, though each may be of another round of a loop."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bundlegen.suggest import ir
+from bundlegen.suggest.analysis import values
 from bundlegen.suggest.analysis.events import Access
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.locations import Location, Root, locate, overlap
+
+_NOT_OF_THE_NAME = re.compile(r"\b(struct|class|union|const|volatile) |\w+::|[^\s(]*/")
 
 
 def may_change(write: Access, place: ir.Expression, function: AnalysedFunction) -> bool:
     roots, tree = (write.location.root, locate(place).root), function.tree
     if any(_is_local(one) and _is_given(other, tree) for one, other in (roots, roots[::-1])):
         return False
-    has_type_rules = "-fno-strict-aliasing" not in function.definition.unit.command.flags
-    if has_type_rules and write.place and _are_apart_by_type(write.place, place):
+    if _is_newer(write.location.root, place):
+        return False
+    if function.has_type_rules and write.place and _are_apart_by_type(write.place, place):
         return False
     return overlap(_in_any_round(write.location), _in_any_round(locate(place)))
 
 
 def _is_local(root: Root) -> bool:
     return isinstance(root, ir.Variable) and root.storage is ir.Storage.LOCAL
+
+
+def _is_newer(root: Root, place: ir.Expression) -> bool:
+    """No pointer that a round starts with leads to a private variable, or to a helper's."""
+    if not (isinstance(root, ir.Variable) and _is_local(root) and values.is_known_at_start(place)):
+        return False
+    return bool(root.frame or not root.escapes) and root not in values.variables_in(place)
 
 
 def _is_given(root: Root, tree: ir.Tree) -> bool:
@@ -42,7 +54,7 @@ def _are_apart_by_type(one: ir.Expression, other: ir.Expression) -> bool:
     """By C's rules for the types through which an object may be accessed."""
     for first in _members(one):
         for second in _members(other):
-            if first.holder.type == second.holder.type:
+            if not _are_other_structs(first.holder.type, second.holder.type):
                 if _ends_before(first, second) or _ends_before(second, first):
                     return True
                 if first.name != second.name:
@@ -53,9 +65,18 @@ def _are_apart_by_type(one: ir.Expression, other: ir.Expression) -> bool:
         return False
     if (one.type.kind, one.type.size) != (other.type.kind, other.type.size):
         return True
+    if _are_other_structs(one.type.element, other.type.element):
+        return True
     if isinstance(one, ir.Member) and isinstance(other, ir.Member):
-        return one.holder.type != other.holder.type
+        return _are_other_structs(one.holder.type, other.holder.type)
     return _is_outside_structs(one, other) or _is_outside_structs(other, one)
+
+
+def _are_other_structs(one: ir.Type | None, other: ir.Type | None) -> bool:
+    """They may come from two files, of which one is C, or sees only a declaration."""
+    if not (one and other and one.kind is other.kind is ir.Kind.RECORD):
+        return False
+    return _NOT_OF_THE_NAME.sub("", one.name) != _NOT_OF_THE_NAME.sub("", other.name)
 
 
 def _members(place: ir.Expression) -> Iterator[ir.Member]:

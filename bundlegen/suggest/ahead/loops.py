@@ -10,6 +10,7 @@ from bundlegen.suggest import ir
 from bundlegen.suggest.ahead.aliasing import may_change
 from bundlegen.suggest.ahead.answers import filled_by, inputs_of
 from bundlegen.suggest.ahead.fetches import Fetch, is_always_there
+from bundlegen.suggest.ahead.stops import STOP, StoppingExecution
 from bundlegen.suggest.ahead.totality import length_of
 from bundlegen.suggest.ahead.work import WorkExecution, has_memory, is_vector, lacks_memory
 from bundlegen.suggest.analysis import values
@@ -41,12 +42,15 @@ class Walk:
     at_end: Path
     goes_on: ir.Expression
     next_values: dict[ir.Expression, ir.Expression]  # of the private variables that it changes
+    has_stops: bool  # among its exits; see stops.py
 
 
-def walk_of(function: AnalysedFunction, loop: ir.Loop | ir.RangeLoop) -> Walk | None:
+def walk_of(
+    function: AnalysedFunction, loop: ir.Loop | ir.RangeLoop, may_stop: bool = False
+) -> Walk | None:
     if any(isinstance(node, ir.Label) and not _is_case(function, node) for node in loop.walk()):
         return None
-    execution = WorkExecution(function)
+    execution = StoppingExecution(function) if may_stop else WorkExecution(function)
     state = execution.state
     try:
         count = _enter_range(execution, loop) if isinstance(loop, ir.RangeLoop) else None
@@ -67,6 +71,8 @@ def walk_of(function: AnalysedFunction, loop: ir.Loop | ir.RangeLoop) -> Walk | 
         next_values: dict[ir.Expression, ir.Expression] = {}
         for write in state.trace.writes:
             place = write.place
+            if values.exclude(write.path, state.path):
+                continue
             if isinstance(place, ir.Name) and write.location.is_private and place.type.is_scalar:
                 next_values[ir.Load(place.type, place)] = state.load(place)
     except TooLong:
@@ -74,7 +80,8 @@ def walk_of(function: AnalysedFunction, loop: ir.Loop | ir.RangeLoop) -> Walk | 
     if goes_on == values.FALSE:
         return None
     exits = [jump.path for jump in state.jumps]
-    return Walk(loop, events, exits, state.path, goes_on, next_values)
+    has_stops = any(jump.target == STOP for jump in state.jumps)
+    return Walk(loop, events, exits, state.path, goes_on, next_values, has_stops)
 
 
 def _is_case(function: AnalysedFunction, label: ir.Label) -> bool:
@@ -299,7 +306,8 @@ class LoopFetch(Fetch):
         return list(dict.fromkeys(found))
 
     def unsafe_reads(self) -> Iterator[str]:
-        yield from self.unset_reads(self.cursors, self.walk.loop.body)
+        tested = self.exits if self.walk.has_stops else ()
+        yield from self.unset_reads([*self.cursors, *tested], self.walk.loop.body)
         is_trapping = any(values.may_trap(p) for v in self._foreseen_values for p in _in(v))
         is_bounded = all(_tests_of_bounds(place) is not None for place in self._read_places)
         if self._why_astray and (is_trapping or self.input_buffers or not is_bounded):

@@ -4,6 +4,8 @@ Fetching ahead moves none of that work, so it needs to know only what the work m
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bundlegen.suggest import ir
@@ -79,6 +81,16 @@ class _Memory(State):
     def __init__(self, function: AnalysedFunction) -> None:
         super().__init__()
         self._function = function
+
+    @contextmanager
+    def branch(self, condition: ir.Expression) -> Iterator[None]:
+        """A path keeps the order of the program's tests, since one may make the next safe."""
+        outer, self._branches = self._branches, self.path
+        try:
+            with super().branch(condition):
+                yield
+        finally:
+            self._branches = outer
 
     def record(self, event: Event) -> None:
         if isinstance(event, Access) and isinstance(event.location.root, Anywhere) and event.place:
@@ -348,7 +360,7 @@ class WorkExecution(Execution):
         for node in whole.walk():
             if target := self._target_outside(node, whole):
                 with self.state.branch(values.truth(Unknown(ir.INT, "inner code decides it"))):
-                    self.state.jump(target)
+                    self._jump(target)
 
     def _is_exposed(self, name: ir.Name) -> bool:
         return not isinstance(self._function.parent(name), ir.Load)

@@ -144,12 +144,12 @@ class Execution:
                 result = self.evaluate(value) if value else _NOTHING
                 if frame.result and state.is_reached:
                     state.store(frame.result, result)
-                state.jump((frame.number, None))
+                self._jump((frame.number, None))
             case ir.Break() | ir.Continue():
                 word = "break" if isinstance(statement, ir.Break) else "continue"
-                state.jump((word, id(self._loops[-1]) if self._loops else None))
+                self._jump((word, id(self._loops[-1]) if self._loops else None))
             case ir.Goto(label):
-                state.jump((frame.number, label))
+                self._jump((frame.number, label))
             case ir.Loop() if frame.layout and id(statement) in frame.layout.retries:
                 if not (frame.helper or state.site):
                     self._first_round(statement)
@@ -159,6 +159,9 @@ class Execution:
             case _:
                 self._obstacle("a statement has effects that are not known")
         return _NOTHING
+
+    def _jump(self, target: object) -> None:
+        self.state.jump(target)
 
     def _first_round(self, loop: ir.Loop) -> None:
         state, body = self.state, partial(self._arm, loop.body)
@@ -437,7 +440,7 @@ class Execution:
             state.site = site
         result = self._summarised(callee, node, arguments)
         if node.never_returns:
-            state.jump("the end of the program")
+            self._jump("the end of the program")
         return result
 
     def _can_test_table(self, node: ir.TableCall) -> bool:

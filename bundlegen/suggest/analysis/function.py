@@ -189,6 +189,12 @@ class AnalysedFunction:
         }
 
     @cached_property
+    def has_type_rules(self) -> bool:
+        """Whether it, and all that it calls, must keep to C's rules on the types of accesses."""
+        units = {each.unit for each in self.side.program.reachable([self.definition])}
+        return not any("-fno-strict-aliasing" in unit.command.flags for unit in units)
+
+    @cached_property
     def has_labels(self) -> bool:
         return any(isinstance(node, ir.Label) for node in self.nodes)
 

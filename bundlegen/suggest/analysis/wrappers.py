@@ -10,6 +10,10 @@ from bundlegen.suggest.frontend.units import Definition
 _MAX_TREE_BYTES = 12000  # as the clang pass prints it: some sixty lines of C
 
 
+def is_small(definition: Definition) -> bool:
+    return len(definition.tree_line) <= _MAX_TREE_BYTES
+
+
 class Wrappers:
     """Each function is tried once by itself, which saves its callers from trying in vain."""
 
@@ -45,8 +49,7 @@ class Wrappers:
         """For any arguments. None if it cannot be followed."""
         if definition not in self._traces:
             self._traces[definition] = None  # for a recursive call
-            is_small = len(definition.tree_line) <= _MAX_TREE_BYTES
-            if is_small and self._depth < MAX_WRAPPER_DEPTH and definition.tree:
+            if is_small(definition) and self._depth < MAX_WRAPPER_DEPTH and definition.tree:
                 self._depth += 1
                 try:
                     execution = Execution(self.side, definition, self.can_follow, Layout())

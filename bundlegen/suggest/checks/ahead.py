@@ -12,7 +12,7 @@ from bundlegen.model.interface import Function, Side
 from bundlegen.suggest import ir
 from bundlegen.suggest.ahead.answers import answer_at, filled_by, inputs_of
 from bundlegen.suggest.ahead.fetches import Fetch
-from bundlegen.suggest.ahead.loops import LoopFetch, walk_of
+from bundlegen.suggest.ahead.loops import LoopFetch, Walk, walk_of
 from bundlegen.suggest.ahead.pairs import PairFetch, events_from
 from bundlegen.suggest.ahead.work import Work
 from bundlegen.suggest.analysis import values
@@ -25,6 +25,7 @@ from bundlegen.suggest.analysis.runs import inputs_of as operands_of
 from bundlegen.suggest.analysis.writers import Writers
 from bundlegen.suggest.checks import common
 from bundlegen.suggest.checks.preconditions import (
+    FailedPrecondition,
     Finding,
     Objection,
     Objections,
@@ -60,7 +61,7 @@ def find(function: AnalysedFunction, edl: EdlChanges, writers: Writers) -> Itera
 
 
 def _seems_to_read(function: AnalysedFunction, callee: Function) -> bool:
-    effects = function.project.effects_of(callee)
+    effects = function.project.memory_of(callee)
     is_about_the_host = effects.has(Trait.UNKNOWN, Trait.IO, Trait.ERRNO)
     return not (effects.writes or effects.crossings or is_about_the_host)
 
@@ -78,25 +79,12 @@ def _in_loop(
     walk = walk_of(function, loop)
     if not walk:
         return
-    in_body = function.sites_in(loop.body)
-    fetched: dict[int, LoopFetch] = {}
-    refused: list[tuple[LoopFetch, Refusal]] = []
-    for call in Trace(walk.events).calls:
-        site = call.site
-        answer = answer_at(function, site) if site and site in in_body else None
-        if not answer or not _seems_to_read(function, call.function):
-            continue
-        own = Trace([e for e in walk.events if e.site is site or isinstance(e, Assumption)])
-        position = walk.events.index(call)
-        between = [e for e in walk.events[:position] if not _avoids(e, call.path, walk.at_end)]
-        between += (e for e in walk.events[position:] if not _avoids(e, walk.at_end))
-        fetch = LoopFetch(function, loop, own, [answer], between, writers, walk, dict(fetched))
-        verdict = first_refusal(PRECONDITIONS, fetch, function, edl)
-        if not verdict and len(fetched) < _MAX_FETCHES:
-            fetched[call.calls_before] = fetch
-        elif verdict and not verdict.drops_hint:
-            refused.append((fetch, verdict.refusal))
-    fetches = list(fetched.values()) or [fetch for fetch, _ in refused[:1]]
+    fetched, refused = _fetches_in(function, walk, edl, writers)
+    # Stops come second, since a round that stops fetches nothing for the later ones.
+    if refused and (stopping := walk_of(function, loop, may_stop=True)) and stopping.has_stops:
+        fetched = max(fetched, _fetches_in(function, stopping, edl, writers)[0], key=len)
+    shown = [(fetch, verdict.refusal) for fetch, verdict in refused if not verdict.drops_hint]
+    fetches = fetched or [fetch for fetch, _ in shown[:1]]
     if not fetches:
         return
     callees = list({fetch.call.function.name: fetch.call.function for fetch in fetches}.values())
@@ -105,8 +93,49 @@ def _in_loop(
         f"the loop's calls of {common.listed(f.name for f in callees)} could be fetched ahead",
         (common.LOOP_ROUNDS - 2) * len(fetches),
         "\n".join(edl.marked_declaration(f) for f in callees if not edl.why_unmarkable(f)),
-        fetch_in_loop(fetches, edl) if fetched else refused[0][1],
+        fetch_in_loop(fetches, edl) if fetched else shown[0][1],
     )
+
+
+def _fetches_in(
+    function: AnalysedFunction, walk: Walk, edl: EdlChanges, writers: Writers
+) -> tuple[list[LoopFetch], list[tuple[LoopFetch, FailedPrecondition]]]:
+    """Those that can be made, and those that cannot."""
+    in_body = function.sites_in(walk.loop.body)
+    fetched: dict[int, LoopFetch] = {}
+    refused = []
+    for call in Trace(walk.events).calls:
+        site = call.site
+        answer = answer_at(function, site) if site and site in in_body else None
+        if not answer or not _seems_to_read(function, call.function):
+            continue
+        if walk.has_stops and _avoids(call, walk.at_end):
+            continue  # no batch would have a second call
+        own = Trace([e for e in walk.events if e.site is site or isinstance(e, Assumption)])
+        position, beside = walk.events.index(call), _unordered_around(function, answer.site.node)
+        between = [
+            event
+            for n, event in enumerate(walk.events)
+            if not _avoids(event, walk.at_end)
+            or ((n < position or event.at in beside) and not _avoids(event, call.path))
+        ]
+        fetch = LoopFetch(function, walk.loop, own, [answer], between, writers, walk, dict(fetched))
+        if verdict := first_refusal(PRECONDITIONS, fetch, function, edl):
+            refused.append((fetch, verdict))
+        elif len(fetched) < _MAX_FETCHES:
+            fetched[call.calls_before] = fetch
+    return list(fetched.values()), refused
+
+
+def _unordered_around(function: AnalysedFunction, site: ir.Node) -> range:
+    """The offsets of the operands that the compiler may evaluate before the site."""
+    found = range(0)
+    for node in list(function.ancestors(site))[1:]:
+        is_logical = isinstance(node, ir.Binary) and node.operator in ("&&", "||")
+        is_ordered = is_logical or isinstance(node, ir.Choice | ir.Comma | ir.Statement)
+        if not is_ordered and len(list(node.children)) > 1:
+            found = range(node.at.begin, node.at.end)
+    return found
 
 
 def _avoids(event: Event, *paths: values.Path) -> bool:
@@ -225,6 +254,9 @@ def not_recursive(fetch: Fetch, _: EdlChanges) -> Objections:
 def no_writer_between(fetch: Fetch, _: EdlChanges) -> Objections:
     """Between the fetch and the call, the caller runs nothing that may change the answer."""
     project, getter = fetch.function.project, fetch.call.function
+    # A stop may run a writer. No answer is left by then only if the forecast is exact.
+    if isinstance(fetch, LoopFetch) and fetch.walk.has_stops and fetch.why_guessed:
+        yield Objection(fetch.call.at, f"an answer may outlast a stop: {fetch.why_guessed}", True)
     for at, name in _crossings_between(fetch):
         for function in project.plain_functions(name):
             if _may_write(fetch, function) or fetch.function.crossings.reach(name).crash:
@@ -317,6 +349,8 @@ def nothing_leaks(fetch: Fetch, _: EdlChanges) -> Objections:
         return
     if fetch.why_guessed:
         yield Objection(fetch.call.at, f"the host might see more calls: {fetch.why_guessed}")
+    if isinstance(fetch, LoopFetch) and fetch.walk.has_stops:
+        yield Objection(fetch.call.at, "the length of a batch would show which rounds stop")
     if isinstance(fetch, PairFetch):
         shown = set(inputs_of(fetch.first).values())
         decided = [each for each in fetch.guards if values.results_in(each)]

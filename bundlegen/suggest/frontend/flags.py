@@ -9,6 +9,7 @@ from itertools import pairwise
 from bundlegen.suggest.results import SuggestError
 
 MAX_RESPONSE_DEPTH = 16
+DECLARATIONS_FIRST = "-Wdeclaration-after-statement"  # kept, since new code should heed it
 
 # Only what decides a source's meaning is passed on: nothing that writes a file or loads a plugin.
 _FOLDERS = ("-I", "-isystem", "-iquote", "-idirafter")
@@ -60,6 +61,8 @@ def reading_flags(words: Iterable[str], directory: str) -> Iterator[str]:
             yield from (flag, word.removeprefix(flag) or next(rest, ""))
         elif _KEPT.fullmatch(word):
             yield word
+        elif word.replace("-Werror=", "-W") == DECLARATIONS_FIRST:
+            yield DECLARATIONS_FIRST
 
 
 def _expanded(words: Iterable[str], directory: str, depth: int) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Has every so many rounds of a loop ask for the answers of the next ones, in a batch."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,14 +15,15 @@ from bundlegen.suggest.analysis.stubs import pointee
 from bundlegen.suggest.rewrite.answers import (
     AnswerWriter,
     member,
-    opening_brace,
     outputs_of,
     pointer_to,
     zeroed,
 )
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
-from bundlegen.suggest.rewrite.layout import indented, wrapped
+from bundlegen.suggest.rewrite.layout import INDENT, MAX_COLUMNS, indented
+from bundlegen.suggest.rewrite.loop_text import around_loop
 from bundlegen.suggest.rewrite.placement import Placement, name_for
+from bundlegen.suggest.rewrite.shorthands import shorthands_in
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
 # The rounds that are fetched at once. Their rows lie on the stack, which is small in an enclave.
@@ -31,54 +33,45 @@ _BYTE = ir.Type(ir.Kind.INTEGER, "unsigned char", 1, False, "unsigned char")
 
 def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
     first = fetches[0]
-    placement, function, body = Placement(first), first.function, first.walk.loop.body
-    source, size = function.source, placement.size_type
+    placement = Placement(first)
+    size = placement.size_type
     most = _OCALL_WINDOW if first.is_of_ocalls else _ECALL_WINDOW
     rounds = placement.new_name("rounds")
     before = [f"/* Answers for up to {most} rounds come at once. A call without one is made. */"]
-    if any(fetch.why_guessed for fetch in fetches):
+    # For each fetch: the test of its walk through the rounds, with `{k}` for the distance.
+    bounds, counting = [f"{{k}} < {most}"] * len(fetches), []
+    if first.walk.has_stops:
+        # The first walk counts the rounds that can be foreseen. The one after them fetches anew.
+        end = placement.new_name("window_end")
+        counters, test, refill = f"{size} {rounds} = 0, {end} = 0;", f"{rounds}++ == {end}", []
+        bounds[1:], counting = [f"{rounds} + {{k}} <= {end}"] * len(fetches[1:]), [f"{end}++;"]
+    elif any(fetch.why_guessed for fetch in fetches):
         # The windows grow, so that a loop which ends early wastes little.
         end, window = placement.new_name("window_end"), placement.new_name("window")
         counters = f"{size} {rounds} = 0, {end} = 0, {window} = {_FIRST_WINDOW // 2};"
-        test = f"{rounds}++ == {end}"
+        test, bounds = f"{rounds}++ == {end}", [f"{{k}} < {window}"] * len(fetches)
         refill = [f"{window} = {window} < {most} ? 2 * {window} : {most};", f"{end} += {window};"]
     else:
-        counters, window = f"{size} {rounds} = 0;", str(most)
-        test, refill = f"{rounds}++ % {most} == 0", []
+        counters, test, refill = f"{size} {rounds} = 0;", f"{rounds}++ % {most} == 0", []
 
-    margin = source.indentation(first.statement.at.begin)
-    has_braces = source.text(body.at.begin, body.at.begin + 1) == "{"
-    inner = f"{margin}    "
-    if has_braces and isinstance(body, ir.Block) and body.statements:
-        inner = max(margin, source.indentation(body.statements[0].at.begin), key=len)
     writers: dict[LoopFetch, _RowWriter] = {}
     edits: list[Edit] = []
-    for fetch in fetches:
+    uses: list[Edit] = []
+    copies: list[str] = []
+    for fetch, bound in zip(fetches, bounds, strict=True):
         writer = writers[fetch] = _RowWriter(fetch, most)
         before += writer.declaration()
-        refill += writer.gathering(window, rounds, writers)
+        copies += writer.copies(rounds)
+        refill += writer.gathering(bound, counting if fetch is first else [], writers)
         lines, for_helper = writer.batch(edl)
         refill += lines
-        edits += [*for_helper, writer.use()]
+        edits += for_helper
+        uses.append(writer.use())
 
-    lines = wrapped([f"if ({test}) {{", *indented(refill), "}"], inner)
-    text = "".join(f"\n{inner}{line}" for line in lines)
-    if has_braces:
-        start = body.at.begin + 1
-        if source.text(start, source.line_end(start)).strip().startswith("//"):
-            start = source.line_end(start)
-        edits.append(source.insert(start, text))
-    else:
-        start, opening = opening_brace(source, first.statement.at.begin, body.at.begin)
-        edits.insert(0, source.edit(start, body.at.begin, f"{opening}{text}\n{inner}"))
-        end_of_body = source.statement_end(body)
-        if source.text(end_of_body, source.line_end(end_of_body)).strip().startswith("//"):
-            end_of_body = source.line_end(end_of_body)
-        edits.append(source.insert(end_of_body, f"\n{margin}}}"))
-    edits = [*placement.before_statement([*before, counters]), *edits, *placement.after_statement()]
-    return Rewrite(
-        {f.call.function.name: edl.marks_for(f.call.function) for f in fetches}, None, edits
-    )
+    each_round = [f"if ({test}) {{", *indented([*copies, *refill]), "}"]
+    edits += around_loop(first, placement, [*before, counters], each_round, uses)
+    marks = {f.call.function.name: edl.marks_for(f.call.function) for f in fetches}
+    return Rewrite(marks, None, edits)
 
 
 class _RowWriter:
@@ -88,6 +81,7 @@ class _RowWriter:
         self._fetch, self._call, self._most = fetch, fetch.call, most
         self._placement = Placement(fetch)
         self._spell = self._placement.caller
+        self._copies: dict[ir.Expression, ir.Expression] = {}
         record = ir.Type(ir.Kind.RECORD, "struct", 0)
         self._rows = self._placement.variable(self._call.function.name + FETCHED, record, True)
         self.name = self._rows.variable.name
@@ -115,36 +109,56 @@ class _RowWriter:
             members.append(member(ctype, array, self._placement))
         return ["struct {", *indented(members), f"}} {self.name} = {zeroed(self._spell.is_cxx)};"]
 
+    def copies(self, rounds: str) -> list[str]:
+        """Declares a copy of each variable that leads from round to round."""
+        placement, spell, lines = self._placement, self._spell, []
+        placement.known[POSITION] = f"({rounds} - 1)"
+        for cursor in self._fetch.cursors:
+            copy = placement.variable(f"later_{name_for(cursor)}", cursor.type, is_callers=True)
+            self._copies[cursor] = ir.Load(cursor.type, copy)
+            spelled = type_name(cursor.type, spell.is_cxx)
+            start = f"{rounds} - 1" if cursor == POSITION else spell.text(cursor)
+            lines.append(f"{declared(spelled, copy.variable.name)} = {start};")
+        return lines
+
+    def _later(self, value: ir.Expression) -> ir.Expression:
+        for cursor, copy in self._copies.items():
+            value = values.substituted(value, cursor, copy)
+        return value
+
+    def _use_shorthands(self, may_declare: bool) -> dict[str, str]:
+        """Gives the declarations of the variables that now stand for some of them, by name."""
+        placement, spell, declarations = self._placement, self._spell, {}
+        for each in shorthands_in(self._fetch):
+            given = (spell.text(self._later(argument)) for argument in each.arguments)
+            text = f"{each.name}({', '.join(given)})"
+            if each.local and may_declare:
+                name = placement.new_name(f"later_{each.local}")
+                spelled = type_name(each.type, spell.is_cxx)
+                declarations[name], text = f"{declared(spelled, name)} = {text};", name
+            placement.known[self._later(each.value)] = text
+        return declarations
+
     def gathering(
-        self, window: str, rounds: str, writers: dict[LoopFetch, "_RowWriter"]
+        self, bound: str, first_steps: list[str], writers: dict[LoopFetch, "_RowWriter"]
     ) -> list[str]:
-        """Walks through the next rounds with copies of the loop's variables."""
-        fetch, placement, spell = self._fetch, self._placement, self._spell
+        """Walks through the next rounds with the copies."""
+        fetch, placement, spell, later = self._fetch, self._placement, self._spell, self._later
         asked, k = f"{self.name}.{self._asked}", placement.new_name("k", lasts=False)
-        placement.known |= {DISTANCE: k, POSITION: f"({rounds} - 1)"}
+        placement.known[DISTANCE] = k
         for source in fetch.sources:
             for name, ctype in outputs_of(source.call).items():
                 result = values.Result(ctype, source.call.calls_before, name)
                 placement.known[result] = writers[source].cell(name, k)
-        lines = [f"{asked} = {self.answered} = {self.name}.{self._next} = 0;"]
-        copies = {}
-        for cursor in fetch.cursors:
-            copy = placement.variable(f"later_{name_for(cursor)}", cursor.type, is_callers=True)
-            copies[cursor] = ir.Load(cursor.type, copy)
-            spelled = type_name(cursor.type, spell.is_cxx)
-            start = f"{rounds} - 1" if cursor == POSITION else spell.text(cursor)
-            lines.append(f"{declared(spelled, copy.variable.name)} = {start};")
-
-        def later(value: ir.Expression) -> ir.Expression:
-            for cursor, copy in copies.items():
-                value = values.substituted(value, cursor, copy)
-            return value
+        limits = fetch.limits(later)
+        # A limit must be tested before anything is read.
+        declarations = self._use_shorthands(may_declare=not limits)
 
         def stop(condition: ir.Expression) -> list[str]:
             parts = [spell.conjunct(_plain(part)) for part in values.split(condition, "||")]
             return [f"if ({' || '.join(parts)})", *indented(["break;"])]
 
-        steps = [line for limit in fetch.limits(later) for line in stop(limit)]
+        steps = [*first_steps, *(line for limit in limits for line in stop(limit))]
         exits, guards = list(fetch.exits), list(fetch.guards)
         # An exit that comes before the call needs no second test.
         while exits and (passed := list(values.split(values.negate(exits[0])))):
@@ -163,14 +177,26 @@ class _RowWriter:
         steps += stores
         steps += (line for each in exits for line in stop(later(each)))
         for cursor, value in fetch.cursors.items():
-            name = spell.text(copies[cursor])
+            name = spell.text(self._copies[cursor])
             step = f"{name} = {spell.argument(later(value))};"
             is_next = step in (f"{name} = {name} + 1;", f"{name} = &{name}[1];")
             steps.append(f"{name}++;" if is_next else step)
-        ends = [writers[source].answered for source in fetch.sources] or [window]
-        test = " && ".join(f"{k} < {end}" for end in ends)
-        head_line = f"for ({placement.size_type} {k} = 0; {test}; {k}++) {{"
-        return [*lines, head_line, *indented(steps), "}"]
+        for name, declaration in reversed(declarations.items()):
+            if any(name in re.findall(r"\w+", step) for step in steps):
+                steps.insert(0, declaration)
+        placement.known.clear()  # all of it is local to the walk
+        tests = [f"{k} < {writers[source].answered}" for source in fetch.sources]
+        test = " && ".join(tests) or bound.format(k=k)
+        counts = [asked, self.answered, f"{self.name}.{self._next}"]
+        reset = [f"{' = '.join(counts)} = 0;"]
+        if len(reset[0]) > MAX_COLUMNS - 4 * len(INDENT):
+            reset = [f"{each} = 0;" for each in counts]
+        return [
+            *reset,
+            f"for ({placement.size_type} {k} = 0; {test}; {k}++) {{",
+            *indented(steps),
+            "}",
+        ]
 
     def batch(self, edl: EdlChanges) -> tuple[list[str], list[Edit]]:
         """The lines that make the batch, and the edits that add its helper, if it needs one."""
@@ -191,10 +217,8 @@ class _RowWriter:
         if placement.has_helper:
             text, edits = placement.helper("void", edl.new_name(f"fetch_{stub}"), lines)
             lines = [f"{text};"]
-        fetch = self._fetch
-        if fetch.guards or fetch.sources or fetch.limits(lambda value: value):
-            lines = [f"if ({self._spell.text(asked)} > 0)", *indented(lines)]
-        return lines, edits
+        # A lone call goes its ordinary way, on which it may be found in a cache.
+        return [f"if ({self._spell.text(asked)} > 1)", *indented(lines)], edits
 
     def _column(self, name: str | None) -> str:
         if name not in self._columns:

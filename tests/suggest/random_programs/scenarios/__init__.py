@@ -13,6 +13,7 @@ from random_programs.scenarios import (
     outlines,
     pointers,
     shared_state,
+    stops,
     threads,
     wrappers,
 )
@@ -30,6 +31,7 @@ THEMES = (
     outlines,
     pointers,
     shared_state,
+    stops,
     threads,
     wrappers,
 )
