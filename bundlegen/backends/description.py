@@ -48,6 +48,8 @@ def _function(function: Function) -> Json:
     row["invalidates"] = list(dict.fromkeys(item.target for item in function.invalidates))
     if function.side is Side.TRUSTED:
         row["public"] = function.public
+        row["lazy"] = function.lazy
+        row["prefetches"] = list(dict.fromkeys(item.target for item in function.prefetches))
     else:
         row["defer"] = function.deferred
         row["spin"] = function.spins

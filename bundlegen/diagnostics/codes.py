@@ -35,6 +35,8 @@ class Code(Enum):
     BAD_INVALIDATION = "E203"
     CANNOT_DEFER = "E204"
     CANNOT_SPIN = "E205"
+    CANNOT_BE_LAZY = "E206"
+    BAD_PREFETCH = "E207"
 
     # Bundles
     BAD_CALLEE = "E301"

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bundlegen.diagnostics import Edit, Span
-from bundlegen.edl.printer import mark_attributes, print_bundle, print_invalidation
+from bundlegen.edl.printer import mark_attributes, print_bundle, print_invalidation, print_prefetch
 from bundlegen.edl.statements import INDENT
 from bundlegen.model.imports import functions_of
-from bundlegen.model.interface import Function, Invalidation, Memoize
+from bundlegen.model.interface import Function, Invalidation, Memoize, Prefetch
 from bundlegen.model.load import Loaded
 from bundlegen.model.sdk_files import EVENT_OCALLS, is_sdk_file
 from bundlegen.syntax import tree
@@ -31,6 +31,8 @@ class Marks:
     invalidates: tuple[str | Invalidation, ...] = ()  # a name stands for that whole cache
     defer: bool = False
     capacity: int = Memoize().capacity
+    lazy: bool = False
+    prefetches: tuple[Prefetch, ...] = ()
 
 
 class Unmarkable(Exception):
@@ -225,6 +227,7 @@ def _lacking(function: Function, marks: Marks) -> Function:
     )
     present = {(i.target, i.key) for i in function.invalidates if i.result is None}
     new = {(i.target, i.key): i for i in wanted if i.target not in dropped}
+    prefetched = {item.target for item in function.prefetches}
     return replace(
         function,
         marked=not function.marked,
@@ -232,6 +235,8 @@ def _lacking(function: Function, marks: Marks) -> Function:
         deferred=marks.defer and not function.deferred,
         memoize=Memoize(marks.capacity) if marks.memoize and not function.memoize else None,
         invalidates=tuple(item for form, item in new.items() if form not in present),
+        lazy=marks.lazy and not function.lazy,
+        prefetches=tuple(item for item in marks.prefetches if item.target not in prefetched),
     )
 
 
@@ -248,6 +253,10 @@ def _attribute_edits(node: tree.Function | tree.Import, lacking: Function) -> It
             "".join(f"{print_invalidation(item)}, " for item in lacking.invalidates),
         )
         lacking = replace(lacking, invalidates=())
+    if lacking.prefetches and "prefetches" in given and (old := given["prefetches"].arguments):
+        added = "".join(f"{print_prefetch(item)}, " for item in lacking.prefetches)
+        yield Edit(old[0].span.start, added)
+        lacking = replace(lacking, prefetches=())
     if words := ", ".join(mark_attributes(lacking)):
         yield _with_attributes(node, words)
 

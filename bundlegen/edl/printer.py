@@ -12,6 +12,7 @@ from bundlegen.model.interface import (
     Interface,
     Invalidation,
     Memoize,
+    Prefetch,
     Record,
     Special,
     Variable,
@@ -71,10 +72,14 @@ def mark_attributes(function: Function) -> list[str]:
     words = ["bundle(direct)"] if function.direct else []
     if function.deferred:
         words = ["bundle(defer)"]
+    if function.lazy:
+        words.append("lazy")
     if function.memoize:
         words.append(_memoize(function.memoize))
     if function.invalidates:
         words.append(f"invalidates({', '.join(map(print_invalidation, function.invalidates))})")
+    if function.prefetches:
+        words.append(f"prefetches({', '.join(map(print_prefetch, function.prefetches))})")
     return ["bundle"] if function.marked and not words else words
 
 
@@ -96,6 +101,10 @@ def print_invalidation(item: Invalidation) -> str:
     if item.key is not None:
         return f"{item.target}({', '.join(map(_operand, item.key))})"
     return item.target if item.result is None else f"{item.target} == {_operand(item.result)}"
+
+
+def print_prefetch(item: Prefetch) -> str:
+    return f"{item.target}({', '.join(map(_operand, item.arguments))})"
 
 
 def _extents(copy: Copy) -> Iterator[str]:

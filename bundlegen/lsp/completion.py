@@ -149,7 +149,7 @@ class _Completer:
                 return _calls(f for f in self.functions if f.side is Side.TRUSTED and f.id >= 0)
             return self._parameters(inner)
         if is_ecall:
-            return self._attributes(inner, words.MARKS, {Side.TRUSTED})
+            return self._attributes(inner, words.ECALL_ATTRIBUTES, {Side.TRUSTED})
         return self._attributes(inner, words.OCALL_ATTRIBUTES, {Side.UNTRUSTED})
 
     def _attributes(
@@ -159,7 +159,7 @@ class _Completer:
         if len(inner) == 1:
             return _explained(attributes)
         mark = "".join(inner[0].words[-1:])
-        if mark == "invalidates":
+        if mark in ("invalidates", "prefetches"):
             if len(inner) == 2 and not inner[1].words:
                 return _calls(f for f in self.functions if f.memoize and f.side in sides)
             return self._variables(inner[0].start) + _keywords(["return", "_"]) + self._constants()

@@ -68,10 +68,14 @@ def _function(function: Function, interface: Interface) -> Iterator[str]:
         facts.append("Runs on a worker when that pays")
     elif not function.transition_using_threads:
         facts.append("Each call takes a transition")
+    if function.lazy:
+        facts.append("Lazy: waits to cross with its thread's next call")
     if cache := function.memoize:
         facts.append(f"Cached: {cache.capacity} entries, {cache.policy}, in the {caller}")
     if function.invalidates:
         facts.append(f"Invalidates {', '.join(f'`{i.target}`' for i in function.invalidates)}")
+    if function.prefetches:
+        facts.append(f"Prefetches {', '.join(f'`{i.target}`' for i in function.prefetches)}")
     yield ". ".join(facts) + "."
     if function.parameters:
         yield "\n".join(f"- {_copied(p, function, interface)}" for p in function.parameters)

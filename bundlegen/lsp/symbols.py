@@ -66,7 +66,7 @@ class Symbols:
             case tree.Call():
                 yield from _lookup([node.function], self.functions)
                 yield from self._each(node.arguments, scope)
-            case tree.Attribute(name=tree.Name(text="invalidates")):
+            case tree.Attribute(name=tree.Name(text="invalidates" | "prefetches")):
                 yield from self._each(node.arguments or (), {**self.functions, **scope})
             case tree.Attribute():
                 yield from self._each(list(node.children())[1:], scope)

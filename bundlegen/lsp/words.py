@@ -18,13 +18,18 @@ MARKS = {
     "memoize": "`bundle`, and results are cached on the caller's side.",
     "invalidates": "`bundle`, and the named cache entries are dropped after each call.",
 }
+ECALL_ATTRIBUTES = {
+    **MARKS,
+    "lazy": "`bundle`, and a call waits to cross with its thread's next one.",
+    "prefetches": "`bundle`, and the named memoized calls are made and cached after each call.",
+}
 OCALL_ATTRIBUTES = {
     **MARKS,
     **dict.fromkeys(("cdecl", "stdcall", "fastcall"), "A calling convention, for Windows."),
     "dllimport": "The host's function comes from a DLL, on Windows.",
 }
 IMPORT_ATTRIBUTES = {
-    **MARKS,
+    **ECALL_ATTRIBUTES,
     "spin": "The SDK's locks spin briefly in the enclave before they sleep.",
 }
 MARK_ARGUMENTS = {

@@ -1,10 +1,18 @@
-"""What can be memoized, and what `invalidates` may say."""
+"""What can be memoized, and what `invalidates` and `prefetches` may say."""
 
 from collections.abc import Callable, Iterator
 
 from bundlegen.diagnostics import Code, Diagnostic, Note, error, respelling, warning
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Direction, Function, Invalidation, Special, Variable
+from bundlegen.model.interface import (
+    Direction,
+    Function,
+    Invalidation,
+    Prefetch,
+    Side,
+    Special,
+    Variable,
+)
 from bundlegen.model.spelling import INTEGERS
 from bundlegen.model.types import Constant, Kind, Sibling
 
@@ -90,6 +98,42 @@ def _faults(
     for operand, wanted in zip(item.key, inputs, strict=True):
         if fault := _mismatch(operand, writer, wanted, definitions):
             yield f"`{wanted.name}` of `{target.name}` {fault}", "`_` matches anything"
+
+
+def check_prefetches(
+    function: Function,
+    functions: dict[str, Function],
+    definitions: Definitions,
+    excused: Callable[[str], bool],
+) -> Iterator[Diagnostic]:
+    for item in (each for each in function.prefetches if not excused(each.target)):
+        target = functions.get(item.target)
+        notes = (Note(target.span, "declared here"),) if target else ()
+        for message, advice in prefetch_faults(item, function, target, definitions):
+            yield error(Code.BAD_PREFETCH, message, item.span, help=advice, notes=notes)
+
+
+def prefetch_faults(
+    item: Prefetch, function: Function, target: Function | None, definitions: Definitions
+) -> Iterator[tuple[str, str]]:
+    """Each with advice."""
+    name, remove = item.target, "remove it from this list"
+    if function.side is Side.UNTRUSTED:
+        yield "only an ecall can prefetch", "remove `prefetches`"
+    elif not (target and target.memoize and target.side is Side.TRUSTED):
+        yield f"`{name}` is no memoized ecall", f"declare it with `[memoize]`, or {remove}"
+    elif any(parameter.copy for parameter in target.parameters):
+        yield f"`{name}` has a buffer, and so cannot be prefetched", remove
+    elif target.direct and not function.direct:
+        advice = f"give `{function.name}` the mark `bundle(direct)`"
+        yield f"`{name}` is direct, but would run on a worker", advice
+    elif len(item.arguments) != len(target.parameters) or Special.ANY in item.arguments:
+        form = f"{name}({', '.join(parameter.name for parameter in target.parameters)})"
+        yield f"`{name}` needs a value for each of its parameters", f"the call is `{form}`"
+    else:
+        for operand, wanted in zip(item.arguments, target.parameters, strict=True):
+            if fault := _mismatch(operand, function, wanted, definitions):
+                yield f"`{wanted.name}` of `{name}` {fault}", "give another argument"
 
 
 def _result_of(function: Function) -> Variable:

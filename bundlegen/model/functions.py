@@ -56,6 +56,8 @@ def resolve_function(
         deferred=prefix.deferred,
         memoize=prefix.memoize,
         invalidates=prefix.invalidates,
+        lazy=prefix.lazy,
+        prefetches=prefix.prefetches,
         allow=allow,
         propagate_errno=bool(node.propagate_errno),
         transition_using_threads=bool(node.transition_using_threads),

@@ -140,7 +140,7 @@ def _combined(earlier: tree.Attribute | None, later: tree.Attribute) -> tree.Att
         return later
     if not later.arguments and not later.value:
         return earlier
-    if later.name.text == "invalidates" and later.arguments:
+    if later.name.text in ("invalidates", "prefetches") and later.arguments:
         return replace(later, arguments=earlier.arguments + later.arguments)
     return later
 

@@ -128,6 +128,15 @@ class Invalidation:
 
 
 @dataclass(frozen=True, slots=True)
+class Prefetch:
+    """One item of `prefetches`: a call of a memoized ecall, whose answer goes into its cache."""
+
+    target: str
+    span: Span
+    arguments: tuple[Sibling | Constant | Special, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     """An ecall, an ocall or a bundle."""
 
@@ -138,12 +147,14 @@ class Function:
     span: Span  # of the name
     id: int = -1  # in the SDK's table of its side; a bundle has none
     public: bool = False
-    marked: bool = False  # by bundle, memoize or invalidates; every bundle is
+    marked: bool = False  # by any mark but `spin`; every bundle is
     direct: bool = False  # as written, implied by allow(), or inherited from a callee
     deferred: bool = False  # and so direct
+    lazy: bool = False
     spins: bool = False  # one of the SDK's sleep and wake ocalls, which is not `marked` for that
     memoize: Memoize | None = None
     invalidates: tuple[Invalidation, ...] = ()
+    prefetches: tuple[Prefetch, ...] = ()
     allow: tuple[str, ...] = ()
     propagate_errno: bool = False
     transition_using_threads: bool = False

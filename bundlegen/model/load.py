@@ -133,6 +133,9 @@ class _Resolver:
             yield from rules.check_lengths(function, definitions)
             if function.deferred:
                 yield from deferral.check_deferred(function)
+            if function.lazy:
+                yield from deferral.check_lazy(function, definitions)
             if function.memoize:
                 yield from caches.check_memoize(function, definitions)
             yield from caches.check_invalidations(function, by_name, definitions, excused)
+            yield from caches.check_prefetches(function, by_name, definitions, excused)

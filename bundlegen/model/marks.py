@@ -7,13 +7,13 @@ from bundlegen.diagnostics import Code, Diagnostic, Edit, Fix, Problem, respelli
 from bundlegen.model.constants import evaluate
 from bundlegen.model.extents import Scope
 from bundlegen.model.fixes import removing
-from bundlegen.model.interface import Invalidation, Memoize, Side, Special
+from bundlegen.model.interface import Invalidation, Memoize, Prefetch, Side, Special
 from bundlegen.model.types import Constant, Sibling
 from bundlegen.model.variables import conflict, repeated
 from bundlegen.syntax import tree
 
 MAX_CAPACITY = 1 << 24
-MARKS = ("bundle", "memoize", "invalidates")
+MARKS = ("bundle", "memoize", "invalidates", "lazy", "prefetches")
 CONVENTIONS = ("cdecl", "stdcall", "fastcall")
 BUNDLE_KINDS = ("direct", "defer")
 POLICIES = ("lru", "fifo")
@@ -26,6 +26,8 @@ class Prefix(NamedTuple):
     deferred: bool = False
     memoize: Memoize | None = None
     invalidates: tuple[Invalidation, ...] = ()
+    lazy: bool = False
+    prefetches: tuple[Prefetch, ...] = ()
     convention: str | None = None
     dllimport: bool = False
 
@@ -66,9 +68,11 @@ def _check_place(attribute: tree.Attribute, side: Side, given: dict[str, tree.At
     for other in given:
         if word in CONVENTIONS and other in CONVENTIONS:
             raise conflict(attribute, given[other])
-        if {word, other} == {"memoize", "invalidates"}:
+        if "memoize" in (word, other) and {word, other} & {"invalidates", "lazy", "prefetches"}:
             advice = "a cache hit skips the call, so a function that changes state cannot be cached"
             raise conflict(attribute, given[other], advice)
+    if word == "lazy" and (attribute.value or attribute.arguments is not None):
+        raise Problem(Code.BAD_MARK, "`lazy` takes no settings", attribute.span)
     if attribute.value and word in MARKS:
         advice = f"write `{word}(...)`"
         raise Problem(Code.BAD_MARK, f"`{word}` takes no `=`", attribute.span, help=advice)
@@ -92,6 +96,14 @@ def _apply(prefix: Prefix, attribute: tree.Attribute, scope: Scope) -> Prefix:
             advice = "write `invalidates(f)`, where `f` is memoized"
             raise Problem(Code.BAD_INVALIDATION, message, attribute.span, help=advice)
         return prefix._replace(invalidates=tuple(_invalidation(item, scope) for item in arguments))
+    if word == "lazy":
+        return prefix._replace(lazy=True)
+    if word == "prefetches":
+        if not arguments:
+            message = "`prefetches` names no function"
+            advice = "write `prefetches(f(arguments))`, where `f` is memoized"
+            raise Problem(Code.BAD_PREFETCH, message, attribute.span, help=advice)
+        return prefix._replace(prefetches=tuple(_prefetch(item, scope) for item in arguments))
     if word == "dllimport":
         return prefix._replace(dllimport=True)
     return prefix._replace(convention=word)
@@ -154,6 +166,13 @@ def _invalidation(item: tree.Expression, scope: Scope) -> Invalidation:
             return Invalidation(target, span, result=None if result is Special.ANY else result)
     message = "expected `f`, `f(arguments)` or `f == value`"
     raise Problem(Code.BAD_INVALIDATION, message, item.span)
+
+
+def _prefetch(item: tree.Expression, scope: Scope) -> Prefetch:
+    match item:
+        case tree.Call(_, tree.Name(span, target), arguments):
+            return Prefetch(target, span, tuple(_operand(each, scope) for each in arguments))
+    raise Problem(Code.BAD_PREFETCH, "expected `f(arguments)`", item.span)
 
 
 def _operand(node: tree.Expression, scope: Scope) -> Sibling | Constant | Special:

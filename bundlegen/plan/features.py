@@ -22,6 +22,7 @@ class Feature(Enum):
     CACHES = "caches"
     GRAPHS = "graphs"
     DEFERRED_OCALLS = "deferred_ocalls"
+    LAZY_ECALLS = "lazy_ecalls"
     OCALL_CACHES = "ocall_caches"
     SPIN = "spin"
 
@@ -50,6 +51,7 @@ def _on_both_sides(ecalls: Functions, ocalls: Functions) -> frozenset[Feature]:
         {
             Feature.MARKS: any(f.is_marked or f.source.spins for f in (*ecalls, *ocalls)),
             Feature.DEFERRED_OCALLS: any(ocall.source.deferred for ocall in ocalls),
+            Feature.LAZY_ECALLS: any(ecall.source.lazy for ecall in ecalls),
             Feature.SPIN: any(ocall.source.spins for ocall in ocalls),
             Feature.MARKED_ECALLS: any(ecall.is_marked for ecall in ecalls),
             Feature.MARKED_OCALLS: any(ocall.is_marked for ocall in ocalls),

@@ -21,6 +21,8 @@ class FunctionPlan:
     entries: tuple[Entry, ...]
     key: tuple[Comparison, ...]  # of its cache
     invalidations: tuple[Pattern, ...]
+    invalidated_caches: tuple[int, ...]  # of ecalls
+    prefetches: tuple[Pattern, ...]  # each is the whole frame of a call
     is_called_by_bundle: bool
     is_delegated: bool  # another generator writes its stub and its bridge
 

@@ -41,6 +41,8 @@ def _function(function: Function) -> object:
         function.marked,
         function.direct,
         function.deferred,
+        # The host must know which caches a waiting call makes stale.
+        [item.target for item in function.invalidates] if function.lazy else None,
         function.spins,
         function.propagate_errno,
         (cache.capacity, cache.policy) if cache else None,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bundlegen.diagnostics import Span
 from bundlegen.model.definitions import Definitions
-from bundlegen.model.interface import Function, Interface, Record, Side
+from bundlegen.model.interface import Function, Interface, Invalidation, Record, Side
 from bundlegen.model.sdk_files import EVENT_OCALLS
 from bundlegen.model.types import CType, Kind
 from bundlegen.plan.buffers import DeepStruct, plan_buffers, plan_deep_struct
@@ -98,6 +98,10 @@ class Plan:
         return Feature.DEFERRED_OCALLS in self.enclave_features
 
     @property
+    def has_lazy_ecalls(self) -> bool:
+        return Feature.LAZY_ECALLS in self.enclave_features
+
+    @property
     def spinning_ocalls(self) -> tuple[FunctionPlan, ...]:
         """In the order of EVENT_OCALLS."""
         spinning = {ocall.name: ocall for ocall in self.ocalls.functions if ocall.source.spins}
@@ -187,6 +191,10 @@ class _Planner:
             entries=plan_entries(function, stub, self._graphs),
             key=plan_key(function, definitions) if function.memoize else (),
             invalidations=self._invalidations(function, frame),
+            invalidated_caches=tuple(
+                self._caches[i.target] for i in function.invalidates if i.target in self._caches
+            ),
+            prefetches=self._prefetches(function, frame),
             is_called_by_bundle=function.name in self._callees,
             is_delegated=function.name in self._delegated,
         )
@@ -198,6 +206,15 @@ class _Planner:
         return tuple(
             plan_pattern(item, function, frame, self._functions[item.target], self._definitions)
             for item in function.invalidates
+        )
+
+    def _prefetches(self, function: Function, frame: Frame) -> tuple[Pattern, ...]:
+        keys = (
+            Invalidation(each.target, each.span, each.arguments) for each in function.prefetches
+        )
+        return tuple(
+            plan_pattern(key, function, frame, self._functions[key.target], self._definitions)
+            for key in keys
         )
 
     def _reached_caches(self, name: str) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
-    """One item of `invalidates`."""
+    """One item of `invalidates` or of `prefetches`."""
 
     target: str
     matches: tuple[Match, ...]  # with none, the whole cache goes

@@ -13,6 +13,8 @@ from bundlegen.verify.running import Command
 
 GRAPHS = "bundlegen_graph"  # stands for all graphs
 
+_FLAGS = ("direct", "bundle", "memoize", "defer", "lazy")  # in the order of Function's fields
+
 # These would take the choice of workers and hits from us, or record every run.
 _OVERRIDDEN = ("BUNDLEGEN_VERIFY_", "BUNDLEGEN_MODE", "BUNDLEGEN_MAX_WORKERS", "BUNDLEGEN_TRACE")
 
@@ -21,7 +23,7 @@ class Use(NamedTuple):
     """One thing that a function's mark allows: to run on a worker, to take hits, or to wait."""
 
     name: str
-    of: Literal["worker", "hit", "defer"]
+    of: Literal["worker", "hit", "defer", "lazy"]
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,15 @@ class Function:
     is_bundle: bool = False
     is_memoized: bool = False
     is_deferred: bool = False
+    is_lazy: bool = False
 
     @property
     def uses(self) -> list[Use]:
         uses = [] if self.is_direct else [Use(self.name, "worker")]
         if self.is_deferred:  # the runtime has one switch for workers and queues
             uses = [Use(self.name, "defer")]
+        if self.is_lazy:  # and one for hits and laziness
+            return [*uses, Use(self.name, "lazy")]
         return [*uses, Use(self.name, "hit")] if self.is_memoized else uses
 
 
@@ -65,7 +70,7 @@ class Log:
         for words in map(str.split, text.splitlines()):
             match words:
                 case ["ecall" | "ocall" as kind, name, *marks]:
-                    flags = (word in marks for word in ("direct", "bundle", "memoize", "defer"))
+                    flags = (word in marks for word in _FLAGS)
                     self._add(Function(name, kind, *flags))
                 case ["reached", name]:
                     self.reached.add(name)
@@ -77,7 +82,8 @@ class Log:
                     is_deferred = name in self.functions and self.functions[name].is_deferred
                     self.used.add(Use(name, "defer" if is_deferred else "worker"))
                 case ["hit", name]:
-                    self.used.add(Use(name, "hit"))
+                    is_lazy = name in self.functions and self.functions[name].is_lazy
+                    self.used.add(Use(name, "lazy" if is_lazy else "hit"))
 
     def _add(self, function: Function) -> None:
         # The runtime goes by name, so functions of one name in several enclaves count as one.
@@ -87,6 +93,7 @@ class Log:
             is_direct=known.is_direct and function.is_direct,
             is_memoized=known.is_memoized or function.is_memoized,
             is_deferred=known.is_deferred or function.is_deferred,
+            is_lazy=known.is_lazy or function.is_lazy,
         )
 
 
@@ -116,8 +123,10 @@ def observe_with(
 def _environment(setting: Setting, given: Mapping[str, str], log_path: str) -> dict[str, str]:
     env = {name: value for name, value in given.items() if not name.startswith(_OVERRIDDEN)}
     env["BUNDLEGEN_VERIFY_LOG"] = log_path
-    env["BUNDLEGEN_VERIFY_WORKERS"] = ",".join(u.name for u in setting.uses if u.of != "hit")
-    env["BUNDLEGEN_VERIFY_HITS"] = ",".join(u.name for u in setting.uses if u.of == "hit")
+    for variable, kinds in (("WORKERS", ("worker", "defer")), ("HITS", ("hit", "lazy"))):
+        env[f"BUNDLEGEN_VERIFY_{variable}"] = ",".join(
+            u.name for u in setting.uses if u.of in kinds
+        )
     switches = {
         "BUNDLEGEN_VERIFY_MIXED": setting.is_mixed,
         "BUNDLEGEN_VERIFY_DELAYED": setting.is_delayed,

@@ -68,7 +68,12 @@ def _cause(fault: Fault) -> str:
     if fault.difference is None:
         return f"the cache of {_title(fault.uses[0].name)} holds a stale entry"
     on_worker = "runs on a worker" + (" for some of its calls" if fault.is_mixed else "")
-    effects = {"worker": on_worker, "hit": "is answered from its cache", "defer": "is deferred"}
+    effects = {
+        "worker": on_worker,
+        "hit": "is answered from its cache",
+        "defer": "is deferred",
+        "lazy": "waits as a lazy call",
+    }
     causes = (f"{_title(use.name)} {effects[use.of]}" for use in fault.uses)
     return f"the outcome changes when {' and '.join(causes)}"
 
@@ -91,6 +96,8 @@ def _advice(verdict: Verdict, fault: Fault, use: Use) -> str:
             f"write [bundle(direct)] on the function that {name} calls and that depends on its "
             "thread; whatever contains a direct call is direct"
         )
+    if use.of == "lazy":
+        return f"remove `lazy` from {name}"
     if use.of == "worker":
         return f"write {mark} on {name}"
     if use.of == "defer":
@@ -120,7 +127,7 @@ def _coverage(verdict: Verdict) -> dict[str, list[str]]:
             coverage["unreached"].append(name)
         elif unused := [use for use in function.uses if use not in log.used]:
             for use in unused:
-                coverage[f"no_{use.of}"].append(name)
+                coverage["no_defer" if use.of == "lazy" else f"no_{use.of}"].append(name)
         elif not verdict.unconfirmed:
             coverage["verified"].append(name)
     return coverage

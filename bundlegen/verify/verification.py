@@ -94,7 +94,7 @@ class _Search:
         hits = tuple(use for use in reached if use.of == "hit")
         yield Setting(hits, repeats_hits=True)
         yield Setting(hits)
-        yield Setting(tuple(use for use in reached if use.of == "defer"))
+        yield Setting(tuple(use for use in reached if use.of in ("defer", "lazy")))
         # The ocalls of an ecall on a worker go back to its caller, so each kind is forced alone.
         for kind in ("ecall", "ocall"):
             uses = [u for u in reached if u.of == "worker" and log.functions[u.name].kind == kind]

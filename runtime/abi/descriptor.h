@@ -22,7 +22,8 @@ enum {
     BUNDLEGEN_DIRECT = 1,
     BUNDLEGEN_BUNDLE = 2,
     BUNDLEGEN_WRITES_BACK = 4,
-    BUNDLEGEN_DEFERRED = 8
+    BUNDLEGEN_DEFERRED = 8,
+    BUNDLEGEN_LAZY = 16
 };
 
 /* Copies of frames and buffers are aligned at least like this, as malloc would align them. */
@@ -81,6 +82,7 @@ typedef struct bundlegen_function {
                        sgx_status_t *status);
     /* Of an ocall with `invalidates`, in the enclave. Without a frame, it drops whole caches. */
     bundlegen_buffers_function *invalidate;
+    uint64_t invalidated_caches; /* of a lazy ecall: a bit for each cache's index, modulo 64 */
     bundlegen_cache_settings cache;
 } bundlegen_function;
 

@@ -27,6 +27,7 @@ typedef enum {
     BUNDLEGEN_REQUEST_GRAPH_RUN,     /* `prepared`; the answer is its return code */
     BUNDLEGEN_REQUEST_GRAPH_FREE,    /* `prepared` */
     BUNDLEGEN_REQUEST_AUDIT,         /* no payload */
+    BUNDLEGEN_REQUEST_SEQUENCE,      /* `sequence` */
 
     /* To the enclave, only by an ordinary ecall. */
     BUNDLEGEN_REQUEST_HANDSHAKE, /* `handshake`; the answer is 1 if another host has come first */
@@ -86,6 +87,14 @@ typedef struct {
 typedef struct {
     uint64_t handle;
 } bundlegen_prepared_graph_request;
+
+#define BUNDLEGEN_SEQUENCE_SLOTS 64
+
+/* Requests of the kinds before this one. They run in order, and each gets its reply in its slot. */
+typedef struct {
+    bundlegen_host_ptr slots;
+    uint64_t count;
+} bundlegen_sequence_request;
 
 /* The first request to an enclave. It hands in the host memory that the enclave keeps using. */
 typedef struct {
@@ -161,6 +170,7 @@ typedef union {
     bundlegen_ocall_batch_request ocall_batch;
     bundlegen_graph_request graph;
     bundlegen_prepared_graph_request prepared;
+    bundlegen_sequence_request sequence;
     bundlegen_handshake_request handshake;
     bundlegen_ping_request ping;
     bundlegen_serve_request serve;
@@ -181,6 +191,7 @@ BUNDLEGEN_ASSERT_WORDS(bundlegen_batch_request, 1);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_ocall_batch_request, 3);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_graph_request, 4);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_prepared_graph_request, 1);
+BUNDLEGEN_ASSERT_WORDS(bundlegen_sequence_request, 2);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_handshake_request, 7);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_ping_request, 2);
 BUNDLEGEN_ASSERT_WORDS(bundlegen_serve_request, 3);

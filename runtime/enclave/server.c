@@ -157,15 +157,12 @@ bundlegen_server_handle_other(bundlegen_context *context, bundlegen_host_ptr slo
     return status;
 }
 
-BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *server,
-                                                              size_t channel,
-                                                              bundlegen_host_ptr slot,
-                                                              uint64_t header)
+BUNDLEGEN_INLINE sgx_status_t bundlegen_server_handle_one(bundlegen_server *server,
+                                                          bundlegen_host_ptr slot, uint64_t header)
 {
     /* The private copy of the payload. For a small call it is the frame. */
     bundlegen_payload request __attribute__((aligned(BUNDLEGEN_CACHE_LINE)));
     unsigned kind = bundlegen_wire_kind(header);
-    bundlegen_server_set_home(server, channel, slot, header);
     bundlegen_port_read_words(&request, bundlegen_slot_payload(slot), BUNDLEGEN_PAYLOAD_WORDS);
     if (!BUNDLEGEN_LIKELY(kind == BUNDLEGEN_REQUEST_CALL ||
                           kind == BUNDLEGEN_REQUEST_CALL_AND_CACHE))
@@ -178,6 +175,40 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *
     BUNDLEGEN_TRY(bundlegen_server_run_frame(&server->context, header, function, &request));
     bundlegen_port_write_padded(bundlegen_slot_payload(slot), &request, function->result_size);
     return SGX_SUCCESS;
+}
+
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+static __attribute__((noinline)) sgx_status_t
+bundlegen_server_handle_sequence(bundlegen_server *server, bundlegen_host_ptr payload)
+{
+    bundlegen_sequence_request request;
+    bundlegen_port_read_words(&request, payload, sizeof request / 8);
+    BUNDLEGEN_REQUIRE(request.count <= BUNDLEGEN_SEQUENCE_SLOTS);
+    BUNDLEGEN_REQUIRE(
+        bundlegen_port_is_host_words(request.slots, request.count * sizeof(bundlegen_slot)));
+    bundlegen_port_fence();
+    for (size_t i = 0; i < request.count; i++) {
+        size_t position = bundlegen_port_mask_index(i, request.count);
+        bundlegen_host_ptr slot =
+            bundlegen_port_offset(request.slots, position * sizeof(bundlegen_slot));
+        uint64_t header = bundlegen_slot_header(slot);
+        bundlegen_slot_reply(slot, header, bundlegen_server_handle_one(server, slot, header));
+    }
+    return SGX_SUCCESS;
+}
+#endif
+
+BUNDLEGEN_INTERNAL sgx_status_t bundlegen_port_handle_request(bundlegen_server *server,
+                                                              size_t channel,
+                                                              bundlegen_host_ptr slot,
+                                                              uint64_t header)
+{
+    bundlegen_server_set_home(server, channel, slot, header);
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+    if (bundlegen_wire_kind(header) == BUNDLEGEN_REQUEST_SEQUENCE)
+        return bundlegen_server_handle_sequence(server, bundlegen_slot_payload(slot));
+#endif
+    return bundlegen_server_handle_one(server, slot, header);
 }
 
 BUNDLEGEN_INTERNAL_INLINE void bundlegen_port_between_rounds(bundlegen_server *server)

@@ -1,6 +1,6 @@
 /*
- * What a request can make the enclave do: run marked functions, singly, in batches or in graphs;
- * audit its caches; and serve as a worker. No other function can be reached from here.
+ * What a request can make the enclave do: run marked functions, singly, in sequences, in batches or
+ * in graphs; audit its caches; and serve as a worker. No other function can be reached from here.
  */
 #pragma once
 

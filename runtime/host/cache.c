@@ -68,6 +68,19 @@ static BUNDLEGEN_COLD sgx_status_t bundlegen_cache_verify_hit(bundlegen_caller *
     return bundlegen_ecall_send_frame(caller, BUNDLEGEN_REQUEST_CALL_AND_CACHE, function, frame);
 }
 
+/* Whether a lazy ecall is waiting that will invalidate entries. A miss takes that call along. */
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_cache_awaits_writer(const bundlegen_caller *caller,
+                                                              const bundlegen_function *function)
+{
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+    return (caller->lazy.invalidated_caches >> function->cache.index % 64 & 1) != 0;
+#else
+    (void)caller;
+    (void)function;
+    return 0;
+#endif
+}
+
 static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
                                             const bundlegen_function *function, void *frame,
                                             bundlegen_arena *arena)
@@ -76,6 +89,7 @@ static sgx_status_t bundlegen_cache_consult(bundlegen_caller *caller,
     bundlegen_cache_use *use = &caller->caches[function->cache.index];
     bundlegen_cache_lookup lookup;
     bundlegen_bool is_found =
+        !bundlegen_cache_awaits_writer(caller, function) &&
         bundlegen_caller_measure(&lookup.call, function, frame, arena) == SGX_SUCCESS &&
         bundlegen_cache_find(&lookup, use->cache);
     if (is_found)
@@ -147,7 +161,8 @@ BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_cache_call(sgx_enclave_id_t eid
     bundlegen_caller *caller = bundlegen_connect_last_used(eid, interface);
     sgx_status_t status;
     if (caller && caller->position == BUNDLEGEN_OUTSIDE &&
-        BUNDLEGEN_LOAD(caller->session->may_hit) && !bundlegen_sharing_is_split(eid)) {
+        BUNDLEGEN_LOAD(caller->session->may_hit) && !bundlegen_sharing_is_split(eid) &&
+        !bundlegen_cache_awaits_writer(caller, function)) {
         bundlegen_cache_use *use = &caller->caches[function->cache.index];
         if (BUNDLEGEN_LIKELY(
                 bundlegen_cache_search_find(function, use->cache, key, words, record, words)

@@ -80,6 +80,7 @@ BUNDLEGEN_INTERNAL void bundlegen_caller_free(bundlegen_caller *caller)
     bundlegen_caller_free_queues(caller);
     bundlegen_channels_return(&session->ecalls.channels, caller->channel);
     bundlegen_session_release(session);
+    free(caller->lazy.queue);
     free(caller);
 }
 

@@ -13,6 +13,14 @@ typedef enum {
     BUNDLEGEN_IN_POSTED_OCALL     /* one that came through a channel, and so allows no ecall */
 } bundlegen_position;
 
+/* The lazy ecalls that a thread has yet to send. See host/lazy.h. */
+typedef struct {
+    size_t count;
+    uint64_t invalidated_caches;        /* those of all of them, as in bundlegen_function */
+    bundlegen_bool is_busy;             /* they are being added to or sent */
+    struct bundlegen_lazy_queue *queue; /* NULL until it is needed */
+} bundlegen_waiting_calls;
+
 typedef struct bundlegen_caller {
     sgx_enclave_id_t eid;
     const bundlegen_interface *connected_to; /* atomic: NULL until its next call may go ahead */
@@ -26,6 +34,7 @@ typedef struct bundlegen_caller {
     size_t channel;                         /* its mailbox, or BUNDLEGEN_NO_CHANNEL */
     bundlegen_mailbox_sender sender;
     bundlegen_trace_path last_path;
+    bundlegen_waiting_calls lazy;
     bundlegen_own_queue queue;      /* for the ecalls that it runs itself */
     bundlegen_own_queue home_queue; /* for those that workers run */
     bundlegen_queue_row *queue_row; /* by which the enclave finds the first; or NULL */
@@ -75,6 +84,21 @@ BUNDLEGEN_INLINE void bundlegen_caller_run_queue(bundlegen_caller *caller, bundl
 {
     if (own->queue && BUNDLEGEN_LOAD(own->queue->used))
         caller->session->run_queue(caller, own);
+}
+
+/* Whether its next request must take lazy ecalls along. */
+BUNDLEGEN_INLINE bundlegen_bool bundlegen_caller_has_lazy(const bundlegen_caller *caller)
+{
+    return caller->lazy.count && !caller->lazy.is_busy && caller->position == BUNDLEGEN_OUTSIDE;
+}
+
+/* Sends its lazy ecalls, if there are any, where no request follows that could take them along. */
+BUNDLEGEN_INLINE BUNDLEGEN_UNLOCKED sgx_status_t
+bundlegen_caller_send_lazy(bundlegen_caller *caller)
+{
+    if (!caller || !bundlegen_caller_has_lazy(caller) || !BUNDLEGEN_LOAD(caller->connected_to))
+        return SGX_SUCCESS;
+    return caller->session->send_lazy(caller, NULL);
 }
 
 /* The calling thread's handle on a session, or NULL if it has none. */

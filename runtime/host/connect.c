@@ -11,6 +11,9 @@
 #if BUNDLEGEN_HAS_DEFERRED_OCALLS
 #include "host/queue.h"
 #endif
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+#include "host/lazy.h"
+#endif
 
 /* Finds destroys that passed the runtime by. One may still be going on, so it takes two looks. */
 static BUNDLEGEN_RELOCKS void bundlegen_connect_close_destroyed(void)
@@ -47,6 +50,9 @@ static BUNDLEGEN_LOCKED void bundlegen_connect_adopt(bundlegen_session *session,
 #endif
 #if BUNDLEGEN_HAS_DEFERRED_OCALLS
     session->run_queue = bundlegen_queue_run;
+#endif
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+    session->send_lazy = bundlegen_lazy_send;
 #endif
 }
 

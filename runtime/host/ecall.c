@@ -17,6 +17,7 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_send_unmarked(sgx_enclave_id_t e
     if (status == SGX_ERROR_OUT_OF_MEMORY) /* the call itself needs none */
         return ecall(eid, (int)index, interface->sdk_ocalls, frame);
     BUNDLEGEN_TRY(status);
+    BUNDLEGEN_TRY(bundlegen_caller_send_lazy(caller));
     return bundlegen_transition_enter(caller, ecall, index, frame);
 }
 

@@ -127,6 +127,10 @@ BUNDLEGEN_INTERNAL sgx_status_t bundlegen_ecall_stream_submit(
     if (!own || !own->session || own->session->interface != interface ||
         own->process != BUNDLEGEN_LOAD(bundlegen_process.id))
         status = bundlegen_ecall_stream_connect(own, interface);
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+    if (status == SGX_SUCCESS)
+        status = bundlegen_caller_send_lazy(bundlegen_caller_find(own->session));
+#endif
     if (status != SGX_SUCCESS) {
         if (future)
             *future = (bundlegen_future){stream, 0, status, BUNDLEGEN_NO_ERRNO};

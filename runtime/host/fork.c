@@ -9,25 +9,27 @@
 #include "host/pool/wait.h"
 #include "host/pool/workers.h"
 
-static BUNDLEGEN_RELOCKS void bundlegen_fork_finish_streams(bundlegen_session *session)
+static BUNDLEGEN_RELOCKS void bundlegen_fork_finish_calls(bundlegen_session *session)
 {
     if (session->is_ending || session->handshake != BUNDLEGEN_CONNECTED ||
         bundlegen_caller_is_nested(session))
         return;
     uint64_t deadline = bundlegen_system_now() + BUNDLEGEN_GRACE_TIME;
     bundlegen_lock_drop();
+    bundlegen_caller_send_lazy(bundlegen_caller_find(session));
     bundlegen_wait_for_all_streams(&session->ecalls, deadline);
     bundlegen_wait_for_all_streams(&session->ocalls, deadline);
     bundlegen_lock_take();
 }
 
-/* Calls in streams run now, so that both processes have their results. */
+/* This thread's lazy ecalls and the calls in streams run now, so that both processes have their
+ * results. */
 static BUNDLEGEN_TAKES_LOCK void bundlegen_fork_prepare(void)
 {
     bundlegen_lock_take();
     bundlegen_sharing_prepare_fork();
     BUNDLEGEN_FOR_EACH_SESSION (session)
-        bundlegen_fork_finish_streams(session);
+        bundlegen_fork_finish_calls(session);
     bundlegen_process.is_forking = 1;
     /* A child cannot destroy an enclave that a worker was inside at the fork. */
     BUNDLEGEN_FOR_EACH_SESSION (session) {
@@ -76,6 +78,8 @@ static BUNDLEGEN_LOCKED void bundlegen_fork_reset_thread(bundlegen_thread *threa
         caller->connected_to = NULL;
         caller->has_lost_worker = caller->is_waiting;
         caller->serving = NULL;
+        if (!caller->lazy.is_busy) /* any that are left are the parent's to send */
+            caller->lazy.count = caller->lazy.invalidated_caches = 0;
     }
     if (thread == bundlegen_thread_find()) {
         thread->lent = (bundlegen_lent_state){0};

@@ -14,6 +14,8 @@ static void bundlegen_lifetime_end_thread(void *argument)
     bundlegen_thread *thread = argument;
     for (bundlegen_caller *caller = thread->callers; caller; caller = caller->next_in_thread)
         bundlegen_home_abandon(caller);
+    for (bundlegen_caller *caller = thread->callers; caller; caller = caller->next_in_thread)
+        bundlegen_caller_send_lazy(caller);
     bundlegen_owner_end(thread);
     bundlegen_owner_switch(thread, NULL);
     bundlegen_lock_take();
@@ -26,14 +28,15 @@ static void bundlegen_lifetime_end_thread(void *argument)
 }
 
 /*
- * Runs what streams still hold, then ends loops and workers. With EDMM, a destroy takes TCSs away
- * and runs destructors without waiting for the threads inside.
+ * Runs this thread's lazy ecalls and what streams still hold, then ends loops and workers. With
+ * EDMM, a destroy takes TCSs away and runs destructors without waiting for the threads inside.
  */
 static BUNDLEGEN_RELOCKS void bundlegen_lifetime_wind_down(bundlegen_session *session)
 {
     if (!session->terminal_status && !session->is_orphaned &&
         !bundlegen_caller_is_nested(session)) {
         bundlegen_lock_drop();
+        bundlegen_caller_send_lazy(bundlegen_caller_find(session));
         bundlegen_wait_for_all_streams(&session->ecalls, UINT64_MAX);
         bundlegen_wait_for_all_streams(&session->ocalls, UINT64_MAX);
         bundlegen_lock_take();

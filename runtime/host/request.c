@@ -11,14 +11,9 @@ static sgx_status_t bundlegen_request_by_transition(bundlegen_caller *caller,
                                                     const bundlegen_request *request)
 {
     bundlegen_slot slot = {0};
-    bundlegen_slot_fill(
-        &slot,
-        bundlegen_wire_header(0, request->kind, request->function ? request->function->id : 0),
-        request->payload, request->words);
+    bundlegen_request_write(&slot, request);
     sgx_status_t status = bundlegen_transition_request(caller, &slot);
-    if (!bundlegen_wire_is_reply(slot.header)) /* it failed on its way */
-        slot.payload.answer = 0;
-    bundlegen_port_read_words(request->payload, &slot.payload, request->answer_words);
+    bundlegen_request_read_answer(&slot, request);
     return status;
 }
 
@@ -171,6 +166,10 @@ BUNDLEGEN_INLINE void bundlegen_request_set_sending(bundlegen_caller *caller,
 BUNDLEGEN_INTERNAL_INLINE bundlegen_bool
 bundlegen_request_can_go_straight(const bundlegen_caller *caller)
 {
+#if BUNDLEGEN_HAS_LAZY_ECALLS
+    if (caller->lazy.count)
+        return 0;
+#endif
     return bundlegen_request_may_leave_thread(caller) && !bundlegen_process.tracer.begin &&
            !bundlegen_process.verify.is_on && !caller->sender.skips &&
            bundlegen_channel_has_worker(caller->session->ecalls.channels.shared, caller->channel);
@@ -188,6 +187,11 @@ bundlegen_request_send_straight(bundlegen_caller *caller, const bundlegen_reques
 BUNDLEGEN_INTERNAL_INLINE sgx_status_t bundlegen_request_send(bundlegen_caller *caller,
                                                               const bundlegen_request *request)
 {
+    if (bundlegen_caller_has_lazy(caller)) {
+        /* A copy, so that a stub's request stays a constant. */
+        bundlegen_request last = *request;
+        return caller->session->send_lazy(caller, &last);
+    }
     sgx_status_t status;
     bundlegen_verify_note(&caller->session->ecalls, request->function, BUNDLEGEN_FACT_REACHED);
     if (request->is_direct || !bundlegen_request_may_leave_thread(caller)) {

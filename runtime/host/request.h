@@ -3,7 +3,7 @@
 
 #include "host/caller.h"
 
-typedef struct {
+typedef struct bundlegen_request {
     bundlegen_kind kind;
     const bundlegen_function *function; /* NULL for a graph */
     void *payload;                      /* the reply replaces its first words */
@@ -27,6 +27,23 @@ bundlegen_request_send_straight(bundlegen_caller *caller, const bundlegen_reques
 BUNDLEGEN_INTERNAL BUNDLEGEN_UNLOCKED sgx_status_t
 bundlegen_request_send_traced(bundlegen_caller *caller, const bundlegen_request *request,
                               bundlegen_trace_kind kind, const char *name);
+
+/* These two are for a slot of the caller's own, which no worker watches. */
+BUNDLEGEN_INLINE void bundlegen_request_write(bundlegen_slot *slot,
+                                              const bundlegen_request *request)
+{
+    uint32_t id = request->function ? request->function->id : 0;
+    bundlegen_slot_fill(slot, bundlegen_wire_header(0, request->kind, id), request->payload,
+                        request->words);
+}
+
+BUNDLEGEN_INLINE void bundlegen_request_read_answer(bundlegen_slot *slot,
+                                                    const bundlegen_request *request)
+{
+    if (!bundlegen_wire_is_reply(slot->header)) /* it failed on its way */
+        slot->payload.answer = 0;
+    bundlegen_port_read_words(request->payload, &slot->payload, request->answer_words);
+}
 
 /* For a call that had to stay on its thread. */
 BUNDLEGEN_INLINE void bundlegen_request_count_direct(bundlegen_caller *caller)

@@ -22,6 +22,7 @@ typedef struct {
 } bundlegen_own_queue;
 
 struct bundlegen_caller;
+struct bundlegen_request;
 
 struct bundlegen_session {
     /* Set when it is made. */
@@ -41,6 +42,8 @@ struct bundlegen_session {
                                 uint64_t header);
 
     void (*run_queue)(struct bundlegen_caller *caller, bundlegen_own_queue *own);
+    sgx_status_t (*send_lazy)(struct bundlegen_caller *caller,
+                              const struct bundlegen_request *last);
 
     /* Atomic */
     sgx_status_t terminal_status;       /* once set, every call takes an ordinary transition */

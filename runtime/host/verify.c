@@ -60,7 +60,8 @@ static uint64_t bundlegen_verify_introduce(const char *kind, const bundlegen_fun
                            function->flags & BUNDLEGEN_DIRECT ? " direct" : "",
                            function->flags & BUNDLEGEN_BUNDLE ? " bundle" : "",
                            function->cache.capacity ? " memoize" : "",
-                           function->flags & BUNDLEGEN_DEFERRED ? " defer" : ""};
+                           function->flags & BUNDLEGEN_DEFERRED ? " defer" : "",
+                           function->flags & BUNDLEGEN_LAZY ? " lazy" : ""};
     bundlegen_system_log(bundlegen_process.verify.log, words, sizeof words / sizeof *words);
     return bundlegen_verify_first_state(function->name);
 }

@@ -3,7 +3,7 @@
  *
  *   BUNDLEGEN_VERIFY_LOG      a file, which gets one line for each new fact. It turns the rest on.
  *   BUNDLEGEN_VERIFY_WORKERS  the functions that go to a worker or a queue. No other does.
- *   BUNDLEGEN_VERIFY_HITS     the functions whose caches are used. No other is.
+ *   BUNDLEGEN_VERIFY_HITS     the functions whose caches are used, or that are lazy. No other is.
  *   BUNDLEGEN_VERIFY_MIXED    if set, only about half of those calls go to a worker.
  *   BUNDLEGEN_VERIFY_DELAYED  if set, those calls are delayed instead, to show what time changes.
  *
@@ -22,7 +22,7 @@
 typedef enum {
     BUNDLEGEN_FACT_REACHED,
     BUNDLEGEN_FACT_WORKER, /* a worker has run it, or it was deferred */
-    BUNDLEGEN_FACT_HIT,
+    BUNDLEGEN_FACT_HIT,    /* or it has waited as a lazy ecall */
     BUNDLEGEN_FACT_STALE
 } bundlegen_fact;
 

@@ -103,6 +103,16 @@ static void fuzz_stream(void)
     check_no_marker(ring, sizeof *ring);
 }
 
+static void fuzz_sequence(void)
+{
+    bundlegen_ring *ring = &play->ecalls.rings[0];
+    uint64_t count = next_byte() % 6;
+    for (uint64_t i = 0; i < count; i++)
+        fill_slot(&ring->slots[i], 0);
+    ASK(SEQUENCE, .sequence = {ring->slots, count});
+    check_no_marker(ring, sizeof *ring);
+}
+
 static void fuzz_batch(void)
 {
     if (next_byte() % 2) {
@@ -305,7 +315,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     pthread_t thread;
     CHECK(getenv("FUZZ_TARGET"));
     TARGET(mailbox), TARGET(stream), TARGET(batch), TARGET(bundle), TARGET(graph), TARGET(cache);
-    TARGET(ocall), TARGET(home), TARGET(fork), TARGET(queue), TARGET(ocall_cache);
+    TARGET(ocall), TARGET(home), TARGET(fork), TARGET(queue), TARGET(ocall_cache), TARGET(sequence);
     CHECK(fuzz);
     open_playground(create_enclave(ENCLAVE_PATH));
     shake_hands();

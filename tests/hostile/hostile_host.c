@@ -88,6 +88,26 @@ CASE(g4_the_runtimes_own_memory)
     REFUSED(request(BUNDLEGEN_REQUEST_BATCH, ID(copy), (bundlegen_payload){.indirect = SECRET}));
 }
 
+CASE(g4_sequences)
+{
+    static bundlegen_slot slots[BUNDLEGEN_SEQUENCE_SLOTS + 1];
+    open_playground(eid);
+    REFUSED(ASK(SEQUENCE, .sequence = {SECRET, 1}));
+    REFUSED(ASK(SEQUENCE, .sequence = {(char *)slots + 4, 1}));
+    REFUSED(ASK(SEQUENCE, .sequence = {slots, BUNDLEGEN_SEQUENCE_SLOTS + 1}));
+    REFUSED(ASK(SEQUENCE, .sequence = {slots, HUGE / 32}));
+
+    /* Neither another sequence, nor what needs an ecall of its own. */
+    for (unsigned kind = BUNDLEGEN_REQUEST_SEQUENCE; kind < 256; kind++) {
+        slots[0].header = bundlegen_wire_header(0, (bundlegen_kind)kind, 0);
+        slots[0].payload.sequence = (bundlegen_sequence_request){slots, 1};
+        slots[1].header = bundlegen_wire_header(0, BUNDLEGEN_REQUEST_CALL, ID(add));
+        CHECK_OK(ASK(SEQUENCE, .sequence = {slots, 2}));
+        REFUSED(bundlegen_wire_status(slots[0].header));
+        CHECK_EQ(slots[1].header, bundlegen_wire_header(0, BUNDLEGEN_REPLY, SGX_SUCCESS));
+    }
+}
+
 CASE(g4_buffers)
 {
     open_playground(eid);

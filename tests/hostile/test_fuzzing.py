@@ -10,6 +10,7 @@ from playground import QUIET, WATCHFUL, build_playground
 # For each target of fuzz_host.c, functions that only a request which passes the checks can reach.
 GOALS = {
     "mailbox": ["bundlegen_callee_copy_out", "bundlegen_ecall_batch_run", "bundlegen_entry_ping"],
+    "sequence": ["bundlegen_server_handle_sequence", "bundlegen_callee_copy_out"],
     "stream": ["bundlegen_callee_copy_out", "bundlegen_server_handle_other"],
     "batch": ["bundlegen_ecall_batch_write_column", "bundlegen_column_gather"],
     "bundle": ["bundlegen_callee_run_within", "bundlegen_callee_check_members"],

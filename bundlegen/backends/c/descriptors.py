@@ -76,6 +76,9 @@ def field(function: FunctionPlan, planned: Field) -> str:
 def function(planned: FunctionPlan, side: Side) -> Members:
     """A bundlegen_function, as the code of `side` has it."""
     members = _identity(planned) | _layout(planned) | _callbacks(planned, side)
+    if planned.source.lazy and planned.invalidated_caches and side is Side.UNTRUSTED:
+        bits = sorted({index % 64 for index in planned.invalidated_caches})
+        members["invalidated_caches"] = " | ".join(f"1ULL << {bit}" for bit in bits)
     if cache := planned.source.memoize:
         if planned.cache is not None:
             members["cache.index"] = planned.cache
@@ -110,6 +113,7 @@ def _identity(planned: FunctionPlan) -> Members:
         BUNDLEGEN_BUNDLE=planned.is_bundle,
         BUNDLEGEN_WRITES_BACK=planned.writes_back,
         BUNDLEGEN_DEFERRED=planned.source.deferred,
+        BUNDLEGEN_LAZY=planned.source.lazy,
     ):
         members["flags"] = " | ".join(flags)
     return members

@@ -60,6 +60,10 @@ def pattern(number: int) -> str:
     return f"bundlegen_pattern_{number}"
 
 
+def prefetch(number: int) -> str:
+    return f"bundlegen_prefetch_{number}"
+
+
 def member(field: Field) -> str:
     """In the frame."""
     match field.role:

@@ -1,4 +1,4 @@
-/* A cache miss: runs a memoized ecall, and puts its result into the cache. */
+/* Runs a memoized ecall, and puts its result into the cache: for a miss, or for `prefetches`. */
 #pragma once
 
 #include "marshal/context.h"

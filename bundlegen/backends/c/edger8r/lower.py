@@ -104,6 +104,8 @@ class _Lowering:
             spins=False,
             memoize=None,
             invalidates=(),
+            lazy=False,
+            prefetches=(),
         )
 
     def _parameter(self, parameter: Variable, takes_names: bool) -> Variable:
