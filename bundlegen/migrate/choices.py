@@ -80,7 +80,7 @@ def choose(interface: Interface, evidence: Evidence) -> Iterator[Choice]:
     hinted = {
         call: hint
         for hint in reversed(evidence.hints)
-        if hint.fixable and hint.kind != "memoize"
+        if hint.fixable and hint.kind not in ("memoize", "prefetch")
         for call in hint.calls
     }
     for function in interface.ecalls + interface.ocalls:

@@ -41,17 +41,24 @@ def loaded_edl(enclave: Enclave) -> tuple[Loaded, Interface]:
 
 
 def is_cache(hint: Hint) -> bool:
-    return hint.kind == "memoize"
+    return hint.kind in ("memoize", "prefetch")
 
 
 def from_hints(analysis: Analysis, caches: bool) -> Proposal:
     fixable = (hint for hint in analysis.hints if hint.fixable and is_cache(hint) == caches)
-    hints = {f"{subject_of(hint)}, column {hint.span.column}": hint for hint in fixable}
+    hints: dict[str, Hint] = {}
+    for hint in fixable:
+        name = f"{subject_of(hint)}, column {hint.span.column}"
+        hints[f"{name}: {hint.message}" if name in hints else name] = hint
 
     def title(parts: Sequence[str]) -> str:
         if caches:
             return f"cache {_some({hints[part].calls[0]: None for part in parts})}"
-        return f"rewrite {_some({hints[part].function: None for part in parts})}"
+        chosen = [hints[part] for part in parts]
+        rewritten = {hint.function: None for hint in chosen if hint.kind != "lazy"}
+        lazy = {hint.calls[0]: None for hint in chosen if hint.kind == "lazy"}
+        titles = [f"rewrite {_some(rewritten)}"] if rewritten else []
+        return "; ".join([*titles, f"make {_some(lazy)} lazy"] if lazy else titles)
 
     def changes(parts: Sequence[str]) -> Sequence[Change]:
         return analysis.changes_of([hints[part] for part in parts])

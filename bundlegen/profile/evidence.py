@@ -3,7 +3,8 @@
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bundlegen.model.interface import Interface
 from bundlegen.profile import TraceError
@@ -12,6 +13,7 @@ from bundlegen.profile.declarations import declarations_of
 from bundlegen.profile.reader import open_trace
 
 NEAR_FRAMES = 3
+MAX_SAMPLES = 200_000  # the calls at the start of a run whose order is kept
 
 # Each instance of an enclave has its own state, and would have its own cache. A marked function
 # can have two rows in `functions`, which share their digests.
@@ -50,11 +52,20 @@ class Repeats:
     same_results: int = 0  # as the latest call with those arguments
 
 
+class Sample(NamedTuple):
+    """One call."""
+
+    start_ns: int
+    duration_ns: int
+    arguments: int | None  # their digest
+
+
 @dataclass(frozen=True, slots=True)
 class Evidence:
     calls: int
     sites: tuple[Site, ...]  # the most frequent first; calls from an unknown site are in none
     repeats: Repeats
+    samples: tuple[Sample, ...] = field(default=(), compare=False)  # in order
 
     @property
     def near_sites(self) -> tuple[Site, ...]:
@@ -74,11 +85,27 @@ def call_evidence(db_path: str, interface: Interface | None = None) -> dict[str,
         if catalogue.misfits:
             raise TraceError(catalogue.misfits[0])
         found = gather_evidence(database, catalogue.callees)
+        samples = _read_samples(database, catalogue.callees)
     return {
-        callee.function if interface else callee.name: evidence
+        callee.function if interface else callee.name: replace(
+            evidence, samples=tuple(samples[callee])
+        )
         for callee, evidence in found.items()
         if callee.is_single and (not interface or callee.interface == interface.name)
     }
+
+
+def _read_samples(
+    database: sqlite3.Connection, callees: Mapping[int, Callee]
+) -> dict[Callee, list[Sample]]:
+    samples = defaultdict(list)
+    for function, *sample in database.execute(
+        """SELECT function, CAST(start_ns AS INTEGER), CAST(end_ns - start_ns AS INTEGER), arguments
+        FROM calls WHERE end_ns IS NOT NULL ORDER BY start_ns LIMIT ?""",
+        (MAX_SAMPLES,),
+    ):
+        samples[callees[function]].append(Sample(*sample))
+    return samples
 
 
 def read_stacks(database: sqlite3.Connection) -> dict[int, tuple[Frame, ...]]:

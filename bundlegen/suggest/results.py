@@ -15,6 +15,8 @@ KINDS = {
     "outline": "A function or a loop that could run in the enclave",
     "ahead": "Calls that only read, and could be made early",
     "memoize": "A getter repeated with the same arguments",
+    "prefetch": "A getter whose answer an earlier call could cache",
+    "lazy": "A call that could wait to cross with the next",
 }
 
 

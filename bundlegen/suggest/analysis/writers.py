@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from bundlegen.model.interface import Direction, Function, Invalidation, Side, Special
 from bundlegen.model.types import Sibling
-from bundlegen.suggest.analysis.concurrency import Concurrency
+from bundlegen.suggest.analysis.concurrency import Concurrency, stubs_run_by
 from bundlegen.suggest.analysis.effects import Part, Region, Trait, regions_overlap
 from bundlegen.suggest.analysis.project import Project
 
@@ -68,6 +68,32 @@ class Writers:
         nesting = (project.definition_of(f) for f in project.interface.ocalls if f.allow)
         stubs = self.concurrency.stubs_called_at_any_time(list(filter(None, nesting)))
         return {f.name for stub in stubs for f in project.plain_functions(stub.function.name)}
+
+    @cached_property
+    def gives_locks_back(self) -> bool:
+        """Whether each ecall releases the locks that it takes."""
+        project = self._project
+        ecalls = filter(None, map(project.definition_of, project.interface.ecalls))
+        return not any(map(project.sides[Side.TRUSTED].locks.imbalance, ecalls))
+
+    def other_ways_in(self) -> Iterator[str]:
+        """Why the enclave's code may run other than in the main thread's ecalls, one at a time."""
+        project = self._project
+        host, enclave = (project.sides[side].program for side in (Side.UNTRUSTED, Side.TRUSTED))
+        unseen = [*self.concurrency.unseen, *Concurrency(enclave).unseen]
+        for name in unseen if host.definition_of("main") else ["main"]:
+            yield f"`{name}` was not seen, and may start a thread"
+        if not project.is_whole:
+            yield "a source was not analysed, and may start a thread"
+        for name in sorted(self.called_at_any_time):
+            yield f"`{name}` may be called by another thread, a callback or an ocall"
+        if "pthread_create" in enclave.symbols:
+            yield "the enclave starts threads of its own"
+        at_end = [unit.definitions[name] for unit in enclave.units for name in unit.constructors]
+        if not enclave.symbols.isdisjoint(("atexit", "__cxa_atexit")):
+            at_end += enclave.callbacks
+        for stub in stubs_run_by(enclave, at_end):
+            yield f"a constructor or a destructor of the enclave may call `{stub.function.name}`"
 
 
 def _selectors(read: Region, write: Region) -> tuple[str, str] | None:

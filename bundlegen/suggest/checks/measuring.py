@@ -13,15 +13,19 @@ FEWEST_SAVED = 10
 LEAST_SHARE_SAVED = 0.001
 
 
+def least_saved(evidence: Mapping[str, Evidence]) -> float:
+    return max(FEWEST_SAVED, LEAST_SHARE_SAVED * sum(each.calls for each in evidence.values()))
+
+
 def measured(finding: Finding, evidence: Mapping[str, Evidence] | None) -> Finding:
     """Without its fix, if its code hardly ran."""
     hint = finding.hint
     if evidence is None:
         return finding
     saved = _saved(finding, evidence) if hint.measured is None else hint.measured
-    total = sum(each.calls for each in evidence.values())
-    if not finding.fix or saved >= max(FEWEST_SAVED, LEAST_SHARE_SAVED * total):
+    if not finding.fix or saved >= least_saved(evidence):
         return replace(finding, hint=replace(hint, measured=saved))
+    total = sum(each.calls for each in evidence.values())
     message = f"it would have saved only {saved:,} of the traced run's {total:,} calls"
     refusal = Refusal("runs-often", hint.span.start, message)
     return replace(
@@ -35,7 +39,7 @@ def _saved(finding: Finding, evidence: Mapping[str, Evidence]) -> int:
     sites = [site for site in hint.sites if site.call in evidence]
     if hint.kind == "memoize":
         return sum(_repeats(evidence[name]) for name in {site.call for site in sites})
-    counts = {site: _calls_at(site, hint, evidence[site.call]) for site in sites}
+    counts = {site: calls_at(site, hint, evidence[site.call]) for site in sites}
     if finding.loops or hint.kind not in ("merge", "branch", "outline", "ahead"):
         return max(0, sum(counts.values()) - 1)
     # Calls on one line, or in one helper, cannot be told apart.
@@ -53,7 +57,7 @@ def _sharing(site: Site, hint: Hint) -> int:
     return sum((other.call, other.span.line) == (site.call, site.span.line) for other in hint.sites)
 
 
-def _calls_at(site: Site, hint: Hint, evidence: Evidence) -> int:
+def calls_at(site: Site, hint: Hint, evidence: Evidence) -> int:
     """By lines, or without debug information by the function's name, or else all of them."""
     located = [each for each in evidence.sites if any(frame.line for frame in each.frames)]
     here = sum(each.count for each in located if any(_is_at(f, site) for f in each.frames))

@@ -44,12 +44,8 @@ class Question:
 class Getter:
     function: Function
     asker: AnalysedFunction
-    questions: list[Question]
+    at: int  # of a call in the asker
     writers: Writers
-
-    @property
-    def at(self) -> int:
-        return self.questions[0].site.node.at.begin
 
     @property
     def capacity(self) -> int:
@@ -67,8 +63,9 @@ def find(function: AnalysedFunction, edl: EdlChanges, writers: Writers) -> Itera
         if hits and not any(
             function.source.is_silenced(q.site.node.at.begin, "memoize") for q in hits
         ):
-            getter = Getter(function.project.functions[name], function, list(hits), writers)
-            yield _finding(getter, sum(hits.values()), edl)
+            yield _finding(
+                function.project.functions[name], list(hits), writers, sum(hits.values()), edl
+            )
 
 
 def find_across(
@@ -94,7 +91,7 @@ def find_across(
             if questions and not function.source.is_silenced(
                 questions[0].site.node.at.begin, "memoize"
             ):
-                finding = _finding(Getter(getter, function, questions, writers), hits, edl)
+                finding = _finding(getter, questions, writers, hits, edl)
                 if project.evidence is not None:
                     finding = replace(finding, hint=replace(finding.hint, saved=1, measured=hits))
                 yield finding
@@ -170,12 +167,15 @@ def _stays(
     return True
 
 
-def _finding(getter: Getter, saved: int, edl: EdlChanges) -> Finding:
-    function, asker = getter.function, getter.asker
+def _finding(
+    function: Function, questions: list[Question], known: Writers, saved: int, edl: EdlChanges
+) -> Finding:
+    asker = questions[0].group.function
+    getter = Getter(function, asker, questions[0].site.node.at.begin, known)
     verdict = first_refusal(PRECONDITIONS, getter, asker, edl)
     is_seen = asker.project.definition_of(function) is not None
     writers = getter.writers.of(function.name)
-    sites = tuple(site for each in getter.questions for site in common.sites_of(each.group))
+    sites = tuple(site for each in questions for site in common.sites_of(each.group))
     hint = Hint(
         "memoize",
         sites[0].span.to(sites[-1].span),
@@ -183,24 +183,26 @@ def _finding(getter: Getter, saved: int, edl: EdlChanges) -> Finding:
         sites,
         f"`{function.name}` is asked again with the same arguments, and could be cached",
         saved,
-        "" if any(can_be_cached(getter, edl)) else _draft(getter, edl),
+        ""
+        if any(can_be_cached(getter, edl))
+        else "\n".join(map(print_declaration, drafts(getter, edl).values())),
         refusal=verdict.refusal if verdict else None,
         writers=tuple(writer.name for writer in writers) if is_seen else None,
     )
     return Finding(hint, None if verdict else rewrite(getter, edl))
 
 
-def _draft(getter: Getter, edl: EdlChanges) -> str:
+def drafts(getter: Getter, edl: EdlChanges) -> dict[str, Function]:
+    """The getter and its writers, with their marks."""
     function, writers = getter.function, getter.writers
     changed = [replace(function, memoize=Memoize(getter.capacity))]
     changed += (
         replace(each, invalidates=(*each.invalidates, writers.invalidation(function, each)))
         for each in writers.of(function.name)
     )
-    return "\n".join(
-        print_declaration(replace(f, marked=True, direct=f.direct or edl.marks_for(f).direct))
-        for f in changed
-    )
+    return {
+        f.name: replace(f, marked=True, direct=f.direct or edl.marks_for(f).direct) for f in changed
+    }
 
 
 def rewrite(getter: Getter, edl: EdlChanges) -> Rewrite:
@@ -229,11 +231,9 @@ def only_reads(getter: Getter, _: EdlChanges) -> Objections:
     project, name = getter.asker.project, getter.function.name
     effects = project.memory_of(getter.function)
     harmless = [Trait.LOOPS, Trait.LARGE_FRAME, Trait.ABORTS, Trait.EXITS]
-    if effects.has(Trait.LOCKS) and not effects.writes and not effects.crossings:
-        # The lock is free whenever it asks, if each ecall gives back the locks that it takes.
-        ecalls = filter(None, map(project.definition_of, project.interface.ecalls))
-        if not any(map(project.sides[Side.TRUSTED].locks.imbalance, ecalls)):
-            harmless += (Trait.LOCKS, Trait.SYNCHRONISES)
+    only_locks = effects.has(Trait.LOCKS) and not effects.writes and not effects.crossings
+    if only_locks and getter.writers.gives_locks_back:  # so the lock is free whenever it asks
+        harmless += (Trait.LOCKS, Trait.SYNCHRONISES)
     if why := effects.why_other_than(*harmless):
         yield Objection(getter.at, f"in `{name}`, {why}")
 

@@ -1,6 +1,7 @@
 """Runs every check on every function that may get hints."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from bundlegen.suggest import ir
@@ -14,6 +15,7 @@ from bundlegen.suggest.checks import ahead, batch, memoize, merge, outline
 from bundlegen.suggest.checks.choice import chosen
 from bundlegen.suggest.checks.measuring import measured
 from bundlegen.suggest.checks.preconditions import Finding
+from bundlegen.suggest.checks.traced_marks import TracedMarks
 from bundlegen.suggest.frontend.units import Definition
 from bundlegen.suggest.results import Hint
 from bundlegen.suggest.rewrite.fixes import EdlChanges
@@ -29,7 +31,7 @@ def find_all(project: Project, edl: EdlChanges, notes: list[str]) -> list[Findin
 
 
 def _key(hint: Hint) -> object:
-    return hint.kind, hint.sites
+    return hint.kind, hint.sites, hint.message if hint.kind == "prefetch" else None
 
 
 class _Search:
@@ -43,6 +45,7 @@ class _Search:
         self._functions: dict[Definition, AnalysedFunction | None] = {}
         self._found: dict[Definition, list[Finding]] = {}
         self._superseded: set[Definition] = set()
+        self._marks = TracedMarks(project, self._callers_of_stubs(), edl, self._writers)
 
     def findings(self) -> Iterator[Finding]:
         crossing = [each for each in self._program.definitions if each in self._program.crossing]
@@ -55,6 +58,13 @@ class _Search:
         found = [finding for each in self._found.values() for finding in each]
         for finding in memoize.find_across(functions, found, self._edl, self._writers):
             yield measured(finding, self._project.evidence)
+        yield from self._marks.findings(found)
+
+    def _callers_of_stubs(self) -> Iterator[AnalysedFunction]:
+        for definition in self._program.definitions:
+            if any(self._program.stubs_called_by([definition])):
+                with suppress(RecursionError):
+                    yield from filter(None, [self._function(definition)])
 
     def _function(self, definition: Definition) -> AnalysedFunction | None:
         if definition not in self._functions:
@@ -77,7 +87,8 @@ class _Search:
         save_names = partial(self._edl.save_names, function.taken_names)
         free_names = save_names()
         found = list(self._checked(function, function))
-        best = chosen([measured(each, self._project.evidence) for each in found])
+        needed = (each for each in found if not self._marks.is_needless(each))
+        best = chosen([measured(each, self._project.evidence) for each in needed])
         outlined = [each.extent for each in best if each.fix and each.extent]
         has_lost_a_fix = sum(bool(f.fix) for f in best) < sum(bool(f.fix) for f in found)
         if not (has_lost_a_fix or (outlined and len(best) < len(found))):

@@ -126,6 +126,19 @@ class Definition:
         return Flow(**json.loads(self.flow_line))
 
     @cached_property
+    def used_values(self) -> set[int]:
+        """The numbers of those in its flow that are more than compared."""
+        operands: list[Any] = []
+        for name, *rest in self.flow.steps:
+            if name == "call":
+                operands += (rest[1], *rest[2])
+            elif name in ("store", "leave", "expose"):
+                operands += rest[:2]
+            elif name != "local":
+                operands.append(rest[1])
+        return {each for each in operands if isinstance(each, int)}
+
+    @cached_property
     def facts(self) -> Facts:
         data = json.loads(self.facts_line)
         data["blocks"] = [

@@ -127,14 +127,7 @@ class EdlChanges:
         in_sources = removals((fix.removed for fix in fixes if fix.removed), helpers)
         for fix in fixes:
             for name, new in fix.marks.items():
-                old = marks.get(name, Marks())
-                invalidates = old.invalidates + new.invalidates
-                marks[name] = Marks(
-                    old.direct or new.direct,
-                    old.memoize or new.memoize,
-                    invalidates,
-                    capacity=max(old.capacity, new.capacity),
-                )
+                marks[name] = _joined(marks.get(name, Marks()), new)
             if fix.bundle and fix.bundle.name not in self._project.functions:
                 bundles[fix.bundle.name] = fix.bundle
             in_sources += fix.edits
@@ -144,6 +137,17 @@ class EdlChanges:
         if bundles:
             in_edl.append(self._editor.add_bundles(list(bundles.values())))
         return (*in_edl, *in_sources)
+
+
+def _joined(old: Marks, new: Marks) -> Marks:
+    return Marks(
+        direct=old.direct or new.direct,
+        memoize=old.memoize or new.memoize,
+        invalidates=old.invalidates + new.invalidates,
+        capacity=max(old.capacity, new.capacity),
+        lazy=old.lazy or new.lazy,
+        prefetches=old.prefetches + new.prefetches,
+    )
 
 
 def _helper_edits(helpers: list[EditedHelper]) -> Iterator[Edit]:

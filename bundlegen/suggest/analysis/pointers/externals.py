@@ -64,7 +64,9 @@ class ExternalCall:
         return number if isinstance(number, int) and 0 <= number < UNLIMITED else None
 
     def _access(self, pointer: Node, size: int | None, is_write: bool) -> None:
-        self._call.frame.entry.accesses.append(Access(pointer, 0, size, is_write))
+        frame = self._call.frame
+        # What it reads may be pointers, which it may copy.
+        frame.entry.accesses.append(Access(pointer, 0, size, is_write, frame.definition, True))
 
     def _give(self, node: Node) -> None:
         if self._call.result:

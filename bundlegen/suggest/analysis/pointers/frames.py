@@ -22,6 +22,8 @@ class Access(NamedTuple):
     offset: int
     size: int | None  # None for all that follows
     is_write: bool
+    function: Definition
+    is_followed: bool = False  # it loads a pointer that is more than compared
 
 
 @dataclass(eq=False)
@@ -147,7 +149,10 @@ class Frame:
         graph = self.graph
         into = self.nodes[value] if isinstance(value, int) else graph.exposed
         if pointer := self._node(operand):
-            self.entry.accesses.append(Access(pointer, offset, size, False))
+            is_followed = isinstance(value, int) and value in self.definition.used_values
+            self.entry.accesses.append(
+                Access(pointer, offset, size, False, self.definition, is_followed)
+            )
             graph.each(pointer, lambda address: graph.load(address.moved(offset), size, into))
 
     def _store(self, value: Any, operand: Any, offset: int, size: int) -> None:
@@ -155,7 +160,7 @@ class Frame:
         if value == "outside" or number:
             stored = graph.outside
         if pointer := self._node(operand):
-            self.entry.accesses.append(Access(pointer, offset, size, True))
+            self.entry.accesses.append(Access(pointer, offset, size, True, self.definition))
             if stored:
                 graph.each(pointer, lambda a: graph.store(a.moved(offset), size, stored))
 

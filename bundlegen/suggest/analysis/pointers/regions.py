@@ -1,6 +1,6 @@
 """What each ecall reads and writes, as parts of objects."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bundlegen.suggest.analysis.effects import ESCAPED, HostArgument, Part, Region
 from bundlegen.suggest.analysis.pointers.addresses import Address, Kind, Span
@@ -8,10 +8,14 @@ from bundlegen.suggest.analysis.pointers.enclave import Enclave
 from bundlegen.suggest.analysis.pointers.frames import Access
 
 
-def regions_of(enclave: Enclave, ecall: str, is_write: bool) -> frozenset[Region]:
+def regions_of(
+    enclave: Enclave, ecall: str, is_write: bool, only: Callable[[Access], bool] = bool
+) -> frozenset[Region]:
     """Less its own stack, and constants."""
     accesses = (each for each in enclave.entries[ecall].accesses if each.is_write is is_write)
-    return frozenset(region for each in accesses for region in _regions(enclave, ecall, each))
+    return frozenset(
+        region for each in filter(only, accesses) for region in _regions(enclave, ecall, each)
+    )
 
 
 def _regions(enclave: Enclave, ecall: str, access: Access) -> Iterator[Region]:

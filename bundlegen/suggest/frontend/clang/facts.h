@@ -224,8 +224,9 @@ class FactPrinter
     // Leaves out what no caller can notice: the function's own locals, and constants.
     static void addRegions(Regions &regions, const llvm::Value *pointer)
     {
+        // Promotion leaves poison for a local in code that cannot be reached.
         if (!pointer->getType()->isPtrOrPtrVectorTy() ||
-            llvm::isa<llvm::ConstantPointerNull>(pointer))
+            llvm::isa<llvm::ConstantPointerNull, llvm::PoisonValue>(pointer))
             return;
         llvm::SmallVector<const llvm::Value *> objects;
         llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
