@@ -28,8 +28,10 @@ static BUNDLEGEN_TAKES_LOCK void bundlegen_fork_prepare(void)
 {
     bundlegen_lock_take();
     bundlegen_sharing_prepare_fork();
-    BUNDLEGEN_FOR_EACH_SESSION (session)
+    BUNDLEGEN_FOR_EACH_SESSION (session) {
+        BUNDLEGEN_STORE(session->is_forked, 1);
         bundlegen_fork_finish_calls(session);
+    }
     bundlegen_process.is_forking = 1;
     /* A child cannot destroy an enclave that a worker was inside at the fork. */
     BUNDLEGEN_FOR_EACH_SESSION (session) {

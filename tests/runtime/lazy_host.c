@@ -130,7 +130,7 @@ CASE(g2_they_run_when_their_thread_ends)
     check_digest();
 }
 
-CASE(g2_they_run_once_before_a_fork)
+CASE(g2_they_run_once_before_a_fork_and_none_waits_after_it)
 {
     CHECK_OK(append(eid, expect(6)));
     pid_t child = fork();
@@ -138,7 +138,9 @@ CASE(g2_they_run_once_before_a_fork)
         _exit(bundlegen_ecall_counters(eid).deferred == 1 ? 0 : 1);
     int status = 1;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK_OK(append(eid, expect(7)));
     check_digest();
+    CHECK_EQ(bundlegen_ecall_counters(eid).deferred, 1);
 }
 
 CASE(g2_a_wrong_result_is_reported_at_a_destroy)
