@@ -1,4 +1,4 @@
-"""Deferred ocalls, memoized ocalls and locks that spin, against the same program without marks.
+"""The marks that need no worker, against the same program without marks.
 
 Judge the locks on Intel's SDK. Its mutex goes to the first waiter, so contending threads sleep at
 every turn. The simulator's goes to whoever asks, so they seldom sleep even without the mark.
@@ -26,6 +26,8 @@ class Workload(NamedTuple):
 WORKLOADS = [
     Workload("deferred ocall, one CPU", "lines", 1, 1, 500_000, 1 / 20),
     Workload("cached ocall, one CPU", "sizes", 1, 1, 500_000, 1 / 100),
+    Workload("lazy ecall, one CPU", "lazy", 1, 1, 200_000, 1 / 10),
+    Workload("ecall and prefetched getter, one CPU", "prefetch", 1, 1, 200_000, 0.75),
     Workload("lock, two threads on two CPUs", "lock", 2, 2, 500_000, 1, 0.05),
     Workload("lock, eight threads on two CPUs", "lock", 2, 8, 200_000, 1.1),
     Workload("lock, two threads on one CPU", "lock", 1, 2, 500_000, 1.1),

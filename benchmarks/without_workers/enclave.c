@@ -21,6 +21,25 @@ long add_page_sizes(long count)
     return sum;
 }
 
+static long stored_sum;
+
+void add_to_sum(long amount)
+{
+    stored_sum += amount;
+}
+
+long replace_sum(long value)
+{
+    long old = stored_sum;
+    stored_sum = value;
+    return old;
+}
+
+long get_sum(void)
+{
+    return stored_sum;
+}
+
 static void work(int steps)
 {
     for (uint64_t state = 1; steps--;) {

@@ -1,8 +1,8 @@
 /*
- * usage: bench lines|sizes|lock CPUS THREADS COUNT
+ * usage: bench lines|sizes|lazy|prefetch|lock CPUS THREADS COUNT
  *
- * Each thread makes one ecall, which does its thing COUNT times. It prints the nanoseconds for one
- * of those, and the number of ocalls for sleeping and waking.
+ * Each thread does its thing COUNT times. The program prints the nanoseconds for one of those,
+ * and the number of ocalls for sleeping and waking.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -71,6 +71,22 @@ static void *run_sizes(void *unused)
     return unused;
 }
 
+static void *run_lazy(void *unused)
+{
+    long sum = 0;
+    for (long i = 0; i < count; i++)
+        insist(!add_to_sum(eid, 1), "add_to_sum");
+    insist(!get_sum(eid, &sum) && sum == count, "the sum");
+    return unused;
+}
+
+static void *run_prefetch(void *unused)
+{
+    for (long i = 0, sum = -1; i < count; i++)
+        insist(!replace_sum(eid, NULL, i) && !get_sum(eid, &sum) && sum == i, "the sum");
+    return unused;
+}
+
 /* Keeps the calling thread to some of the CPUs that it may use. */
 static void keep_to_cpus(int skipped, int wanted)
 {
@@ -102,10 +118,12 @@ static double now_ns(void)
 
 int main(int argc, char **argv)
 {
-    insist(argc == 5, "usage: bench lines|sizes|lock CPUS THREADS COUNT");
-    void *(*run)(void *) = !strcmp(argv[1], "lines")   ? run_lines
-                           : !strcmp(argv[1], "sizes") ? run_sizes
-                                                       : run_lock;
+    insist(argc == 5, "usage: bench lines|sizes|lazy|prefetch|lock CPUS THREADS COUNT");
+    void *(*run)(void *) = !strcmp(argv[1], "lines")      ? run_lines
+                           : !strcmp(argv[1], "sizes")    ? run_sizes
+                           : !strcmp(argv[1], "lazy")     ? run_lazy
+                           : !strcmp(argv[1], "prefetch") ? run_prefetch
+                                                          : run_lock;
     pthread_t threads[MOST_THREADS];
     long total = 0;
     cpu_count = atoi(argv[2]);

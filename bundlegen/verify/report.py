@@ -85,7 +85,9 @@ def _mark(verdict: Verdict, function: Function) -> str | None:
     at_fault = {use for fault in verdict.faults for use in fault.uses}
     is_direct = function.is_direct or Use(function.name, "worker") in at_fault
     keeps_cache = function.is_memoized and Use(function.name, "hit") not in at_fault
-    return f"[bundle{'(direct)' if is_direct else ''}{', memoize' if keeps_cache else ''}]"
+    stays_lazy = function.is_lazy and Use(function.name, "lazy") not in at_fault
+    further = ", memoize" if keeps_cache else ", lazy" if stays_lazy else ""
+    return f"[bundle{'(direct)' if is_direct else ''}{further}]"
 
 
 def _advice(verdict: Verdict, fault: Fault, use: Use) -> str:
@@ -97,7 +99,7 @@ def _advice(verdict: Verdict, fault: Fault, use: Use) -> str:
             "thread; whatever contains a direct call is direct"
         )
     if use.of == "lazy":
-        return f"remove `lazy` from {name}"
+        return f"drop `lazy`: write {mark} on {name}"
     if use.of == "worker":
         return f"write {mark} on {name}"
     if use.of == "defer":

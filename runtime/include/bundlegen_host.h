@@ -22,7 +22,7 @@ typedef struct {
     uint64_t direct;     /* had to run on the caller's thread */
     uint64_t woken;      /* times that a worker was started or woken */
     uint64_t workers;    /* awake now */
-    uint64_t deferred;   /* ocalls that ran from a queue, with no crossing of their own */
+    uint64_t deferred;   /* calls that ran from a queue, with no crossing of their own */
 } bundlegen_counters;
 
 /* Settings hold for the whole process. The variable BUNDLEGEN_MODE overrides the first. */

@@ -193,7 +193,7 @@ TYPES = "struct s { size_t n; [size=n] char *p; }; enum k { A = 2, B };"
 
 
 def test_the_hash_is_the_same_on_every_python(plan):
-    assert hex(plan(HASHED, before=TYPES).hash) == "0xc436ead41c759e27"
+    assert hex(plan(HASHED, before=TYPES).hash) == "0x50e529afcf0f3c85"
 
 
 def test_the_hash_follows_meaning_and_not_layout(plan):

@@ -14,6 +14,14 @@ int negate(int a)
 {
     return -a;
 }
+void add_to_count(int amount)
+{
+    calls += amount;
+}
+void fill_lazily(int *cell)
+{
+    *cell = 1;
+}
 void never_called(void)
 {
 }

@@ -124,6 +124,12 @@ static void run_case(const std::string &name)
         printf("calls %d\n", call(count));
     } else if (name == "sound_ocalls") {
         call(ask_host, 0, nullptr);
+    } else if (name == "lazy") {
+        static int cell;
+        add_to_count(eid, 2);
+        fill_lazily(eid, &cell);
+        printf("cell %d\n", cell);
+        printf("calls %d\n", call(count));
     } else if (name == "late") {
         int cell = 0;
         printf("cell %d\n", call(ask_host, 1, &cell));

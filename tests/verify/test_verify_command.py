@@ -121,6 +121,12 @@ def test_only_the_deferred_ocall_whose_effect_is_needed_early_is_blamed(program)
     assert "the outcome changes when `fill_cell` is deferred" in as_text(verdict)
 
 
+def test_only_the_lazy_ecall_whose_effect_is_needed_early_is_blamed(program):
+    verdict = verify(Command([program, "lazy"]))
+    assert as_json(verdict)["verified"] == ["add_to_count"]
+    assert "the outcome changes when `fill_lazily` waits as a lazy call" in as_text(verdict)
+
+
 def test_a_cache_without_a_hit_is_not_verified(program):
     verdict = verify(Command([program, "one_miss"]))
     assert as_json(verdict)["verified"] == []
