@@ -9,17 +9,19 @@ Each folder is one program, together with main.c. A comment is on the line that 
 
 A program is examined by the checks that its comments name, since a fix may hide another's refusal.
 A function gets no fix that its comments do not name. Those of the host that take `int n` are run,
-before and after the fixes of all checks.
+before and after the fixes of all checks. Where a check needs a trace, it is of those runs.
 """
 
 import functools
 import importlib
 import pkgutil
 import re
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from harness import BUNDLEGEN, build, run_tool
 from harness.platforms import Simulator
 from suggesting import require_clang
 
@@ -55,6 +57,25 @@ def sources_of(folder):
     return sorted(folder.glob("*.c*"))
 
 
+def runs_of(program):
+    hosts = (path for path in sources_of(HAZARDS / program) if path.stem != "enclave")
+    return [
+        name for path in hosts for name in re.findall(r"(?m)^void (\w+)\(int n\)", path.read_text())
+    ]
+
+
+def built(folder, target):
+    return build(
+        target,
+        edl=folder / "test.edl",
+        enclave=next(folder.glob("enclave.*")),
+        host=[HAZARDS / "main.c"]
+        + [path for path in sources_of(folder) if path.stem not in ("enclave", "main")],
+        cflags=["-O0", "-Werror=misleading-indentation"],
+        ldflags=["-rdynamic", "-ldl"],
+    )
+
+
 def _expected(program):
     for path in sources_of(HAZARDS / program):
         function = None
@@ -82,12 +103,27 @@ def _check_of(hint):
 
 
 _units = {}
+_scratch = tempfile.TemporaryDirectory(prefix="hazard-traces-")
+
+
+@functools.cache
+def trace_of(program):
+    """None unless its comments name a check that needs one."""
+    if {"lazy", "prefetch"}.isdisjoint(item.check for item in EXPECTED[program]):
+        return None
+    folder = Path(_scratch.name) / program
+    app, trace = built(HAZARDS / program, folder), str(folder / "run.db")
+    each_run = 'app=$1 enclave=$2; shift 2; for name; do "$app" "$enclave" "$name" 3; done'
+    command = ["sh", "-ec", each_run, "sh", app.path, app.enclaves["test"], *runs_of(program)]
+    edl = ["--edl", HAZARDS / program / "test.edl", "--search-path", Simulator.include]
+    run_tool(BUNDLEGEN, "trace", "-o", trace, *edl, "--", *command)
+    return trace
 
 
 def examine(program, compile_fixes=False):
     """The hints, and the outcomes. It runs in this process, to see the refusals that drop hints."""
     require_clang()
-    folder, outcomes, read = HAZARDS / program, set(), Reader.read
+    folder, outcomes, read, trace = HAZARDS / program, set(), Reader.read, trace_of(program)
 
     def watching(check, preconditions, candidate, function, edl):
         verdict = first_refusal(preconditions, candidate, function, edl)
@@ -105,12 +141,15 @@ def examine(program, compile_fixes=False):
             patch.setattr(module, "first_refusal", functools.partial(watching, name))
             if name not in {item.check for item in EXPECTED[program]}:
                 patch.setattr(module, "find", lambda *_: ())
+        if trace:
+            patch.setattr(CHECKS["memoize"], "find_across", lambda *_: ())
         if not compile_fixes:
             patch.setattr(Reader, "read", read_once)
         analysis = analyse(
             str(folder / "test.edl"),
             commands_from_flags([HAZARDS / "main.c", *sources_of(folder)], [f"-I{HAZARDS}"]),
             Options(search_path=(str(Simulator.include),)),
+            trace=trace,
             compile_fixes=compile_fixes,
         )
     assert (analysis.failures, analysis.notes) == ((), ())

@@ -15,21 +15,19 @@ from hazard_programs import (
     HAZARDS,
     PROGRAMS,
     assert_as_expected,
+    built,
     examined,
+    runs_of,
     sources_of,
+    trace_of,
 )
 from suggesting import assert_draft_is_valid, suggest
 
 from bundlegen.cli import main
+from bundlegen.profile.schema import Route
 
 FUNCTIONS = list(dict.fromkeys((p, item.function) for p in PROGRAMS for item in EXPECTED[p]))
-RUNS = [
-    (program, function)
-    for program in PROGRAMS
-    for path in sources_of(HAZARDS / program)
-    if path.stem != "enclave"
-    for function in re.findall(r"(?m)^void (\w+)\(int n\)", path.read_text())
-]
+RUNS = [(program, function) for program in PROGRAMS for function in runs_of(program)]
 TIED = ["by_table", "by_virtual", "by_constructor", "put"]
 
 
@@ -47,7 +45,7 @@ def test_no_other_function_gets_a_hint(program):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_every_draft_passes_check(program, tmp_path):
     drafts = {hint.edl for hint in examined(program)[0]} - {""}
-    assert drafts or program == "polling"
+    assert drafts or program in ("polling", "shared")
     for draft in drafts:
         assert_draft_is_valid((HAZARDS / program / "test.edl").read_text(), draft, tmp_path)
 
@@ -69,7 +67,8 @@ def fixed(tmp_path_factory):
         folder = shutil.copytree(HAZARDS / program, tmp_path_factory.mktemp(program) / "sources")
         for name in ("main.c", "hazard.h"):
             shutil.copy(HAZARDS / name, folder)
-        done = suggest(folder, "--search-path", Simulator.include, "--fix")
+        trace = ["--trace", trace_of(program)] if trace_of(program) else []
+        done = suggest(folder, "--search-path", Simulator.include, *trace, "--fix")
         any_fixed = any(item.verdict == "fixed" for item in EXPECTED[program])
         assert not any_fixed or "applied 0," not in done.stderr
         return folder
@@ -79,18 +78,11 @@ def fixed(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def before_and_after(fixed, tmp_path_factory):
-    def built(folder):
-        return build(
-            tmp_path_factory.mktemp("build"),
-            edl=folder / "test.edl",
-            enclave=next(folder.glob("enclave.*")),
-            host=[HAZARDS / "main.c"]
-            + [path for path in sources_of(folder) if path.stem not in ("enclave", "main")],
-            cflags=["-O0", "-Werror=misleading-indentation"],
-            ldflags=["-rdynamic", "-ldl"],
-        )
+    def both(program):
+        folders = (HAZARDS / program, fixed(program))
+        return tuple(built(folder, tmp_path_factory.mktemp("build")) for folder in folders)
 
-    return functools.cache(lambda program: (built(HAZARDS / program), built(fixed(program))))
+    return functools.cache(both)
 
 
 @pytest.mark.parametrize(("program", "function"), RUNS)
@@ -177,14 +169,24 @@ def test_migrate_keeps_them_on_their_thread_too(tmp_path, capsys):
         ("stops", "throws_if_strict", 3, 120, 2),
         ("stops", "helper_is_given_a_step", 3, 26, 1),
         ("stops", "work_runs_a_writer", 3, 242, 18),
+        ("lazy", "plain", 5, 100, 1),
+        ("lazy", "changes_its_buffer", 3, 60, 0),
+        ("prefetch", "safe_for_any_key", 3, 120, 60),
+        ("prefetch", "same_search_and_test", 3, 120, 60),
     ],
 )
-def test_fetched_answers_are_used(before_and_after, program, function, n, before, after, tmp_path):
+def test_the_crossings_before_and_after(
+    before_and_after, program, function, n, before, after, tmp_path
+):
     def crossings(built):
         path = tmp_path / "run.db"
         command = [built.path, built.enclaves["test"], function, n]
         assert main(["trace", "--force", "-o", str(path), "--", *map(str, command)]) == 0
         with closing(sqlite3.connect(path)) as trace:
-            return trace.execute("SELECT count(*) FROM calls").fetchone()[0] - 1  # the digest
+            no_crossing = (Route.CACHE_HIT, Route.DEFERRED)
+            calls = trace.execute(
+                "SELECT count(*) FROM calls WHERE path NOT IN (?, ?)", no_crossing
+            )
+            return calls.fetchone()[0] - 1  # the digest
 
     assert tuple(map(crossings, before_and_after(program))) == (before, after)

@@ -13,6 +13,7 @@ from random_programs.flavours import flavour_of
 from random_programs.project import build_project, read_project, seed_at, text_of, write_project
 
 SECONDS_PER_RUN = 20
+TRACED_RUNS = 4  # of each input, so that most calls count as frequent
 NORMAL_ENDS = ("exit 0", "exit 3")  # some programs stop themselves with 3
 
 
@@ -51,7 +52,7 @@ class _Comparison:
         self.folder, self.sanitizer = folder, sanitizer
         self.outcome = Outcome(programs)
         self.step = ""
-        self.original, self.fixed = {}, {}
+        self.original, self.fixed, self.trace = {}, {}, []
 
     def run(self):
         before, after = self.folder / "before", self.folder / "after"
@@ -61,8 +62,12 @@ class _Comparison:
         self.step = "the build before --fix"
         old = build_project(before, self.folder / "before.build", self.sanitizer)
 
+        if "traced" in self.flavour.features:
+            self.step = "the trace"
+            self.trace = ["--trace", self.record_trace(old, before)]
+
         self.step = "--fix"
-        result = _fix(after)
+        result = _fix(after, self.trace)
         self.fixed = read_project(after)
         self.read_hints(result)
         self.step = "the build after --fix"
@@ -72,6 +77,15 @@ class _Comparison:
 
         self.step = "the second --fix"
         self.check_second_fix(after)
+
+    def record_trace(self, built, sources):
+        path, script = self.folder / "run.db", self.folder / "runs.sh"
+        runs = [f'"$1" {p.seed} {n}\n' for p in self.programs.values() for n in p.inputs]
+        script.write_text("".join(runs * TRACED_RUNS) + "exit 0\n")
+        edl = ["--edl", sources / "test.edl", "--search-path", Simulator.include]
+        command = ["sh", script, built.path]
+        run_tool(BUNDLEGEN, "trace", "-o", path, *edl, "--", *command, cwd=built.directory)
+        return path
 
     def read_hints(self, result):
         for hint in result["hints"]:
@@ -100,7 +114,7 @@ class _Comparison:
                     return
 
     def check_second_fix(self, after):
-        result = _fix(after)
+        result = _fix(after, self.trace)
         again = read_project(after)
         if again == self.fixed:
             return
@@ -125,11 +139,11 @@ class _Comparison:
         self.outcome.differences.append(Difference(kind, scenarios, "\n".join(lines)))
 
 
-def _fix(folder):
+def _fix(folder, trace):
     """A source that is not analysed gives a status of 1, and so a BuildError."""
     tool = os.environ.get("BUNDLEGEN_UNDER_TEST", BUNDLEGEN)
     options = ["--edl", "test.edl", "--search-path", Simulator.include, "-p", ".", "-j", "1"]
-    printed = run_tool(tool, "suggest", *options, "--fix", "--format", "json", cwd=folder)
+    printed = run_tool(tool, "suggest", *options, *trace, "--fix", "--format", "json", cwd=folder)
     return json.loads(printed)
 
 

@@ -46,6 +46,11 @@ def flavour_of(seed):
         features.discard("enclave programs")
     elif share >= 0.5:
         features.add("enclave programs")
+    # `--fix` then gets a trace. Most of these builds leave room for the marks that need one.
+    if source_given and build % 3 == 2:
+        features.add("traced")
+        if build % 9 != 8:
+            features -= {"allow", "threads"}
     return Flavour(*LANGUAGES[build % 4], frozenset(features), source_given)
 
 

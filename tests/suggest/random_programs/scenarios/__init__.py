@@ -15,6 +15,7 @@ from random_programs.scenarios import (
     shared_state,
     stops,
     threads,
+    traced,
     wrappers,
 )
 
@@ -33,6 +34,7 @@ THEMES = (
     shared_state,
     stops,
     threads,
+    traced,
     wrappers,
 )
 SCENARIOS = {scenario.name: scenario for theme in THEMES for scenario in theme.SCENARIOS}
