@@ -28,6 +28,7 @@ class TracedMarks:
         self._project, self._writers = project, writers
         self._evidence = project.evidence or {}
         self._host = project.sides[Side.UNTRUSTED].program
+        self._replacing_merges: set[str] = set()
         callers = self._callers(functions) if self._evidence else {}
         found = [*lazy.find(callers, edl, writers), *prefetch.find(callers, edl, writers)]
         self._found = [each for each in found if not self._is_silenced(each, callers)]
@@ -63,7 +64,10 @@ class TracedMarks:
         functions = [self._project.functions[name] for name in finding.hint.calls]
         rest = [each for each in functions if not self._stops_crossing(each)]
         # Should its cache be refused, one getter crosses as often as the bundle would have.
-        return len(rest) < min(2, len(functions)) and all(map(self._has_many_hits, rest))
+        if len(rest) >= min(2, len(functions)) or not all(map(self._has_many_hits, rest)):
+            return False
+        self._replacing_merges.update(finding.hint.calls)
+        return True
 
     def _stops_crossing(self, function: Function) -> bool:
         kinds = {f.hint.kind for f in self._found if f.fix and f.hint.calls == (function.name,)}
@@ -83,7 +87,7 @@ class TracedMarks:
         return traced_hits(function, writers, self._evidence, self._host) > 0
 
     def findings(self, others: Iterable[Finding]) -> Iterator[Finding]:
-        """Those for which the other fixes leave enough calls."""
+        """Those that stand in for a merge, or for which the other fixes leave enough calls."""
         covered: Counter[str] = Counter()
         for hint in (each.hint for each in others if each.fix and each.hint.kind != "memoize"):
             for site in (each for each in hint.sites if each.call in self._evidence):
@@ -91,5 +95,7 @@ class TracedMarks:
         for finding in self._found:
             name = finding.hint.calls[0]
             left = min(finding.hint.measured or 0, self._evidence[name].calls - covered[name])
-            if left >= least_saved(self._evidence):
+            if name in self._replacing_merges:
+                yield finding
+            elif left >= least_saved(self._evidence):
                 yield replace(finding, hint=replace(finding.hint, measured=left))

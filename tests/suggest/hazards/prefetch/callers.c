@@ -131,3 +131,16 @@ void getter_reads_the_host(int n)
         printf("%d\n", value);
     }
 }
+
+void a_writer_takes_no_mark(int n)
+{
+    int value = 0;
+    for (int i = 0; i < 20 * n; i++) {
+        raise_level(eid, NULL);
+        putchar('.');
+        if (i == 7)
+            reset_level(eid, NULL);
+        level(eid, &value); // refused prefetch: cache-is-safe
+        printf("%d\n", value);
+    }
+}

@@ -144,3 +144,16 @@ int watched_value(void)
 {
     return *watched;
 }
+static int own_level;
+int raise_level(void)
+{
+    return ++own_level;
+}
+int reset_level(void)
+{
+    return own_level = 0;
+}
+int level(void)
+{
+    return own_level;
+}
