@@ -71,7 +71,7 @@ def _obstacle(function: Measured, measurements: Measurements) -> str | None:
     if function.sleeps or function.wakes:
         return "it belongs to the SDK, and may block"
     if not callee.is_single:
-        return "it is a batch, a graph or a submission to a stream"
+        return "it is a batch, a graph, a submission to a stream or a queue of lazy ecalls"
     if _is_deferred(function):
         return "it is deferred, and takes no transition"
     taken = _taken(measurements, callee.interface)

@@ -119,7 +119,8 @@ def _notes(measurements: Measurements, baseline: Baseline | None) -> list[str]:
         notes.append(f"The earlier trace lost {counted(baseline.run.lost_events, 'event')}.")
     if unfinished := [f.name for f in functions if f.tally.unfinished]:
         notes.append(f"Calls that never returned have no duration: {', '.join(unfinished)}.")
-    if any(f.callee.declaration is None and f.callee.kind != "graph" for f in functions):
+    callees = [f.callee for f in functions if f.callee.kind != "graph"]
+    if any(each.declaration is None and not each.is_lazy_queue for each in callees):
         notes.append(
             "Some calls have no declaration. With --edl, the advice has drafts of EDL, and "
             "covers deferred ocalls; `trace --edl` also finds repeats."

@@ -54,9 +54,14 @@ class Callee:
         return is_sdk_function(self.model)
 
     @property
+    def is_lazy_queue(self) -> bool:
+        """Whether it is the runtime's name for lazy ecalls that cross by themselves."""
+        return (self.kind, self.function, self.declaration) == ("bundle", "lazy_calls", None)
+
+    @property
     def is_single(self) -> bool:
         """Whether it is one call of the function, which the caller waits for."""
-        return self.kind in ("call", "bundle")
+        return self.kind in ("call", "bundle") and not self.is_lazy_queue
 
 
 class _Row(NamedTuple):

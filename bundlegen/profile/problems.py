@@ -8,7 +8,7 @@ from bundlegen.profile.equations import GAP_LIMITS_NS, NEAR_LIMITS_NS
 from bundlegen.profile.measure import Measured, Measurements
 from bundlegen.profile.replies import why_request_and_reply
 from bundlegen.profile.scan import within
-from bundlegen.profile.schema import ECALL
+from bundlegen.profile.schema import ECALL, Route
 from bundlegen.profile.settings import ReportSettings
 from bundlegen.profile.wording import listed
 
@@ -42,7 +42,9 @@ class Succession:
 
 def successions(measurements: Measurements, settings: ReportSettings) -> list[Succession]:
     def is_candidate(function: Measured) -> bool:
-        return function.is_short and function.callee.is_single and not function.is_sdks
+        is_own = function.callee.is_single and not function.is_sdks
+        mostly_hits = 2 * function.routes.get(Route.CACHE_HIT, 0) > function.count
+        return function.is_short and is_own and not mostly_hits
 
     found = []
     for second in filter(is_candidate, measurements.functions.values()):

@@ -35,6 +35,7 @@ class Type:
     is_enum: bool = False
     is_const: bool = field(default=False, compare=False)
     element: Type | None = field(default=None, compare=False)  # of a pointer or an array
+    file: str = field(default="", compare=False)  # that defines a record
 
     @property
     def is_integral(self) -> bool:

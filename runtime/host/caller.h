@@ -18,6 +18,7 @@ typedef struct {
     size_t count;
     uint64_t invalidated_caches;        /* those of all of them, as in bundlegen_function */
     bundlegen_bool is_busy;             /* they are being added to or sent */
+    bundlegen_bool is_closed;           /* the process is exiting */
     struct bundlegen_lazy_queue *queue; /* NULL until it is needed */
 } bundlegen_waiting_calls;
 

@@ -82,6 +82,7 @@ static BUNDLEGEN_RELOCKS sgx_status_t bundlegen_connect_join(bundlegen_session *
     bundlegen_lock_take();
     if (!caller)
         return SGX_ERROR_OUT_OF_MEMORY;
+    caller->lazy.is_closed = session->is_ending;
     bundlegen_bool is_nested = caller->position != BUNDLEGEN_OUTSIDE;
     sgx_status_t status = is_nested ? SGX_SUCCESS : bundlegen_handshake_ensure(caller);
     if (status == SGX_SUCCESS && session->handshake == BUNDLEGEN_CONNECTED)

@@ -32,6 +32,9 @@ static bundlegen_bool bundlegen_lazy_may_wait(const bundlegen_caller *caller,
     /* Waiting would hide a refusal by allow(), or that the enclave is gone. */
     if (caller->position != BUNDLEGEN_OUTSIDE || BUNDLEGEN_LOAD(session->terminal_status))
         return 0;
+    /* A worker may never call again, and after the runtime's exit handler nothing would send it. */
+    if (caller->thread->inside || caller->thread->worker || caller->lazy.is_closed)
+        return 0;
     /* Another process could not see the call's effect. */
     if (BUNDLEGEN_LOAD(session->is_forked) || bundlegen_sharing_is_split(session->eid))
         return 0;

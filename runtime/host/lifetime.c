@@ -9,13 +9,26 @@
 #include "host/pool/workers.h"
 #include "host/verify.h"
 
+/* No later call can take them along, nor report that they failed. */
+static BUNDLEGEN_UNLOCKED void bundlegen_lifetime_send_lazy(bundlegen_caller *caller)
+{
+    uint64_t since = bundlegen_system_now();
+    while (bundlegen_caller_send_lazy(caller) == SGX_ERROR_OUT_OF_TCS) {
+        if (bundlegen_system_now() - since > BUNDLEGEN_SECOND) {
+            bundlegen_system_warn("lazy calls were lost", ", since no TCS was free", "");
+            return;
+        }
+        bundlegen_system_sleep(100 * BUNDLEGEN_MICROSECOND);
+    }
+}
+
 static void bundlegen_lifetime_end_thread(void *argument)
 {
     bundlegen_thread *thread = argument;
     for (bundlegen_caller *caller = thread->callers; caller; caller = caller->next_in_thread)
         bundlegen_home_abandon(caller);
     for (bundlegen_caller *caller = thread->callers; caller; caller = caller->next_in_thread)
-        bundlegen_caller_send_lazy(caller);
+        bundlegen_lifetime_send_lazy(caller);
     bundlegen_owner_end(thread);
     bundlegen_owner_switch(thread, NULL);
     bundlegen_lock_take();
@@ -36,7 +49,7 @@ static BUNDLEGEN_RELOCKS void bundlegen_lifetime_wind_down(bundlegen_session *se
     if (!session->terminal_status && !session->is_orphaned &&
         !bundlegen_caller_is_nested(session)) {
         bundlegen_lock_drop();
-        bundlegen_caller_send_lazy(bundlegen_caller_find(session));
+        bundlegen_lifetime_send_lazy(bundlegen_caller_find(session));
         bundlegen_wait_for_all_streams(&session->ecalls, UINT64_MAX);
         bundlegen_wait_for_all_streams(&session->ocalls, UINT64_MAX);
         bundlegen_lock_take();

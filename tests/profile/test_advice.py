@@ -167,6 +167,15 @@ def test_too_long_or_too_rare(trace, count, duration, gap, warning):
     assert statistics.worth_marking == (not warning)
 
 
+@pytest.mark.parametrize("route", [Route.FALLBACK, Route.CACHE_HIT])
+def test_a_getter_that_hits_is_not_merged(trace, route):
+    for _ in range(200):
+        trace.then("e_getter", US, route=route)
+        trace.then("e_setter", 5 * US, US)
+    kinds = [item["kind"] for item in trace.report()["advice"]]
+    assert ("merge" in kinds) == (route is Route.FALLBACK)
+
+
 def test_a_mark_that_does_not_pay_is_warned_of_first(trace):
     trace.then("e_plain", 900 * US)
     trace.then("e_marked", 100 * US, route=Route.SWITCHLESS)

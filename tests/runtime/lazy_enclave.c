@@ -49,6 +49,11 @@ uint64_t unmarked_digest(void)
     return number;
 }
 
+void keep_tcs(void)
+{
+    call_back();
+}
+
 int get(int key)
 {
     return values[key];

@@ -26,8 +26,21 @@ static void check_digest(void)
     CHECK_EQ(found, expected);
 }
 
+static sgx_enclave_id_t other_eid; /* if set, the ocall turns to that enclave */
+static int stays_ms;               /* if set, the ocall only keeps its TCS for so long */
+static int staying;
+
 void call_back(void)
 {
+    if (other_eid) {
+        CHECK_OK(append(other_eid, 1));
+        return;
+    }
+    if (stays_ms) {
+        __atomic_fetch_add(&staying, 1, __ATOMIC_SEQ_CST);
+        sleep_ms(stays_ms);
+        return;
+    }
     check_digest();
     CHECK_OK(append(eid, expect(3)));
     CHECK_EQ(append_checked(eid, NULL, 1), SGX_ERROR_ECALL_NOT_ALLOWED);
@@ -128,6 +141,56 @@ CASE(g2_they_run_when_their_thread_ends)
 {
     CHECK_OK(pthread_join(start_thread(append_and_end, (uintptr_t)expect(6)), NULL));
     check_digest();
+}
+
+static void *keep_a_tcs(void *unused)
+{
+    while (keep_tcs(eid) == SGX_ERROR_OUT_OF_TCS)
+        usleep(100);
+    return unused;
+}
+
+static pthread_t keepers[4];
+
+static void *append_and_end_without_tcs(void *digit)
+{
+    CHECK_OK(append(eid, (int)(uintptr_t)digit));
+    for (size_t i = 0; i < 4; i++)
+        keepers[i] = start_thread(keep_a_tcs, 0);
+    while (__atomic_load_n(&staying, __ATOMIC_SEQ_CST) < 4)
+        usleep(100);
+    return NULL;
+}
+
+CASE(g2_at_the_end_of_their_thread_they_wait_for_a_tcs)
+{
+    stays_ms = 100;
+    CHECK_OK(pthread_join(start_thread(append_and_end_without_tcs, (uintptr_t)expect(6)), NULL));
+    for (size_t i = 0; i < 4; i++)
+        CHECK_OK(pthread_join(keepers[i], NULL));
+    check_digest();
+}
+
+CASE(g2_inside_an_ocall_of_another_enclave_nothing_waits)
+{
+    other_eid = create_enclave(ENCLAVE_PATH);
+    CHECK_OK(digest_around_ocall(eid, NULL));
+    bundlegen_counters counters = bundlegen_ecall_counters(other_eid);
+    CHECK_EQ(counters.switchless + counters.fallback + counters.direct, 1);
+}
+
+static void append_wrongly(void)
+{
+    int result = 0;
+    CHECK_OK(append_checked(eid, &result, 10));
+    CHECK_EQ(result, -1);
+}
+
+CASE(g2_in_a_late_exit_handler_nothing_waits)
+{
+    atexit(append_wrongly);
+    CHECK_OK(append(eid, 1));
+    exit(0);
 }
 
 CASE(g2_they_run_once_before_a_fork_and_none_waits_after_it)

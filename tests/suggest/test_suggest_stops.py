@@ -9,8 +9,15 @@ from harness.platforms import Simulator
 from hazard_programs import HAZARDS
 from suggesting import snapshot, suggest
 
-SOURCES = ("main.c", "enclave.c", "gains.c", "rules.c")
-WARNINGS = ("declaration-after-statement", "unused-variable", "shadow", "misleading-indentation")
+SOURCES = ("main.c", "enclave.c", "gains.c", "places.c", "rules.c")
+WARNINGS = (
+    "address",
+    "type-limits",
+    "declaration-after-statement",
+    "unused-variable",
+    "shadow",
+    "misleading-indentation",
+)
 
 
 def copied(folder):
@@ -42,18 +49,21 @@ def test_helpers_and_macros_are_written_as_in_the_source(fixed):
 def test_declarations_stay_first_and_the_output_is_equal(fixed, tmp_path):
     outputs = []
     for name, folder in (("before", copied(tmp_path / "sources")), ("after", fixed)):
-        gains = folder / "strict.c"
         pragmas = "".join(f'#pragma GCC diagnostic error "-W{each}"\n' for each in WARNINGS)
-        gains.write_text(f'#include "hazard.h"\n{pragmas}#include "gains.c"\n')
+        strict = [folder / f"strict_{each}" for each in ("gains.c", "places.c")]
+        for path in strict:
+            included = path.name.removeprefix("strict_")
+            path.write_text(f'#include "hazard.h"\n{pragmas}#include "{included}"\n')
         program = build(
             tmp_path / name,
             edl=folder / "test.edl",
             enclave=folder / "enclave.c",
-            host=[folder / "main.c", gains, folder / "rules.c"],
+            host=[folder / "main.c", *strict, folder / "rules.c"],
             cflags=["-O2"],
             ldflags=["-rdynamic", "-ldl"],
         )
         functions = ("collects_into_a_list", "logs_if_verbose", "appends_to_an_array")
+        functions += ("a_declaration_holds_a_stop", "is_entered_again_by_longjmp")
         runs = (program.run(program.enclaves["test"], f, n) for f in functions for n in (1, 3))
         outputs.append([run.stdout for run in runs])
     assert outputs[0] == outputs[1]

@@ -55,7 +55,8 @@ def _are_apart_by_type(one: ir.Expression, other: ir.Expression) -> bool:
     for first in _members(one):
         for second in _members(other):
             if not _are_other_structs(first.holder.type, second.holder.type):
-                if _ends_before(first, second) or _ends_before(second, first):
+                is_apart = _ends_before(first, second) or _ends_before(second, first)
+                if is_apart and first.holder.type == second.holder.type:
                     return True
                 if first.name != second.name:
                     return False  # of a union

@@ -12,9 +12,16 @@ from bundlegen.suggest.ahead.answers import filled_by, inputs_of
 from bundlegen.suggest.ahead.fetches import Fetch, is_always_there
 from bundlegen.suggest.ahead.stops import STOP, StoppingExecution
 from bundlegen.suggest.ahead.totality import length_of
-from bundlegen.suggest.ahead.work import WorkExecution, has_memory, is_vector, lacks_memory
+from bundlegen.suggest.ahead.work import (
+    Work,
+    WorkExecution,
+    has_memory,
+    is_at_risk,
+    is_vector,
+    lacks_memory,
+)
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.events import Access, Buffer, Event
+from bundlegen.suggest.analysis.events import Access, Buffer, Event, Trace
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.locations import locate
 from bundlegen.suggest.analysis.state import TooLong
@@ -43,6 +50,7 @@ class Walk:
     goes_on: ir.Expression
     next_values: dict[ir.Expression, ir.Expression]  # of the private variables that it changes
     has_stops: bool  # among its exits; see stops.py
+    whole: ir.Expression | None  # the vector or the array of a range-based loop
 
 
 def walk_of(
@@ -53,9 +61,10 @@ def walk_of(
     execution = StoppingExecution(function) if may_stop else WorkExecution(function)
     state = execution.state
     try:
-        count = _enter_range(execution, loop) if isinstance(loop, ir.RangeLoop) else None
-        if isinstance(loop, ir.RangeLoop) and count is None:
+        entered = _enter_range(execution, loop) if isinstance(loop, ir.RangeLoop) else None
+        if isinstance(loop, ir.RangeLoop) and not entered:
             return None
+        whole, count = entered or (None, None)
         execution.run_round(loop)
         if not state.is_reached:
             return None
@@ -81,7 +90,7 @@ def walk_of(
         return None
     exits = [jump.path for jump in state.jumps]
     has_stops = any(jump.target == STOP for jump in state.jumps)
-    return Walk(loop, events, exits, state.path, goes_on, next_values, has_stops)
+    return Walk(loop, events, exits, state.path, goes_on, next_values, has_stops, whole)
 
 
 def _is_case(function: AnalysedFunction, label: ir.Label) -> bool:
@@ -91,8 +100,10 @@ def _is_case(function: AnalysedFunction, label: ir.Label) -> bool:
     return not label.name and isinstance(nearest, ir.OpaqueStatement)
 
 
-def _enter_range(execution: WorkExecution, loop: ir.RangeLoop) -> ir.Expression | None:
-    """Sets the loop's variable, for a vector or an array. Gives the number of elements."""
+def _enter_range(
+    execution: WorkExecution, loop: ir.RangeLoop
+) -> tuple[ir.Expression, ir.Expression] | None:
+    """Sets the loop's variable, for a vector or an array. Gives that, and its length."""
     match loop.header[0], loop.header[-1]:
         case (
             ir.Declarations((ir.Declare(_, ir.Address(_, whole)),)),
@@ -125,7 +136,7 @@ def _enter_range(execution: WorkExecution, loop: ir.RangeLoop) -> ir.Expression 
     value = values.convert(ir.Load(element.type, element), variable.type)
     name = execution.name(variable)
     execution.state.store(name, values.address_of(element) if variable.is_reference else value)
-    return count
+    return whole, count
 
 
 @dataclass(eq=False)
@@ -305,7 +316,25 @@ class LoopFetch(Fetch):
                 found += self._tests_against_writes(place, later(place)) or ()
         return list(dict.fromkeys(found))
 
+    @cached_property
+    def _may_lose_its_range(self) -> bool:
+        """In any round, also one that stops. A stop's work may also swap two vectors."""
+        if not (whole := self.walk.whole):
+            return False
+        places = [load.place for load in values.loads_in(whole)]
+        if self.walk.has_stops and is_vector(whole.type):
+            places.append(ir.Accessor(ir.SIZE, whole, "size"))
+        is_open = any(isinstance(each, Work) and each.why_open for each in self.walk.events)
+        writes = Trace(self.walk.events).writes
+        return any(
+            (is_open and is_at_risk(place))
+            or any(may_change(w, place, self.function) for w in writes)
+            for place in places
+        )
+
     def unsafe_reads(self) -> Iterator[str]:
+        if self._may_lose_its_range:
+            yield "the loop keeps to its first range, whose name may come to mean another"
         tested = self.exits if self.walk.has_stops else ()
         yield from self.unset_reads([*self.cursors, *tested], self.walk.loop.body)
         is_trapping = any(values.may_trap(p) for v in self._foreseen_values for p in _in(v))

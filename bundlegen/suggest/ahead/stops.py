@@ -11,9 +11,9 @@ from dataclasses import replace
 
 from bundlegen.suggest import ir
 from bundlegen.suggest.ahead.fetches import is_always_there
-from bundlegen.suggest.ahead.work import WorkExecution, has_memory, lacks_memory
+from bundlegen.suggest.ahead.work import Work, WorkExecution, has_memory, lacks_memory
 from bundlegen.suggest.analysis import values
-from bundlegen.suggest.analysis.effects import Effects, Global, Trait
+from bundlegen.suggest.analysis.effects import Effects, Global, Trait, unknown
 from bundlegen.suggest.analysis.events import Layout, Reason
 from bundlegen.suggest.analysis.function import AnalysedFunction
 from bundlegen.suggest.analysis.program import Callee
@@ -28,6 +28,17 @@ STOP = "a stop"  # the target of its jump
 def _is_in_the_way(effects: Effects) -> bool:
     traits = (Trait.UNKNOWN, Trait.SYNCHRONISES, Trait.EXITS, Trait.ABORTS, Trait.WAITS)
     return effects.has(*traits) or bool(effects.crossings)
+
+
+def _can_fail(condition: ir.Expression) -> bool:
+    """A helper may test the address of an array or an element, which compilers would warn of."""
+    match condition:
+        case ir.Binary(_, "!=", pointer, ir.Constant(_, 0)):
+            match values.without_pointer_casts(pointer):
+                case ir.Address(_, place):
+                    is_element = isinstance(place, ir.Element) and place.index is not None
+                    return not (is_element or place.type.kind is ir.Kind.ARRAY)
+    return True
 
 
 class StoppingExecution(WorkExecution):
@@ -52,7 +63,7 @@ class StoppingExecution(WorkExecution):
         """The conditions that can be tested early. They hold wherever the whole path does."""
         kept: list[ir.Expression] = []
         is_whole = True
-        for condition in path:
+        for condition in filter(_can_fail, path):
             # One that is left out may be what makes a later one safe to evaluate.
             if values.is_known_at_start(condition) and (is_whole or self._is_safe(condition, kept)):
                 kept.append(condition)
@@ -133,7 +144,10 @@ class StoppingExecution(WorkExecution):
 
     def _obstacle(self, why: str, reason: Reason = Reason.UNKNOWN) -> None:
         is_in_helper = len(self._frames) > 1 and self._may_stop_in(self._frames[-1].definition)
-        if not (is_in_helper and self._stop()):
+        now = self.state.now
+        if is_in_helper and self._stop():
+            self.state.record(Work(*now, unknown("the rest of a helper")))
+        else:
             super()._obstacle(why, reason)
 
     # No stop can lie between operands whose order the compiler chooses

@@ -9,10 +9,10 @@ from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.effects import Trait
 from bundlegen.suggest.analysis.program import Callee, External
 from bundlegen.suggest.analysis.project import SideAnalysis
-from bundlegen.suggest.analysis.values import without_pointer_casts
+from bundlegen.suggest.analysis.values import without_pointer_casts, without_widening
 from bundlegen.suggest.frontend.units import Definition
 
-_ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "memalign", "strdup", "strndup")
+_ALLOCATORS = ("malloc", "calloc", "aligned_alloc", "memalign", "strdup", "strndup")
 # C++ reports the want of memory by these, and its containers tidy up by the others.
 _FOR_WANT_OF_MEMORY = re.compile(
     r"_Zn[wa]m|\w+__throw_(bad_alloc|bad_array_new_length|length_error)\w*"
@@ -41,7 +41,10 @@ def why_ends(side: SideAnalysis, root: Definition) -> str | None:
 def _unguarded_callees(side: SideAnalysis, definition: Definition) -> Iterator[Callee]:
     guarded = Counter(call.symbol for call in _calls_without_memory(definition))
     calls = [call for block in definition.facts.blocks for call in block.calls]
-    made = Counter(call.symbol for call in calls)
+    # The compiler leaves out dead calls, and the tree does not show every live one.
+    nodes = definition.tree.body.walk() if definition.tree else ()
+    written = Counter(node.symbol for node in nodes if isinstance(node, ir.Call))
+    made = Counter(call.symbol for call in calls) | written
     for call in calls:
         if not call.symbol or made[call.symbol] > guarded[call.symbol]:
             yield from side.summaries.callees_of(call, definition) or ()
@@ -75,8 +78,22 @@ def _allocates(value: ir.Expression) -> bool:
     match without_pointer_casts(value):
         case ir.Choice(_, _, then, otherwise):
             return _allocates(then) and _allocates(otherwise)
+        case ir.Call(_, "realloc", arguments=(_, size)):  # it gives null for a size of 0, too
+            return _is_never_zero(size)
         case ir.Call(_, symbol):
             return symbol in _ALLOCATORS
+    return False
+
+
+def _is_never_zero(size: ir.Expression) -> bool:
+    """A constant, or `n ? n : 1`."""
+    match size:
+        case ir.Constant(_, number) | ir.Cast(_, ir.Constant(_, number)):
+            return number > 0
+        case ir.Cast() if without_widening(size) is not size:
+            return _is_never_zero(without_widening(size))
+        case ir.Choice(_, test, ir.Load(_, ir.Name()) as then, otherwise):
+            return test in (then, ir.Cast(test.type, then)) and _is_never_zero(otherwise)
     return False
 
 

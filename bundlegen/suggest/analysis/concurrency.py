@@ -13,7 +13,8 @@ _THREAD = ("value",)
 _HANDLER = ("number",)
 _HANDLER_WITH_INFO = ("number", "value", "value")
 # The position of the argument that names the function to run, if any does, and its parameters.
-_STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
+_Registrars = dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]]
+_STARTERS: _Registrars = {
     r"pthread_create": (2, (_THREAD,)),
     r"thrd_create": (1, (_THREAD,)),
     r"_ZNSt(3__1)?6thread\w+": (None, (_THREAD,)),
@@ -24,6 +25,13 @@ _STARTERS: dict[str, tuple[int | None, tuple[tuple[str, ...], ...]]] = {
     r"sigaction": (None, (_HANDLER, _HANDLER_WITH_INFO)),
     r"timer_create|mq_notify": (1, (_THREAD, _HANDLER)),
 }
+# The same for what runs on the thread that ends the process.
+_EXIT_HANDLERS: _Registrars = {
+    r"atexit|at_quick_exit": (0, ((),)),
+    r"__cxa_atexit": (0, (_THREAD,)),
+    r"on_exit": (0, (("number", "value"),)),
+}
+_EXITS = re.compile(r"(quick_)?exit|v?errx?|error(_at_line)?")
 _RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|[al]io_\w+|dl\w*sym|fopencookie")
 _CALLS_BACK = re.compile(
     r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|l(find|search)|scandir"
@@ -50,22 +58,36 @@ class Concurrency:
 
     def stubs_called_at_any_time(self, further_roots: list[Definition]) -> list[Stub]:
         host, roots = self._host, [*self._roots(), *further_roots]
+        if any(_EXITS.fullmatch(name) for each in _run_by(host, roots)[0] for name in each.callees):
+            roots += self._exit_handlers()
         stubs = [*stubs_run_by(host, roots), *(host.stubs_with_address_taken if roots else ())]
         return stubs + [stub for stub in host.stubs_called_by(host.definitions) if stub.runs_later]
 
-    def _roots(self) -> Iterator[Definition]:
+    @cached_property
+    def _library_symbols(self) -> set[str]:
         host = self._host
-        symbols = {
+        return {
             symbol
             for unit in host.units
             for symbol in unit.declarations
             if not (host.possible_definitions(symbol, unit) or host.stub(symbol, unit))
         }
+
+    def _roots(self) -> Iterator[Definition]:
+        symbols = self._library_symbols
         if any(_RUNS_ANYTHING.fullmatch(each) or not _is_standard(each) for each in symbols):
-            yield from host.callbacks
-            return
-        for names, (position, shapes) in _STARTERS.items():
-            for symbol in (each for each in symbols if re.fullmatch(names, each)):
+            yield from self._host.callbacks
+        else:
+            yield from self._registered(_STARTERS)
+
+    def _exit_handlers(self) -> Iterator[Definition]:
+        yield from self._registered(_EXIT_HANDLERS)
+        for unit in self._host.units:
+            yield from (unit.definitions[name] for name in unit.constructors)
+
+    def _registered(self, registrars: _Registrars) -> Iterator[Definition]:
+        for names, (position, shapes) in registrars.items():
+            for symbol in (each for each in self._library_symbols if re.fullmatch(names, each)):
                 yield from self._started_by(symbol, position, shapes)
 
     def _started_by(
@@ -104,6 +126,15 @@ def stubs_run_by(
     program: Program, roots: list[Definition], caller: Definition | None = None
 ) -> list[Stub]:
     """Also through pointers. Of `caller`, only the calls through pointers count."""
+    running, calls_pointers = _run_by(program, roots, caller)
+    by_pointer = program.stubs_with_address_taken if calls_pointers else ()
+    return [*program.stubs_called_by(running), *by_pointer]
+
+
+def _run_by(
+    program: Program, roots: list[Definition], caller: Definition | None = None
+) -> tuple[set[Definition], bool]:
+    """The functions, and whether any is called through a pointer."""
     running: set[Definition] = set()
     most_arguments = max(_indirect_calls(caller), default=-1) if caller else -1
     while True:
@@ -113,8 +144,7 @@ def stubs_run_by(
         running |= new
         most_arguments = max([most_arguments, *(n for d in new for n in _indirect_calls(d))])
         roots = []
-    by_pointer = program.stubs_with_address_taken if most_arguments >= 0 else ()
-    return [*program.stubs_called_by(running), *by_pointer]
+    return running, most_arguments >= 0
 
 
 def _indirect_calls(caller: Definition) -> Iterator[int]:

@@ -156,6 +156,13 @@ class _Walk:
             frame.known[variable] = values.bounded(value)
 
     def _value(self, frame: _Frame, node: ir.Expression) -> ir.Expression:
+        """Of all that is in memory, only a pointer that is followed is checked for changes. So a
+        number that comes from memory is unknown, also as a difference or a test of pointers."""
+        value = self._evaluate(frame, node)
+        is_pointer = node.type.kind is ir.Kind.POINTER
+        return _unknown(node.type) if not is_pointer and _reads_memory(value) else value
+
+    def _evaluate(self, frame: _Frame, node: ir.Expression) -> ir.Expression:
         self._steps_left -= 1
         match node if self._steps_left > 0 else None:
             case ir.Constant(ctype, number):
@@ -166,7 +173,6 @@ class _Walk:
                 return frame.known[variable]
             case ir.Load(ctype, place):
                 accessed = self._access(frame, place)
-                # Only a change to a pointer is told apart from a change to a result.
                 is_pointer = ctype.kind is ir.Kind.POINTER
                 return ir.Load(ctype, accessed) if is_pointer else _unknown(ctype)
             case ir.Address(ctype, place):

@@ -126,6 +126,8 @@ def binary(ctype: Type, symbol: str, left: Expression, right: Expression) -> Exp
         ctype, (left, right) = INT, _narrowed(left, right)
         if by_cases := _compared_by_cases(symbol, left, right):
             return by_cases
+        if by_range := _compared_by_range(symbol, left, right):
+            return by_range
         if symbol in ("==", "!=") and _is_zero(right) and is_never_null(left):
             return FALSE if symbol == "==" else TRUE
         if symbol in ("==", "!=") and _is_zero(right) and _is_truth(left):
@@ -148,6 +150,14 @@ def _narrowed(left: Expression, right: Expression) -> tuple[Expression, Expressi
         if is_plain and result.type.size >= INT.size and right.value in result.type.values:
             return result, Constant(result.type, right.value)
     return left, right
+
+
+def _compared_by_range(symbol: str, left: Expression, right: Expression) -> Expression | None:
+    """A widened integer and a number that it cannot reach."""
+    narrow = without_widening(left)
+    if narrow is left or not isinstance(right, Constant) or right.value in narrow.type.values:
+        return None
+    return TRUE if _OPERATIONS[symbol](0, right.value) else FALSE
 
 
 def _compared_by_cases(symbol: str, left: Expression, right: Expression) -> Expression | None:

@@ -85,7 +85,10 @@ class Writers:
             yield f"`{name}` was not seen, and may start a thread"
         if not project.is_whole:
             yield "a source was not analysed, and may start a thread"
-        for name in sorted(self.called_at_any_time):
+        # Also without `allow`, since an ocall on a worker may call another instance of the enclave.
+        ocalls = list(filter(None, map(project.definition_of, project.interface.ocalls)))
+        stubs = self.concurrency.stubs_called_at_any_time(ocalls)
+        for name in sorted({stub.function.name for stub in stubs}):
             yield f"`{name}` may be called by another thread, a callback or an ocall"
         if "pthread_create" in enclave.symbols:
             yield "the enclave starts threads of its own"

@@ -105,6 +105,14 @@ def names_in_scope(group: Group, _: EdlChanges) -> Objections:
         is_global = variable.storage is ir.Storage.GLOBAL
         if not (wrapper and is_global and variable.key in wrapper.unit.in_scope):
             yield Objection(at, f"`{variable.name}` has no name before the first call")
+    for member in (n for v in group.early_values for n in v.walk() if isinstance(n, ir.Member)):
+        is_hidden = any(each in group.hidden_variables for each in values.variables_in(member))
+        unit, struct = (
+            (wrapper if wrapper and is_hidden else function.definition).unit,
+            member.holder.type,
+        )
+        if struct.file and struct.file not in unit.files:
+            yield Objection(at, f"`{struct.spelling}` is defined only in another file")
     if not wrapper:
         return
     assert wrapper.tree

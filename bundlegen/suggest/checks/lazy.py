@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from math import prod
 
 from bundlegen.edl.printer import print_declaration
 from bundlegen.model.deferral import lazy_obstacles
-from bundlegen.model.interface import Function, Side
+from bundlegen.model.interface import Content, Function, Side, Variable
+from bundlegen.model.types import Constant
 from bundlegen.suggest import ir
 from bundlegen.suggest.analysis.aborts import why_ends
 from bundlegen.suggest.analysis.effects import Escaped, HostArgument, Trait
@@ -23,6 +25,10 @@ from bundlegen.suggest.checks.preconditions import (
 )
 from bundlegen.suggest.results import Hint, Site
 from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
+
+# The runtime lets no larger call wait.
+_MAX_FRAME_BYTES = 56
+_MAX_BUFFER_BYTES = 512
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,8 @@ def find(callers: Mapping[str, Caller], edl: EdlChanges, writers: Writers) -> It
         function, evidence = project.functions[name], (project.evidence or {}).get(name)
         if not (project.evidence and evidence and _needs_no_answer(project, function)):
             continue
-        if evidence.calls >= least_saved(project.evidence) and is_short(evidence):
+        is_frequent = evidence.calls >= least_saved(project.evidence)
+        if is_frequent and is_short(evidence) and _fits(project, function) is not False:
             yield from _finding(Setter(function, caller, writers), evidence.calls, edl)
 
 
@@ -71,6 +78,40 @@ def _needs_no_answer(project: Project, function: Function) -> bool:
         return False
     results = [node.value for node in definition.tree.body.walk() if isinstance(node, ir.Return)]
     return function.result.is_void or (bool(results) and all(map(_is_zero, results)))
+
+
+def surely_waits(project: Project, function: Function) -> bool:
+    """Whether the runtime lets every call wait, if the ecall is lazy."""
+    may_fork = not project.sides[Side.UNTRUSTED].program.symbols.isdisjoint(("fork", "daemon"))
+    return bool(_fits(project, function)) and not may_fork
+
+
+def _fits(project: Project, function: Function) -> bool | None:
+    """Whether a call fits in the queue. None if that depends on its arguments."""
+    definition = project.definition_of(function)
+    if not (definition and definition.tree):
+        return None
+    types = [each.type for each in definition.tree.parameters]
+    frame = 0 if function.result.is_void else 8
+    for size in (max(each.size, 1) for each in types):
+        frame += -frame % min(size, 8) + size
+    pairs = zip(function.parameters, types, strict=False)
+    buffers = [_buffer_bytes(parameter, ctype) for parameter, ctype in pairs if parameter.copy]
+    if frame > _MAX_FRAME_BYTES or sum(filter(None, buffers)) > _MAX_BUFFER_BYTES:
+        return False
+    return None if None in buffers else True
+
+
+def _buffer_bytes(parameter: Variable, ctype: ir.Type) -> int | None:
+    copy = parameter.copy
+    assert copy
+    extents = [each for each in (copy.size, copy.count, *parameter.dimensions[:1]) if each]
+    factors = [each.value if isinstance(each, Constant) else None for each in extents]
+    if not copy.size:
+        factors.append(ctype.element.size if ctype.element else None)
+    if copy.content is not Content.BYTES or None in factors:
+        return None
+    return prod(filter(None, factors))
 
 
 def _is_zero(value: ir.Expression | None) -> bool:

@@ -72,7 +72,7 @@ class TracedMarks:
     def _stops_crossing(self, function: Function) -> bool:
         kinds = {f.hint.kind for f in self._found if f.fix and f.hint.calls == (function.name,)}
         if function.lazy or "lazy" in kinds:
-            return True
+            return lazy.surely_waits(self._project, function)
         items = (item for each in self._project.interface.ecalls for item in each.prefetches)
         is_prefetched = "prefetch" in kinds or any(item.target == function.name for item in items)
         evidence = self._evidence.get(function.name)

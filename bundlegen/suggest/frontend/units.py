@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import Enum
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -189,11 +189,10 @@ class Unit:
     @cached_property
     def types(self) -> list[ir.Type]:
         types: list[ir.Type] = []
-        for kind, name, size, is_signed, spelling, is_enum, is_const, index in self._type_rows:
+        for kind, *plain, index, file in self._type_rows:
             element = None if index is None else types[index]
-            types.append(
-                ir.Type(ir.Kind(kind), name, size, is_signed, spelling, is_enum, is_const, element)
-            )
+            ctype = ir.Type(ir.Kind(kind), *plain)
+            types.append(replace(ctype, element=element, file=file and self.path(file)))
         return types
 
     @cached_property

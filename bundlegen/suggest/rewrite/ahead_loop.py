@@ -23,7 +23,7 @@ from bundlegen.suggest.rewrite.fixes import EdlChanges, Rewrite
 from bundlegen.suggest.rewrite.layout import INDENT, MAX_COLUMNS, indented
 from bundlegen.suggest.rewrite.loop_text import around_loop
 from bundlegen.suggest.rewrite.placement import Placement, name_for
-from bundlegen.suggest.rewrite.shorthands import shorthands_in
+from bundlegen.suggest.rewrite.shorthands import shorthands_in, written
 from bundlegen.suggest.rewrite.spelling import declared, type_name
 
 # The rounds that are fetched at once. Their rows lie on the stack, which is small in an enclave.
@@ -62,7 +62,9 @@ def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
         writer = writers[fetch] = _RowWriter(fetch, most)
         before += writer.declaration()
         copies += writer.copies(rounds)
-        refill += writer.gathering(bound, counting if fetch is first else [], writers)
+        checks, for_helper = _stop_unless_assumed(fetch, edl)
+        edits += for_helper
+        refill += writer.gathering(bound, [*(counting if fetch is first else []), *checks], writers)
         lines, for_helper = writer.batch(edl)
         refill += lines
         edits += for_helper
@@ -72,6 +74,20 @@ def fetch_in_loop(fetches: Sequence[LoopFetch], edl: EdlChanges) -> Rewrite:
     edits += around_loop(first, placement, [*before, counters], each_round, uses)
     marks = {f.call.function.name: edl.marks_for(f.call.function) for f in fetches}
     return Rewrite(marks, None, edits)
+
+
+def _stop_unless_assumed(fetch: LoopFetch, edl: EdlChanges) -> tuple[list[str], list[Edit]]:
+    """Nothing is foreseen while a wrapper would take its other branch. The edits add the function
+    that tells, if only the wrapper's file can."""
+    placement, assumed = Placement(fetch), fetch.trace.assumptions
+    tests = [placement.caller.conjunct(each) for each in assumed if placement.is_callers(each)]
+    hidden = [placement.stub.conjunct(each) for each in assumed if not placement.is_callers(each)]
+    edits: list[Edit] = []
+    if hidden:
+        name = edl.new_name(f"can_fetch_{fetch.call.function.name}")
+        text, edits = placement.helper("int", name, [f"return {' && '.join(hidden)};"])
+        tests.append(text)
+    return [f"if (!({' && '.join(tests)}))", *indented(["break;"])] if tests else [], edits
 
 
 class _RowWriter:
@@ -130,8 +146,7 @@ class _RowWriter:
         """Gives the declarations of the variables that now stand for some of them, by name."""
         placement, spell, declarations = self._placement, self._spell, {}
         for each in shorthands_in(self._fetch):
-            given = (spell.text(self._later(argument)) for argument in each.arguments)
-            text = f"{each.name}({', '.join(given)})"
+            text = written(each, list(map(self._later, each.arguments)), spell)
             if each.local and may_declare:
                 name = placement.new_name(f"later_{each.local}")
                 spelled = type_name(each.type, spell.is_cxx)
@@ -211,8 +226,7 @@ class _RowWriter:
         arguments += map(self._column, names + [each.name for each in call.function.parameters])
         stub = self._fetch.function.side.program.stub_name(call.function)
         lines = [f"{stub}_batch({', '.join(arguments)});"]
-        if guards := [spell.conjunct(each) for each in self._fetch.trace.assumptions]:
-            lines = [f"if ({' && '.join(guards)})", *indented(lines)]
+
         edits: list[Edit] = []
         if placement.has_helper:
             text, edits = placement.helper("void", edl.new_name(f"fetch_{stub}"), lines)

@@ -17,6 +17,8 @@ from bundlegen.suggest.rewrite.answers import opening_brace
 from bundlegen.suggest.rewrite.layout import INDENT, wrapped
 from bundlegen.suggest.rewrite.placement import Placement
 
+_RETURNS_TWICE = re.compile("setjmp|getcontext|vfork")
+
 
 def around_loop(
     fetch: LoopFetch,
@@ -51,8 +53,13 @@ def _before_loop(
     # From a label the loop could be entered again, with the variables as it has left them.
     labels = (node for each in earlier for node in each.walk() if isinstance(node, ir.Label))
     is_straight = not any(label.at.begin >= start for label in labels)
+    is_straight = is_straight and not any(map(_RETURNS_TWICE.search, function.definition.callees))
+    # The fix of an outer loop would put statements at the same place.
+    is_free = not (
+        function.loops_around(block) and function.sites_in(block) != function.sites_in(loop)
+    )
     is_written = source.text(start - 1, start) in ("{", ";")
-    if is_straight and is_written and source.directive(start, loop.at.begin) is None:
+    if is_straight and is_free and is_written and source.directive(start, loop.at.begin) is None:
         return [_lines_after(source, start, lines, margin)], []
     text = "".join(f"{line}\n{margin}" for line in wrapped(["{", *lines], margin))
     closing = _lines_after(source, source.statement_end(loop), ["}"], margin)

@@ -31,6 +31,7 @@ class Shorthand(NamedTuple):
     name: str
     arguments: list[ir.Expression]
     local: str | None  # a variable that every round sets to it
+    is_macro: bool
 
 
 def shorthands_in(fetch: LoopFetch) -> list[Shorthand]:
@@ -85,7 +86,19 @@ def _shorthand_at(
     if loads and not any(value in argument.walk() for argument in arguments):
         holders = (w.place for w in writes if not w.path and w.value and _is_same(w.value, value))
         local = next((each.variable.name for each in holders if isinstance(each, ir.Name)), None)
-        yield Shorthand(value, node.type, form[0], arguments, local)
+        is_macro = not isinstance(node, ir.Call) or not node.at.is_written
+        yield Shorthand(value, node.type, form[0], arguments, local, is_macro)
+
+
+def written(shorthand: Shorthand, arguments: list[ir.Expression], spell: Speller) -> str:
+    """With those arguments in place of its own."""
+    given = list(map(spell.text, arguments))
+    if shorthand.is_macro:  # which may lack parentheses of its own
+        given[0] = spell.operand(arguments[0])
+    elif spell.is_cxx:  # where a comparison or an address could choose another overload
+        typed = (a if isinstance(a, ir.Load | ir.Cast) else ir.Cast(a.type, a) for a in arguments)
+        given = list(map(spell.text, typed))
+    return f"{shorthand.name}({', '.join(given)})"
 
 
 def _is_same(stored: ir.Expression, value: ir.Expression) -> bool:

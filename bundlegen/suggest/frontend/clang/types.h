@@ -33,7 +33,7 @@ class TypeTable
             kindOf(canonical), utf8(canonical.getAsString(policy)),
             hasSize ? context.getTypeSizeInChars(canonical).getQuantity() : 0,
             canonical->isSignedIntegerType(), utf8(type.getUnqualifiedType().getAsString(policy)),
-            type->isEnumeralType(), neverChanges(type), std::move(element)});
+            type->isEnumeralType(), neverChanges(type), std::move(element), fileOf(canonical)});
         return numbers[type.getAsOpaquePtr()] = static_cast<int64_t>(rows.size()) - 1;
     }
 
@@ -45,6 +45,18 @@ class TypeTable
     }
 
   private:
+    // Of a record's definition. Two files may each have their own under one name.
+    std::string fileOf(clang::QualType type) const
+    {
+        const clang::RecordDecl *record = type->getAsRecordDecl();
+        if (!record || !record->getDefinition())
+            return "";
+        const clang::SourceManager &sources = context.getSourceManager();
+        clang::SourceLocation place =
+            sources.getExpansionLoc(record->getDefinition()->getLocation());
+        return sources.isInSystemHeader(place) ? "" : utf8(sources.getFilename(place));
+    }
+
     bool neverChanges(clang::QualType type) const
     {
         const clang::CXXRecordDecl *record = context.getBaseElementType(type)->getAsCXXRecordDecl();

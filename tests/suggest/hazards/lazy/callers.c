@@ -145,3 +145,43 @@ void is_silenced(int n)
         putchar('.');
     }
 }
+
+void may_reallocate_nothing(int n)
+{
+    for (int i = 0; i < 20 * n; i++) {
+        resize(eid, 8); // refused lazy: no-crash
+        putchar('.');
+    }
+}
+
+void never_reallocates_nothing(int n)
+{
+    for (int i = 0; i < 20 * n; i++) {
+        resize_to_some(eid, 8); // fixed lazy
+        putchar('.');
+    }
+}
+
+void has_a_dead_allocation(int n)
+{
+    for (int i = 0; i < 20 * n; i++) {
+        put_if_positive(eid, i); // refused lazy: no-crash
+        putchar('.');
+    }
+}
+
+void has_wide_arguments(int n)
+{
+    for (int i = 0; i < 20 * n; i++) {
+        put_wide(eid, i, 1, 2, 3, 4, 5, 6, 7); // no hint
+        putchar('.');
+    }
+}
+
+void has_a_large_buffer(int n)
+{
+    for (int i = 0; i < 20 * n; i++) {
+        put_page(eid, (int[129]){1}); // no hint
+        putchar('.');
+    }
+}

@@ -120,3 +120,35 @@ void put_quietly(int v)
 {
     put(v);
 }
+static void *block;
+void resize(unsigned size)
+{
+    block = realloc(block, size);
+    if (!block)
+        abort();
+}
+void resize_to_some(size_t size)
+{
+    block = realloc(block, size ? size : 1);
+    if (!block)
+        abort();
+}
+void put_if_positive(int v)
+{
+    if (0) {
+        block = malloc(80);
+        if (!block)
+            abort();
+    }
+    if (v < 0)
+        abort();
+    put(v);
+}
+void put_wide(long a, long b, long c, long d, long e, long f, long g, long h)
+{
+    put((int)(a + b + c + d + e + f + g + h));
+}
+void put_page(const int *page)
+{
+    put(*page);
+}

@@ -144,3 +144,25 @@ void a_writer_takes_no_mark(int n)
         printf("%d\n", value);
     }
 }
+
+void divides_by_a_distance_of_pointers(int n)
+{
+    int value = 0;
+    for (int i = 0; i < 20 * n; i++) {
+        shorten(eid, NULL);
+        putchar('.');
+        mean(eid, &value); // refused prefetch: harmless-in-vain
+        printf("%d\n", value);
+    }
+}
+
+void indexes_by_a_test_of_a_pointer(int n)
+{
+    int value = 0;
+    for (int i = 0; i < 20 * n; i++) {
+        release(eid, NULL);
+        putchar('.');
+        cost(eid, &value); // refused prefetch: harmless-in-vain
+        printf("%d\n", value);
+    }
+}

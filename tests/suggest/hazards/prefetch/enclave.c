@@ -157,3 +157,25 @@ int level(void)
 {
     return own_level;
 }
+static char line[200], *line_end = line + 200;
+int shorten(void)
+{
+    int share = 1000 / (int)(line_end - line);
+    line_end--;
+    return share;
+}
+int mean(void)
+{
+    return 1000 / (int)(line_end - line);
+}
+static int rates[2], *holder;
+int release(void)
+{
+    int rate = rates[!holder]++;
+    holder = holder ? NULL : rates;
+    return rate;
+}
+int cost(void)
+{
+    return rates[!holder];
+}

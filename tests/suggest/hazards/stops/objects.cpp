@@ -28,9 +28,9 @@ class Report
 
 void add_all(const std::vector<int> &ids, Report &report)
 {
-    for (int id : ids) { // fixed ahead
+    for (size_t i = 0; i < ids.size(); i++) { // fixed ahead
         int result = 0;
-        ratio(eid, &result, id);
+        ratio(eid, &result, ids[i]);
         report.add(result);
     }
 }

@@ -68,3 +68,20 @@ int has_port(const struct rule *rule, int port)
     }
     return rule->ports[port];
 }
+
+struct session {
+    int is_dirty, count;
+};
+
+void *open_session(void)
+{
+    static struct session only = {1, 0};
+    return &only;
+}
+
+void sync_session(void *session, int points)
+{
+    struct session *own = session;
+    if (own->is_dirty)
+        curve(eid, points);
+}

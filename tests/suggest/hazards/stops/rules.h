@@ -27,6 +27,10 @@ struct key **make_keys(int count);
 void link_append(struct link *list, struct link *added);
 void print_list(struct link *list);
 
+/* A session is always dirty, and syncing it changes the grades. */
+void *open_session(void);
+void sync_session(void *session, int points);
+
 /* Each of these runs code whose effects are not known. */
 void log_line(const char *format, ...);
 void log_if_verbose(const char *format, ...);
