@@ -11,6 +11,7 @@ from bundlegen.profile import TraceError
 from bundlegen.profile.catalogue import Callee, read_catalogue
 from bundlegen.profile.declarations import declarations_of
 from bundlegen.profile.reader import open_trace
+from bundlegen.profile.schema import FORK_REMARK
 
 NEAR_FRAMES = 3
 MAX_SAMPLES = 200_000  # the calls at the start of a run whose order is kept
@@ -66,6 +67,7 @@ class Evidence:
     sites: tuple[Site, ...]  # the most frequent first; calls from an unknown site are in none
     repeats: Repeats
     samples: tuple[Sample, ...] = field(default=(), compare=False)  # in order
+    has_forked: bool = False  # the program, after its first ecall
 
     @property
     def near_sites(self) -> tuple[Site, ...]:
@@ -86,9 +88,10 @@ def call_evidence(db_path: str, interface: Interface | None = None) -> dict[str,
             raise TraceError(catalogue.misfits[0])
         found = gather_evidence(database, catalogue.callees)
         samples = _read_samples(database, catalogue.callees)
+        has_forked = (FORK_REMARK,) in database.execute("SELECT text FROM remarks").fetchall()
     return {
         callee.function if interface else callee.name: replace(
-            evidence, samples=tuple(samples[callee])
+            evidence, samples=tuple(samples[callee]), has_forked=has_forked
         )
         for callee, evidence in found.items()
         if callee.is_single and (not interface or callee.interface == interface.name)

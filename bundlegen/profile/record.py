@@ -117,6 +117,8 @@ def _fill(
         database.execute("INSERT INTO remarks VALUES (?)", (remark,))
     warnings = [text for (text,) in database.execute("SELECT text FROM remarks")]
     warnings += misfits
+    if notes["forked"]:
+        database.execute("INSERT INTO remarks VALUES (?)", (schema.FORK_REMARK,))
     (calls,) = database.execute("SELECT count(*) FROM calls").fetchone()
     if lost:
         warnings.append(

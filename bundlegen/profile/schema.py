@@ -7,6 +7,7 @@ from enum import IntEnum
 APPLICATION_ID = 0x42475452  # "BGTR"
 VERSION = 2
 ECALL, OCALL = "ecall", "ocall"
+FORK_REMARK = "the program forked after its first ecall, and from then on no lazy ecall waits"
 
 
 class Route(IntEnum):

@@ -30,7 +30,7 @@ _KINDS = [(ECALL, "call"), (OCALL, "call")]  # by id; the runtime names those th
 _KINDS += [(ECALL, kind) for kind in ("call", "bundle", "batch", "graph", "async")]
 _KINDS += [(OCALL, "call")] * 2  # marked, and deferred
 _TOPICS = ["thread", "enclave", "image", "ocalls", "hide", "untraced", "function", "layout"]
-_TOPICS += ["frame", "leaf", "crowded", "transition"]
+_TOPICS += ["frame", "leaf", "crowded", "transition", "forked"]
 
 # A wake ends the first sleep on its token that was not over when the wake began. There is no join
 # in the update, so that whatever the planner thinks, each wake costs one search of `endings`.

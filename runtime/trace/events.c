@@ -51,7 +51,7 @@ typedef struct recorder {
 /* No thread-local: in the SDK's simulation, an enclave's own would overwrite it. */
 static pthread_key_t key;
 static recorder *free_recorders;
-static bool is_started, uses_tsc;
+static bool is_started, uses_tsc, has_called;
 
 static inline void append(trace_buffer *buffer, const trace_event *event)
 {
@@ -74,6 +74,13 @@ static void on_thread_end(void *argument)
     trace_unlock();
 }
 
+static void before_fork(void)
+{
+    trace_lock();
+    if (has_called)
+        trace_note("forked 0 0 0 ");
+}
+
 /* The buffers are shared with the parent, and stay its own. */
 static void in_child(void)
 {
@@ -90,7 +97,7 @@ static void start(void)
     if (trace_shared) {
         uses_tsc = trace_shared->uses_tsc;
         trace_digests_open();
-        pthread_atfork(trace_lock, trace_unlock, in_child);
+        pthread_atfork(before_fork, trace_unlock, in_child);
         trace_working_set_open();
     }
     TRACE_STORE(is_started, true);
@@ -132,6 +139,7 @@ static recorder *new_recorder(void)
 __attribute__((cold, noinline)) static recorder *adopt_recorder(void)
 {
     trace_lock();
+    has_called = true;
     recorder *self = free_recorders ? free_recorders : new_recorder();
     if (self) {
         free_recorders = self->next_free;

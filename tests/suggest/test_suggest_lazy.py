@@ -35,6 +35,7 @@ void (*volatile step)(int) = change;
 int main(int argc, char **argv)
 {
     pthread_t thread;
+    /* at the start */
     sgx_create_enclave(argv[argc - 1], 1, NULL, NULL, &eid, NULL);
     atexit(ask);
     pthread_create(&thread, NULL, work, NULL);
@@ -46,33 +47,23 @@ int main(int argc, char **argv)
 """
 
 
-def write(folder, host):
-    for name, text in (("test.edl", EDL), ("enclave.c", ENCLAVE), ("host.c", host)):
-        (folder / name).write_text(text)
-
-
-@pytest.fixture(scope="module")
-def trace(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lazy")
-    write(folder, HOST)
-    edl, path = folder / "test.edl", folder / "run.db"
-    sources = {"enclave": folder / "enclave.c", "host": [folder / "host.c"]}
-    app = build(folder / "out", edl=edl, cflags=["-O0"], **sources)
-    run_tool(BUNDLEGEN, "trace", "-o", path, "--edl", edl, "--", app.path, app.enclaves["test"])
-    return path
-
-
 @pytest.mark.parametrize(
     ("place", "code", "fixes"),
     [
         ("at the end", "exit(0);", {"lazy"}),
-        ("in the thread", "exit(0);", {"merge"}),
+        ("in the thread", "if (unused) exit(0);", {"merge"}),
         ("in the ocall", "total(eid + 1, NULL);", {"merge"}),
-        ("at the end", "fork();", {"merge"}),
+        ("at the start", "if (!fork()) _exit(0);", {"lazy"}),
+        ("at the end", "if (!fork()) _exit(0);", {"merge"}),
     ],
 )
-def test_a_merge_stays_unless_the_calls_surely_wait(trace, place, code, fixes, tmp_path):
-    write(tmp_path, HOST.replace(f"/* {place} */", code))
+def test_a_merge_stays_unless_the_calls_surely_wait(place, code, fixes, tmp_path):
+    edl, enclave, host, trace = (tmp_path / n for n in ("test.edl", "enclave.c", "host.c", "t.db"))
+    edl.write_text(EDL)
+    enclave.write_text(ENCLAVE)
+    host.write_text(HOST.replace(f"/* {place} */", code))
+    app = build(tmp_path / "out", edl=edl, enclave=enclave, host=[host], cflags=["-O0"])
+    run_tool(BUNDLEGEN, "trace", "-o", trace, "--edl", edl, "--", app.path, app.enclaves["test"])
     options = ("--search-path", Simulator.include, "--trace", trace, "--format", "json")
     hints = json.loads(suggest(tmp_path, "host.c", "enclave.c", *options).stdout)["hints"]
     assert {hint["kind"] for hint in hints if hint["fixable"]} == fixes

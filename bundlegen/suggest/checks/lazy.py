@@ -81,9 +81,9 @@ def _needs_no_answer(project: Project, function: Function) -> bool:
 
 
 def surely_waits(project: Project, function: Function) -> bool:
-    """Whether the runtime lets every call wait, if the ecall is lazy."""
-    may_fork = not project.sides[Side.UNTRUSTED].program.symbols.isdisjoint(("fork", "daemon"))
-    return bool(_fits(project, function)) and not may_fork
+    """Whether the runtime lets every call of the traced run wait, if the ecall is lazy."""
+    has_forked = any(each.has_forked for each in (project.evidence or {}).values())
+    return bool(_fits(project, function)) and not has_forked
 
 
 def _fits(project: Project, function: Function) -> bool | None:
