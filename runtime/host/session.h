@@ -46,10 +46,10 @@ struct bundlegen_session {
                               const struct bundlegen_request *last);
 
     /* Atomic */
-    sgx_status_t terminal_status;       /* once set, every call takes an ordinary transition */
-    bundlegen_bool may_hit;             /* caches can be used, with nothing to check or trace */
-    bundlegen_bool is_forked; /* since its first call, so another process may use it too */
-    bundlegen_bool is_detached;         /* the enclave no longer writes its caches */
+    sgx_status_t terminal_status; /* once set, every call takes an ordinary transition */
+    bundlegen_bool may_hit;       /* caches can be used, with nothing to check or trace */
+    bundlegen_bool is_forked;     /* since its first call, so another process may use it too */
+    bundlegen_bool is_detached;   /* the enclave no longer writes its caches */
     bundlegen_bool has_foreign_bridges; /* its ocalls go to another copy of the runtime */
     uint64_t abandoned_graphs;          /* a bit for each handle that the enclave has yet to free */
 

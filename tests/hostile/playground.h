@@ -297,8 +297,11 @@ static inline void check_no_marker(const void *memory, size_t size)
 {
     /* Unlike memmem, this does not tell the fuzzer what is sought. */
     const uint8_t *next = memory, *last = next + size - 5;
-    for (; next <= last && (next = memchr(next, MARKER, (size_t)(last - next) + 1)); next++)
-        if (!((next[0] ^ next[1]) | (next[0] ^ next[2]) | (next[0] ^ next[3]) |
-              (next[0] ^ next[4])))
+    for (; next <= last && (next = memchr(next, MARKER, (size_t)(last - next) + 1)); next++) {
+        int differences = 0;
+        for (int i = 0; i < 5; i++) /* another thread may have changed the first byte since */
+            differences |= next[i] ^ MARKER;
+        if (!differences)
             __builtin_trap();
+    }
 }
