@@ -13,11 +13,13 @@ from bundlegen.suggest.analysis.values import without_pointer_casts, without_wid
 from bundlegen.suggest.frontend.units import Definition
 
 _ALLOCATORS = ("malloc", "calloc", "aligned_alloc", "memalign", "strdup", "strndup")
-# C++ reports the want of memory by these, and its containers tidy up by the others.
+# C++ reports the want of memory by these.
 _FOR_WANT_OF_MEMORY = re.compile(
     r"_Zn[wa]m|\w+__throw_(bad_alloc|bad_array_new_length|length_error)\w*"
-    r"|__cxa_(begin_catch|end_catch|rethrow)|__clang_call_terminate"
+    r"|__cxa_(begin_catch|end_catch)|__clang_call_terminate"
+    r"|__cxa_rethrow"  # by which its containers pass that on; see `_throws`
 )
+_IN_LIBRARY = re.compile(r"_ZN?K?(St|9__gnu_cxx)")
 
 
 def why_ends(side: SideAnalysis, root: Definition) -> str | None:
@@ -33,9 +35,14 @@ def why_ends(side: SideAnalysis, root: Definition) -> str | None:
             if isinstance(callee, Definition) and callee not in seen:
                 seen.add(callee)
                 pending.append(callee)
-        if "__cxa_throw" in definition.callees:
+        if _throws(definition):
             return f"`{definition.name}` may throw"
     return None
+
+
+def _throws(definition: Definition) -> bool:
+    rethrows = "__cxa_rethrow" in definition.callees and not _IN_LIBRARY.match(definition.symbol)
+    return rethrows or "__cxa_throw" in definition.callees
 
 
 def _unguarded_callees(side: SideAnalysis, definition: Definition) -> Iterator[Callee]:

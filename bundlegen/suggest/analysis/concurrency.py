@@ -31,11 +31,16 @@ _EXIT_HANDLERS: _Registrars = {
     r"__cxa_atexit": (0, (_THREAD,)),
     r"on_exit": (0, (("number", "value"),)),
 }
+# And for what the library may run on any thread, from calls that do not show it.
+_HOOKS: _Registrars = {
+    r"pthread_atfork|__register_atfork": (None, ((),)),
+    r"_ZSt\d+set_(terminate|unexpected|new_handler)\w+": (0, ((),)),
+}
 _EXITS = re.compile(r"(quick_)?exit|v?errx?|error(_at_line)?")
 _RUNS_ANYTHING = re.compile(r"clone|(make|swap)context|[al]io_\w+|dl\w*sym|fopencookie")
 _CALLS_BACK = re.compile(
-    r"qsort(_r)?|bsearch|(pthread|call)_once|n?ftw|t(search|find|walk|delete)|l(find|search)|scandir"
-    r"|glob|dl_iterate_phdr|__cxa_end_catch"
+    r"qsort(_r)?|bsearch|(pthread|call)_once|t(search|find|walk(_r)?|delete|destroy)|l(find|search)"
+    r"|(n?ftw|scandir(at)?|glob)(64)?|fts(64)?_\w+|dl_iterate_phdr|__cxa_end_catch"
     # A stream calls the virtual functions of its buffer.
     r"|_ZNS[oi]\w+|_ZSt(ls|rs|16__ostream_insert|4endl|5flush|7getline)\w+"
 )
@@ -58,8 +63,12 @@ class Concurrency:
 
     def stubs_called_at_any_time(self, further_roots: list[Definition]) -> list[Stub]:
         host, roots = self._host, [*self._roots(), *further_roots]
-        if any(_EXITS.fullmatch(name) for each in _run_by(host, roots)[0] for name in each.callees):
-            roots += self._exit_handlers()
+        if roots:
+            roots += self._hooks()
+            running = _run_by(host, roots)[0]
+            called = [*(each.callees for each in running), *(u.address_taken for u in host.units)]
+            if any(_EXITS.fullmatch(name) for names in called for name in names):
+                roots += self._exit_handlers()
         stubs = [*stubs_run_by(host, roots), *(host.stubs_with_address_taken if roots else ())]
         return stubs + [stub for stub in host.stubs_called_by(host.definitions) if stub.runs_later]
 
@@ -80,10 +89,21 @@ class Concurrency:
         else:
             yield from self._registered(_STARTERS)
 
+    def _hooks(self) -> Iterator[Definition]:
+        """Also each function that is given to one of the library's whose use of it is not known."""
+        yield from self._registered(_HOOKS)
+        known = re.compile("|".join([*_STARTERS, *_EXIT_HANDLERS, _CALLS_BACK.pattern]))
+        unknown = {each for each in self._library_symbols if not known.fullmatch(each)}
+        for caller in (each for each in self._host.definitions if unknown & set(each.callees)):
+            for step in caller.flow.steps:
+                match step:
+                    case ["call", _, ["address", symbol, 0], given, *_] if symbol in unknown:
+                        yield from (f for each in given for f in self._functions(each, caller))
+
     def _exit_handlers(self) -> Iterator[Definition]:
         yield from self._registered(_EXIT_HANDLERS)
         for unit in self._host.units:
-            yield from (unit.definitions[name] for name in unit.constructors)
+            yield from (unit.definitions[name] for name in unit.destructors)
 
     def _registered(self, registrars: _Registrars) -> Iterator[Definition]:
         for names, (position, shapes) in registrars.items():

@@ -72,6 +72,8 @@ class Project:
         ]
         if apart := [shown_path(unit.command.file) for unit in units if not possible[unit]]:
             self.notes.append(f"neither side uses {', '.join(apart)}")
+        # Also of the units that neither side uses, since they may be linked all the same.
+        self.defined_symbols = {symbol for unit in units for symbol in unit.definitions}
         self.readings = Counter(path for unit in units for path in unit.files)
         self.source = cache(Source)
         self._memory: dict[str, Effects] = {}

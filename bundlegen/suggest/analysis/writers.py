@@ -92,7 +92,7 @@ class Writers:
             yield f"`{name}` may be called by another thread, a callback or an ocall"
         if "pthread_create" in enclave.symbols:
             yield "the enclave starts threads of its own"
-        at_end = [unit.definitions[name] for unit in enclave.units for name in unit.constructors]
+        at_end = [u.definitions[n] for u in enclave.units for n in u.constructors + u.destructors]
         if not enclave.symbols.isdisjoint(("atexit", "__cxa_atexit")):
             at_end += enclave.callbacks
         for stub in stubs_run_by(enclave, at_end):

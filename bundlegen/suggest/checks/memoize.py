@@ -221,6 +221,8 @@ def can_be_cached(getter: Getter, edl: EdlChanges) -> Objections:
     for found in check_memoize(getter.function, getter.asker.project.types):
         if has_errors([found]):
             yield Objection(getter.at, found.message)
+    if why := edl.why_uncachable(getter.function):
+        yield Objection(getter.at, f"`{getter.function.name}` cannot be cached: {why}")
     for function in (getter.function, *getter.writers.of(getter.function.name)):
         if why := edl.why_unmarkable(function):
             yield Objection(getter.at, f"`{function.name}` cannot be marked: {why}")

@@ -165,6 +165,7 @@ class Unit:
         self.file_names = frozenset(map(os.path.basename, self.files))
         self.address_taken: list[str] = data["address_taken"]
         self.constructors: list[str] = data["constructors"]
+        self.destructors: list[str] = data["destructors"]
         self.variables = {symbol: GlobalVariable(*row) for symbol, row in data["variables"].items()}
         self.storage = {symbol: Storage(*row) for symbol, row in data["storage"].items()}
         self.in_scope = frozenset(map(self.key_of, data["in_scope"]))

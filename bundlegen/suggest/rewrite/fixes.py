@@ -8,8 +8,9 @@ from bundlegen.edl.eligibility import Facts, why_direct, why_unmarkable
 from bundlegen.edl.marking import EdlEditor, Marks, Unmarkable
 from bundlegen.edl.names import bundle_name, names_in, unique
 from bundlegen.edl.printer import print_bundle, print_declaration
-from bundlegen.model.interface import Function
+from bundlegen.model.interface import Function, Memoize
 from bundlegen.model.load import Loaded
+from bundlegen.model.reserved import extra_names
 from bundlegen.suggest.analysis.function import GENERATED
 from bundlegen.suggest.analysis.group import Group
 from bundlegen.suggest.analysis.project import Project
@@ -46,7 +47,7 @@ class EdlChanges:
     def __init__(self, loaded: Loaded, project: Project, ties: Ties) -> None:
         self._editor, self._project, self._ties = EdlEditor(loaded), project, ties
         self._in_edl = names_in(project.interface)
-        self._taken = set(self._in_edl)
+        self._taken = {*self._in_edl, *project.defined_symbols}
         for side in project.sides.values():
             self._taken |= side.program.symbols
         self.edited: dict[Definition, EditedHelper] = {}  # by the fixes so far
@@ -68,6 +69,13 @@ class EdlChanges:
         except Unmarkable as why:
             return why_unmarkable(function) or str(why)
         return why_unmarkable(function, taken=self._taken)
+
+    def why_uncachable(self, function: Function) -> str | None:
+        """Beyond `why_unmarkable`: a cache generates further names."""
+        names = set(extra_names(replace(function, memoize=Memoize()), function.name, graphs=True))
+        names -= set(extra_names(function, function.name, graphs=True))
+        taken = sorted(name for _, name in names if name in self._taken)
+        return f"its cache would generate `{taken[0]}`, which is taken" if taken else None
 
     def marks_for(self, function: Function) -> Marks:
         """Only what the sources clear may go to a worker. A mark of the user's stands."""

@@ -54,7 +54,10 @@ class UnitPrinter : public clang::ASTConsumer
             out.attributeArray("defined", [&] { printDefinitions(*module, out); });
             out.attributeArray("declared", [&] { printDeclarations(*module, out); });
             out.attributeArray("address_taken", [&] { printAddressTaken(*module, out); });
-            out.attributeArray("constructors", [&] { printConstructors(*module, out); });
+            out.attributeArray("constructors",
+                               [&] { printListed(*module, "llvm.global_ctors", out); });
+            out.attributeArray("destructors",
+                               [&] { printListed(*module, "llvm.global_dtors", out); });
             out.attributeObject("variables", [&] { printVariables(*module, out); });
             out.attributeObject("storage", [&] { printStorage(*module, out); });
             out.attributeArray("in_scope", [&] {
@@ -232,9 +235,10 @@ class UnitPrinter : public clang::ASTConsumer
                 out.value(utf8(function.getName()));
     }
 
-    static void printConstructors(const llvm::Module &module, llvm::json::OStream &out)
+    static void printListed(const llvm::Module &module, const char *listName,
+                            llvm::json::OStream &out)
     {
-        if (const llvm::GlobalVariable *list = module.getNamedGlobal("llvm.global_ctors"))
+        if (const llvm::GlobalVariable *list = module.getNamedGlobal(listName))
             for (const llvm::Value *entry : list->getInitializer()->operands())
                 out.value(utf8(llvm::cast<llvm::User>(entry)->getOperand(1)->getName()));
     }

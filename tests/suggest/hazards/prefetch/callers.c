@@ -166,3 +166,14 @@ void indexes_by_a_test_of_a_pointer(int n)
         printf("%d\n", value);
     }
 }
+
+void a_name_of_the_cache_is_taken(int n)
+{
+    int value = 0;
+    for (int i = 0; i < 20 * n; i++) {
+        tick(eid, NULL);
+        putchar('.');
+        ticks(eid, &value); // refused prefetch: cache-is-safe
+        printf("%d\n", value);
+    }
+}

@@ -179,3 +179,16 @@ int cost(void)
 {
     return rates[!holder];
 }
+static int own_ticks;
+void ticks_invalidate_all(void)
+{
+    own_ticks = 0;
+}
+int tick(void)
+{
+    return ++own_ticks;
+}
+int ticks(void)
+{
+    return own_ticks;
+}
