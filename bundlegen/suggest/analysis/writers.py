@@ -76,8 +76,12 @@ class Writers:
         ecalls = filter(None, map(project.definition_of, project.interface.ecalls))
         return not any(map(project.sides[Side.TRUSTED].locks.imbalance, ecalls))
 
-    def other_ways_in(self) -> Iterator[str]:
+    @cached_property
+    def other_ways_in(self) -> list[str]:
         """Why the enclave's code may run other than in the main thread's ecalls, one at a time."""
+        return list(self._other_ways_in())
+
+    def _other_ways_in(self) -> Iterator[str]:
         project = self._project
         host, enclave = (project.sides[side].program for side in (Side.UNTRUSTED, Side.TRUSTED))
         unseen = [*self.concurrency.unseen, *Concurrency(enclave).unseen]

@@ -202,7 +202,7 @@ def no_host_memory(setter: Setter, _: EdlChanges) -> Objections:
 
 def one_thread(setter: Setter, _: EdlChanges) -> Objections:
     """Only the main thread's own ecalls run the enclave's code, so none can overtake the call."""
-    for why in setter.writers.other_ways_in():
+    for why in setter.writers.other_ways_in:
         yield Objection(setter.at, why)
 
 

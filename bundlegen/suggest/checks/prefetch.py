@@ -175,7 +175,7 @@ def can_prefetch(pair: Pair, edl: EdlChanges) -> Objections:
 
 def one_thread(pair: Pair, _: EdlChanges) -> Objections:
     """Nothing runs in the enclave between the start of the first ecall and the getter."""
-    for why in pair.getter.writers.other_ways_in():
+    for why in pair.getter.writers.other_ways_in:
         yield Objection(pair.getter.at, why)
 
 
